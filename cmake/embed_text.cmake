@@ -1,0 +1,10 @@
+# Script behind foldc_embed_text.
+set(source "#include <string_view>\nnamespace foldc {\n")
+string(APPEND source "std::string_view ${FUNCTION}(std::string_view path) {\n")
+foreach(file IN LISTS FILES)
+  file(READ ${file} text)
+  file(RELATIVE_PATH path ${ROOT} ${file})
+  string(APPEND source "  if (path == \"${path}\") return R\"foldc_embedded(${text})foldc_embedded\";\n")
+endforeach()
+string(APPEND source "  return {};\n}\n}  // namespace foldc\n")
+file(WRITE ${OUTPUT} "${source}")

@@ -1,0 +1,62 @@
+// From lowered graphs to a plan.
+#ifndef FOLDC_CODEGEN_CODEGEN_H_
+#define FOLDC_CODEGEN_CODEGEN_H_
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "compiler/graph.h"
+#include "runtime/plan.h"
+
+namespace foldc {
+
+enum class Precision : uint8_t { kFp32, kTf32, kFp16 };
+enum class Storage : uint8_t { kBuffer, kImage };
+
+// What code generation assumes of the device that a schedule is for.
+struct Target {
+  // Limits that every device of the class meets. `run` and `bench` put in the real ones.
+  static Target ForClass(runtime::DeviceClass device_class);
+
+  runtime::DeviceClass device_class = runtime::DeviceClass::kCpu;
+  int compute_units = 0;
+  int64_t parameter_bytes = 0;
+  int64_t max_allocation_bytes = 0;
+  int64_t max_image_side = 0;
+};
+
+// The measured best variant of each kernel, by Tunable::key.
+using TuningChoices = std::map<std::string, std::string, std::less<>>;
+
+struct CodegenOptions {
+  Precision precision = Precision::kFp32;
+  Storage storage = Storage::kBuffer;
+  std::vector<Target> targets;  // One schedule for each, best first.
+  TuningChoices tuning;
+};
+
+// A kernel that has several variants, which all compute the same.
+struct Tunable {
+  std::string key;                    // Names the problem, not the model or the node.
+  std::vector<std::string> variants;  // Most promising first.
+  std::string chosen;
+  int schedule = 0;
+  int signature = 0;
+  int step = 0;
+};
+
+struct CompiledModel {
+  runtime::Plan plan;
+  std::vector<Bytes> weights;  // As Plan::weight_bytes lists them.
+  std::vector<Tunable> tunables;
+};
+
+// `graphs` are one model after lowering, once for each set of input shapes. Declines with one
+// message that lists every unsupported node and every unpinned dimension.
+absl::StatusOr<CompiledModel> BuildPlan(absl::Span<const Graph* const> graphs,
+                                        const CodegenOptions& options);
+
+}  // namespace foldc
+
+#endif  // FOLDC_CODEGEN_CODEGEN_H_

@@ -1,0 +1,42 @@
+#ifndef FOLDC_COMPILER_MODEL_H_
+#define FOLDC_COMPILER_MODEL_H_
+
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "compiler/graph.h"
+
+namespace foldc {
+
+struct OpsetImport {
+  std::string domain;
+  int version = 0;
+};
+
+// A node as it was loaded. Node::origins are indexes into Model::origins.
+struct Origin {
+  std::string name;  // The node's, or its first output's if it has none.
+  std::string op;    // "Conv", "com.microsoft.Gelu"
+};
+
+struct Model {
+  // 0 if the model does not import `domain`.
+  int OpsetOf(std::string_view domain = "") const {
+    for (const OpsetImport& opset : opsets) {
+      if (opset.domain == domain) return opset.version;
+    }
+    return 0;
+  }
+
+  std::unique_ptr<Graph> graph = std::make_unique<Graph>();
+  int64_t ir_version = 0;
+  std::vector<OpsetImport> opsets;
+  std::vector<Origin> origins;
+  std::string passthrough;  // Fields of the ModelProto that foldc only passes through.
+};
+
+}  // namespace foldc
+
+#endif  // FOLDC_COMPILER_MODEL_H_

@@ -1,0 +1,58 @@
+#ifndef FOLDC_COMPILER_REWRITER_H_
+#define FOLDC_COMPILER_REWRITER_H_
+
+#include <string_view>
+
+#include "compiler/model.h"
+
+namespace foldc {
+
+// How a pass changes a graph while the pass manager visits one node. It keeps types, the worklist
+// and the record of what happened up to date; nodes that a change leaves unused are erased after
+// it.
+class Rewriter {
+ public:
+  virtual ~Rewriter() = default;
+
+  virtual const Model& model() const = 0;
+
+  // Adds a node in front of the visited one and infers its types. It is visited later, and so is
+  // folded if its inputs are constant. `op.opset` 0 means the model's.
+  virtual Node& Insert(OpName op, ValueSpan inputs, Attributes attributes, int num_outputs) = 0;
+  // The same for a standard operator with one output.
+  Value* Emit(std::string_view op, ValueSpan inputs, Attributes attributes = {}) {
+    return Insert({.type = std::string(op)}, inputs, std::move(attributes), 1).output();
+  }
+  virtual Value* Constant(Tensor tensor, std::string_view name_hint) = 0;
+
+  // Makes every reader of `old_value` read `new_value`, which must be defined before them all.
+  virtual void Replace(Value* old_value, Value* new_value) = 0;
+  virtual void SetInput(Node& node, int index, Value* value) = 0;
+  virtual void SetInputs(Node& node, ValueSpan values) = 0;
+  // Call after changing a node's operator, attributes, outputs or subgraphs in place.
+  virtual void Changed(Node& node) = 0;
+
+  // Whether the size budget allows a change that adds `net_bytes` of constants to the file. If so
+  // they are counted as spent.
+  virtual bool Afford(int64_t net_bytes) = 0;
+  // Whether the user asked to leave `node` alone. Only patterns of several nodes need to ask.
+  virtual bool IsSkipped(const Node& node) const = 0;
+
+  // Records why a near match was left alone. Returns false, for `return rewriter.Missed(...)`.
+  virtual bool Missed(const Node& node, std::string_view reason, std::string_view remedy) = 0;
+  bool Missed(const Node& node, std::string_view reason) { return Missed(node, reason, ""); }
+  // Stops the run because `node` makes the model invalid. Returns false.
+  virtual bool Fail(const Node& node, absl::Status status) = 0;
+};
+
+struct Pass {
+  std::string_view name;     // As --skip-pass and the report spell it.
+  std::string_view summary;  // One line.
+  std::string_view ops;      // The operator types it starts from, between spaces; empty for all.
+  // Returns whether the graph changed.
+  bool (*apply)(Node& node, Rewriter& rewriter);
+};
+
+}  // namespace foldc
+
+#endif  // FOLDC_COMPILER_REWRITER_H_

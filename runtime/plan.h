@@ -1,0 +1,119 @@
+// Everything needed to run a model on OpenCL, as plain data. C++17.
+#ifndef FOLDC_RUNTIME_PLAN_H_
+#define FOLDC_RUNTIME_PLAN_H_
+
+#include <array>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace foldc::runtime {
+
+// An input or output: dense, row-major, in the model's own element type.
+struct Port {
+  std::string name;
+  int dtype = 0;  // ONNX's TensorProto.DataType.
+  std::vector<int64_t> shape;
+  uint64_t bytes = 0;
+};
+
+// One set of input shapes, and the output shapes that follow from it.
+struct Signature {
+  std::vector<Port> inputs;
+  std::vector<Port> outputs;
+};
+
+// Device memory that a schedule owns. Buffers start as zeros.
+struct Allocation {
+  enum class Kind : uint8_t { kWeights, kScratch, kFloatImage, kHalfImage };
+  Kind kind = Kind::kScratch;
+  uint64_t bytes = 0;
+  uint32_t width = 0;  // Of an RGBA image2d, in texels.
+  uint32_t height = 0;
+};
+
+// Copies a box of elements from a stored weight to where a kernel wants it, once, at creation.
+struct Pack {
+  enum class Convert : uint8_t {
+    kNone,
+    kFloatToHalf,  // To nearest even. Finite values beyond the range become the largest half.
+    kHalfToFloat,
+    kFloatToTf32,  // To nearest, in a float whose low 13 bits are zero.
+  };
+  struct Axis {  // Strides count elements; the last axis is the innermost loop.
+    int64_t size = 0;
+    int64_t source_stride = 0;  // May be zero or negative.
+    int64_t target_stride = 0;
+  };
+  uint32_t weight = 0;         // Index into Plan::weight_bytes. Its bytes may be unaligned.
+  uint64_t source_offset = 0;  // Bytes.
+  uint32_t allocation = 0;
+  uint64_t target_offset = 0;  // Bytes.
+  uint32_t element_bytes = 0;  // Of the source: 1, 2, 4 or 8.
+  Convert convert = Convert::kNone;
+  std::vector<Axis> axes;  // None for a single element.
+};
+
+// A program's source is the schedule's prelude, then the pieces of any number of its kernels.
+struct Kernel {
+  std::string entry;
+  std::vector<uint32_t> pieces;  // Indexes into Plan::sources.
+};
+
+struct Argument {
+  enum class Kind : uint8_t { kInput, kOutput, kAllocation, kUint };
+  Kind kind = Kind::kUint;
+  uint32_t value = 0;  // The index of the port or allocation, or the number itself.
+};
+
+struct Step {
+  enum class Kind : uint8_t { kLaunch, kJump, kJumpIfFalse };
+  Kind kind = Kind::kLaunch;
+
+  uint32_t kernel = 0;  // Index into Schedule::kernels.
+  // Of a launch, the kernel's. Of kJumpIfFalse, the memory and the byte offset (kUint) of the bool
+  // that the host reads.
+  std::vector<Argument> arguments;
+  std::array<uint64_t, 3> global{1, 1, 1};
+  std::array<uint64_t, 3> local{0, 0, 0};  // Zeros leave it to the driver.
+  uint32_t target = 0;                     // Of a jump: a step's index, or the count to finish.
+
+  // For profiles and reports only.
+  std::string label;
+  std::vector<int32_t> origins;  // The source model's nodes that this computes.
+  uint64_t flops = 0;
+  uint64_t bytes_moved = 0;
+};
+
+enum class DeviceClass : uint8_t {
+  kCpu,     // Shaped for CPUs, yet runs on every OpenCL 1.2 device: the last resort.
+  kGpu,     // Any GPU.
+  kNvidia,  // NVIDIA compute capability 8.0 or later; may hold inline PTX.
+};
+
+// A whole way to run the model on one class of device.
+struct Schedule {
+  DeviceClass device_class = DeviceClass::kCpu;
+  // What a device must offer, beside room for the allocations and the launches' work-groups.
+  uint64_t local_memory_bytes = 0;
+  uint64_t parameter_bytes = 0;
+  bool needs_double = false;
+
+  std::string build_options;
+  std::vector<uint32_t> prelude;  // Indexes into Plan::sources.
+  std::vector<Kernel> kernels;
+  std::vector<Allocation> allocations;  // All signatures share them.
+  std::vector<Pack> packs;
+  std::vector<std::vector<Step>> steps;  // For each signature. They need an in-order queue.
+};
+
+struct Plan {
+  std::vector<Signature> signatures;
+  std::vector<uint64_t> weight_bytes;  // The size of each stored weight.
+  std::vector<std::string> sources;    // OpenCL C text.
+  std::vector<Schedule> schedules;     // Best first; the first that suits the device runs.
+};
+
+}  // namespace foldc::runtime
+
+#endif  // FOLDC_RUNTIME_PLAN_H_

@@ -1,0 +1,22 @@
+find_package(GTest CONFIG REQUIRED)
+
+# Tests are compiled far more often than they are slow.
+add_compile_options(-O0)
+foldc_precompile(foldc_test_pch ${CMAKE_CURRENT_SOURCE_DIR}/precompiled.h)
+target_link_libraries(foldc_test_pch PRIVATE GTest::gmock)
+
+# One program for each source folder: build/bin/FOLDER_test.
+file(GLOB support CONFIGURE_DEPENDS support/*.cc)
+add_library(foldc_test_support STATIC ${support})
+target_link_libraries(foldc_test_support PUBLIC foldc_compiler GTest::gmock)
+target_precompile_headers(foldc_test_support REUSE_FROM foldc_test_pch)
+
+foreach(folder compiler folding_kernels passes runtime codegen driver)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cc)
+  if(sources)
+    add_executable(${folder}_test ${sources})
+    target_link_libraries(${folder}_test PRIVATE foldc_test_support foldc_${folder} GTest::gmock_main)
+    target_precompile_headers(${folder}_test REUSE_FROM foldc_test_pch)
+    add_test(NAME ${folder} COMMAND ${folder}_test WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+  endif()
+endforeach()
