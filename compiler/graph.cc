@@ -190,6 +190,20 @@ void Graph::Link(Node& node, Node* before) {
   (node.previous_ == nullptr ? first_ : node.previous_->next_) = &node;
   (before == nullptr ? last_ : before->previous_) = &node;
   ++num_nodes_;
+  Label(node);
+}
+
+// Spreads out the shortest run of n nodes whose labels have more than n * n numbers to share, which
+// relabels O(log n) nodes an insertion on average.
+void Graph::Label(Node& node) {
+  constexpr uint64_t kStepAtEnd = uint64_t{1} << 24;
+  const uint64_t base = node.previous_ == nullptr ? 0 : node.previous_->label_;
+  uint64_t gaps = 2;
+  Node* end = node.next_;
+  for (; end != nullptr && end->label_ - base <= gaps * gaps; end = end->next_) ++gaps;
+  const uint64_t step = end == nullptr ? kStepAtEnd : (end->label_ - base) / gaps;
+  uint64_t label = base;
+  for (Node* moved = &node; moved != end; moved = moved->next_) moved->label_ = label += step;
 }
 
 void Graph::Unlink(Node& node) {

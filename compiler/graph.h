@@ -140,6 +140,8 @@ class Node {
   // Neighbours in the graph's order; null at the ends.
   Node* next() const { return next_; }
   Node* previous() const { return previous_; }
+  // For two nodes of one graph, neither its return node. Takes constant time.
+  bool IsBefore(const Node& other) const { return label_ < other.label_; }
 
   std::string name;
   // The nodes of the loaded model that this one stands for, numbered in the order of loading.
@@ -159,6 +161,7 @@ class Node {
   std::vector<Subgraph> subgraphs_;
   Node* previous_ = nullptr;
   Node* next_ = nullptr;
+  uint64_t label_ = 0;  // Grows along the graph's order, with gaps for insertions.
   bool erased_ = false;
 };
 
@@ -226,6 +229,7 @@ class Graph {
   Value* NewValue(std::string hint);
   void Link(Node& node, Node* before);
   void Unlink(Node& node);
+  static void Label(Node& node);
 
   Node* parent_;
   mutable std::deque<Value> values_;

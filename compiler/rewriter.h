@@ -1,7 +1,10 @@
 #ifndef FOLDC_COMPILER_REWRITER_H_
 #define FOLDC_COMPILER_REWRITER_H_
 
+#include <map>
+#include <memory>
 #include <string_view>
+#include <typeindex>
 
 #include "compiler/model.h"
 
@@ -43,6 +46,17 @@ class Rewriter {
   bool Missed(const Node& node, std::string_view reason) { return Missed(node, reason, ""); }
   // Stops the run because `node` makes the model invalid. Returns false.
   virtual bool Fail(const Node& node, absl::Status status) = 0;
+
+  // What a pass remembers between visits: one T for the whole run, made on first use.
+  template <typename T>
+  T& State() {
+    std::shared_ptr<void>& state = states_[typeid(T)];
+    if (state == nullptr) state = std::make_shared<T>();
+    return *static_cast<T*>(state.get());
+  }
+
+ private:
+  std::map<std::type_index, std::shared_ptr<void>> states_;
 };
 
 struct Pass {
