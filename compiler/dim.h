@@ -22,6 +22,8 @@ class Dim {
 
   // A dimension that the model names. Equal names give equal dims.
   static Dim Named(std::string_view name);
+  // A size that nothing is known of, but that equals itself.
+  static Dim Fresh();
 
   bool is_number() const { return number_.has_value(); }
   bool is_symbolic() const { return expression_ != nullptr; }
@@ -36,6 +38,8 @@ class Dim {
 
   // The model's dimension names that this depends on.
   std::vector<std::string> NamedSymbols() const;
+  // The name, if this is exactly one named dimension; else empty.
+  std::string_view name() const;
   std::string ToString() const;
 
   // Unknown if an operand is, or on overflow.
@@ -44,6 +48,12 @@ class Dim {
   friend Dim operator*(const Dim& a, const Dim& b);
   // Nothing unless `divisor` divides this for every input.
   std::optional<Dim> ExactlyDividedBy(const Dim& divisor) const;
+  // Rounds down. `divisor` is positive.
+  Dim FloorDividedBy(int64_t divisor) const;
+  static Dim Min(const Dim& a, const Dim& b);
+  static Dim Max(const Dim& a, const Dim& b);
+  // The size that broadcasting gives wherever it is valid. Nothing if it never is.
+  static std::optional<Dim> Broadcast(const Dim& a, const Dim& b);
 
  private:
   std::optional<int64_t> number_;

@@ -21,6 +21,18 @@ struct Origin {
   std::string op;    // "Conv", "com.microsoft.Gelu"
 };
 
+class ExternalData;
+
+// A model-local function, kept as it was loaded. See compiler/functions.h.
+struct Function {
+  std::string domain;
+  std::string name;
+  std::string overload;
+  std::vector<OpsetImport> opsets;
+  Bytes proto;
+  std::shared_ptr<ExternalData> external_data;
+};
+
 struct Model {
   // 0 if the model does not import `domain`.
   int OpsetOf(std::string_view domain = "") const {
@@ -34,7 +46,10 @@ struct Model {
   int64_t ir_version = 0;
   std::vector<OpsetImport> opsets;
   std::vector<Origin> origins;
-  std::string passthrough;  // Fields of the ModelProto that foldc only passes through.
+  std::vector<Function> functions;
+  std::vector<std::string> files;  // What it was loaded from: the model, then its external data.
+  int64_t file_bytes = 0;          // Their size.
+  std::string passthrough;         // Fields of the ModelProto that foldc only passes through.
 };
 
 }  // namespace foldc

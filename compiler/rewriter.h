@@ -5,6 +5,7 @@
 #include <memory>
 #include <string_view>
 #include <typeindex>
+#include <vector>
 
 #include "compiler/model.h"
 
@@ -18,6 +19,8 @@ class Rewriter {
   virtual ~Rewriter() = default;
 
   virtual const Model& model() const = 0;
+  // Whether the result is only compiled or run, never saved.
+  virtual bool for_device() const = 0;
 
   // Adds a node in front of the visited one and infers its types. It is visited later, and so is
   // folded if its inputs are constant. `op.opset` 0 means the model's.
@@ -27,6 +30,11 @@ class Rewriter {
     return Insert({.type = std::string(op)}, inputs, std::move(attributes), 1).output();
   }
   virtual Value* Constant(Tensor tensor, std::string_view name_hint) = 0;
+  // Copies `body` in front of the visited node, with `inputs` for its own. Returns its outputs.
+  virtual std::vector<Value*> Inline(const Graph& body, ValueSpan inputs) = 0;
+  // The first constant seen, in this graph or around it, that is identical to `constant`; at
+  // worst that itself.
+  virtual Value* FirstIdentical(Value* constant) = 0;
 
   // Makes every reader of `old_value` read `new_value`, which must be defined before them all.
   virtual void Replace(Value* old_value, Value* new_value) = 0;

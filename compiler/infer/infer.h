@@ -1,0 +1,28 @@
+// Type and shape inference. It believes the graph's inputs and constants, and nothing else that
+// the file declares. An error means that the node is invalid for those inputs.
+#ifndef FOLDC_COMPILER_INFER_INFER_H_
+#define FOLDC_COMPILER_INFER_INFER_H_
+
+#include <vector>
+
+#include "compiler/graph.h"
+
+namespace foldc {
+
+// The types of the node's outputs, from those of its inputs and of its subgraphs' outputs. For an
+// operator that foldc does not know, the types that the outputs already have.
+absl::StatusOr<std::vector<Type>> InferOutputs(const Node& node);
+
+// Sets the types of the inputs of the node's subgraphs. Returns whether any changed.
+bool InferSubgraphInputs(Node& node);
+
+// Sets the type of every value. An invalid node in a subgraph only leaves types unknown, since it
+// may never run. Errors name the node.
+absl::Status InferTypes(Graph& graph);
+
+// The integers in a small constant or partly known tensor, in row-major order.
+std::optional<Dims> KnownElements(const Value& value);
+
+}  // namespace foldc
+
+#endif  // FOLDC_COMPILER_INFER_INFER_H_

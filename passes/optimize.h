@@ -1,0 +1,59 @@
+// From a loaded model to a folded and simplified one.
+#ifndef FOLDC_PASSES_OPTIMIZE_H_
+#define FOLDC_PASSES_OPTIMIZE_H_
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "compiler/pass_manager.h"
+
+namespace foldc {
+
+struct InputShape {
+  std::string name;  // May be empty if the model has one input.
+  Shape shape;       // -1 leaves a dimension as it is.
+};
+
+struct InputValue {
+  std::string name;
+  Tensor value;
+};
+
+struct OptimizeOptions {
+  std::vector<InputShape> input_shapes;
+  std::vector<InputValue> input_values;  // These inputs become constants.
+  bool freeze_initializers = false;
+
+  // Cutting the graph: values that become its inputs or outputs, and outputs to drop.
+  std::vector<std::string> inputs;
+  std::vector<std::string> outputs;
+  std::vector<std::string> unused_outputs;
+
+  // The most that one fold may add to the file. By default all together add at most about 1%.
+  std::optional<int64_t> size_threshold;
+
+  std::vector<std::string> skipped_passes;
+  std::vector<std::string> skipped_ops;
+  std::vector<std::string> skipped_nodes;
+
+  // For code generation: overridable defaults are taken, and the file's size is no limit, but
+  // large broadcasts and dequantised weights stay unfolded.
+  bool for_device = false;
+  bool time_passes = false;
+};
+
+struct OptimizeResult {
+  Journal journal;
+  std::vector<std::string> frozen_inputs;  // Those that now are constants, at their defaults.
+};
+
+// Afterwards every value has the best type that is known. On failure `model` is of no further use.
+absl::StatusOr<OptimizeResult> Optimize(Model& model, const OptimizeOptions& options = {});
+
+// The passes that Optimize runs, in order.
+absl::Span<const Pass> OptimizePasses();
+
+}  // namespace foldc
+
+#endif  // FOLDC_PASSES_OPTIMIZE_H_
