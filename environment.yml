@@ -33,4 +33,5 @@ dependencies:
   - pytest-xdist
   - ruff
   - mypy
+  - selenium
   - pip
