@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.28)
 project(foldc VERSION 0.1.0 LANGUAGES CXX)
 
 option(FOLDC_BUILD_TESTS "Build the unit tests" ON)
+option(FOLDC_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)

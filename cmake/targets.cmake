@@ -6,10 +6,23 @@ target_compile_definitions(foldc_options INTERFACE CL_TARGET_OPENCL_VERSION=120)
 # the same on every processor.
 target_compile_options(foldc_options INTERFACE
   -Wall -Wextra -Wshadow -Werror -Wno-missing-field-initializers -ffp-contract=off)
+# The same objects make the program and the shared library.
+target_compile_options(foldc_options INTERFACE -fPIC -fno-semantic-interposition)
 target_link_options(foldc_options INTERFACE -Wl,--as-needed)
 target_link_libraries(foldc_options INTERFACE
   absl::status absl::statusor absl::strings absl::str_format absl::flat_hash_map
   absl::flat_hash_set absl::inlined_vector absl::span Threads::Threads)
+
+if(FOLDC_SANITIZE)
+  # Abseil's hash tables must keep the layout of the unsanitized library, and do not compile with
+  # the checks for null. GCC's flow warnings are unreliable on instrumented code.
+  target_compile_definitions(foldc_options INTERFACE NDEBUG_SANITIZER _GLIBCXX_ASSERTIONS)
+  target_compile_options(foldc_options INTERFACE -g1 -fsanitize=address,undefined
+    -fno-sanitize=null,nonnull-attribute,returns-nonnull-attribute -fno-sanitize-recover=all
+    -Wno-error)
+  target_link_options(foldc_options INTERFACE -fsanitize=address,undefined)
+  set(CMAKE_CXX_FLAGS_RELEASE "-O1 -DNDEBUG")
+endif()
 
 # A target that only holds a precompiled header for others to reuse.
 function(foldc_precompile name header)
