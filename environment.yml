@@ -35,3 +35,6 @@ dependencies:
   - mypy
   - selenium
   - pip
+  - pip:
+      # For dagre.js, the graph layout library that HTML reports embed.
+      - netron==9.3.3

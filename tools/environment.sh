@@ -4,9 +4,10 @@
 set -euo pipefail
 file=$1
 prefix=$(readlink -m "$2")
-mapfile -t specs < <(sed -n 's/^  - \([^ #]*\).*/\1/p' "$file")
+mapfile -t specs < <(sed -n 's/^  - \([^ :]*\)$/\1/p' "$file")
+mapfile -t pip_specs < <(sed -n 's/^      - //p' "$file")
 
-is_complete() {
+has_conda_packages() {
   local spec name version
   for spec in "${specs[@]}"; do
     IFS='=' read -r name version _ <<<"$spec"
@@ -33,12 +34,20 @@ install_with_rattler() {
   PYTHONPATH=$library python3 "$(dirname "$0")/rattler_install.py" "$prefix" "${specs[@]}"
 }
 
-is_complete && exit 0
-echo "Installing the packages of $file in $2" >&2
-for client in micromamba mamba conda; do
-  if command -v $client >/dev/null; then
-    install_with_client $client >&2
-    exit
-  fi
+install_conda_packages() {
+  echo "Installing the packages of $file in $prefix"
+  local client
+  for client in micromamba mamba conda; do
+    if command -v $client >/dev/null; then
+      install_with_client $client
+      return
+    fi
+  done
+  install_with_rattler
+}
+
+has_conda_packages || install_conda_packages >&2
+for spec in "${pip_specs[@]}"; do
+  compgen -G "$prefix/lib/python3*/site-packages/${spec/==/-}.dist-info" >/dev/null ||
+    "$prefix/bin/python" -m pip install --quiet --no-deps --root-user-action=ignore "$spec" >&2
 done
-install_with_rattler >&2

@@ -6,11 +6,12 @@ import asyncio
 import os
 import sys
 
-from rattler import VirtualPackage, install, solve
+from rattler import MatchSpec, VirtualPackage, install, solve
 
 
 async def install_packages(prefix: str, specs: list[str]) -> None:
-    records = await solve(["conda-forge"], specs, virtual_packages=VirtualPackage.detect())
+    wanted = [MatchSpec(spec, strict=False) for spec in specs]
+    records = await solve(["conda-forge"], wanted, virtual_packages=VirtualPackage.detect())
     await install(
         records, target_prefix=prefix, execute_link_scripts=True, show_progress=sys.stderr.isatty()
     )

@@ -23,6 +23,6 @@ def test_rattler_makes_and_then_extends_an_environment(tmp_path):
     assert "Installing" in set_up("ninja=1.13")
     assert run(prefix / "bin/ninja", "--version").stdout.startswith("1.13")
     assert set_up("ninja=1.13") == ""
-    set_up("ninja=1.13", "zlib=1.3")
+    set_up("ninja=1.13", "zlib=1.3=h*")
     assert (prefix / "include/zlib.h").exists()
     assert (prefix / "bin/ninja").exists()
