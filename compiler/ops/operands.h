@@ -2,6 +2,7 @@
 #define FOLDC_COMPILER_OPS_OPERANDS_H_
 
 #include <optional>
+#include <string_view>
 
 #include "compiler/datum.h"
 #include "compiler/graph.h"
@@ -37,11 +38,43 @@ class Operands {
     if (const Tensor* known = tensor(index)) return known->shape();
     return has(index) ? node_->input(index)->type().StaticShape() : std::nullopt;
   }
+  // -1 if not known. A negative axis counts from the end.
+  int64_t dim(int index, int axis) const {
+    const int known_rank = rank(index);
+    if (axis < -known_rank || axis >= known_rank) return -1;
+    if (const Tensor* known = tensor(index)) return known->dim(axis < 0 ? axis + known_rank : axis);
+    return node_->input(index)->type().dim(axis).number();
+  }
+  DType dtype(int index) const {
+    if (const Tensor* known = tensor(index)) return known->dtype();
+    return has(index) ? node_->input(index)->dtype() : DType::kUndefined;
+  }
+
+  // These are invalid if the input is omitted, and decline if it is not known well enough.
+  absl::StatusOr<int> KnownRank(int index) const;
+  absl::StatusOr<Shape> KnownShape(int index) const;
+  absl::StatusOr<const Tensor*> KnownTensor(int index) const;
+  absl::StatusOr<Ints> KnownInts(int index) const;
+  absl::StatusOr<double> KnownNumber(int index) const;  // Of a tensor with one element.
+  absl::StatusOr<int64_t> KnownInt(int index) const;    // The same.
+
+  // The attribute `axis`, within the rank of input 0.
+  absl::StatusOr<int> Axis(int64_t fallback) const;
+  // A list that was the attribute `name` until it became input `index`. Empty if it is neither.
+  absl::StatusOr<Ints> ListOf(std::string_view name, int index) const;
 
  private:
+  absl::Status NotKnown(int index, std::string_view what) const;
+
   const Node* node_;
   absl::Span<const Datum> data_;
 };
+
+// Maps each axis to [0, rank), keeping the order. A repeated axis is invalid.
+absl::StatusOr<Ints> NormalizeAxes(IntSpan axes, int64_t rank);
+
+// 0, 1, ..., rank - 1
+Ints AllAxes(int64_t rank);
 
 }  // namespace foldc
 
