@@ -31,6 +31,10 @@ foreach(folder proto compiler folding_kernels passes runtime codegen driver benc
   endif()
 endforeach()
 
+if(TARGET foldc)
+  include(cmake/install.cmake)
+endif()
+
 if(FOLDC_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)

@@ -1,0 +1,18 @@
+# The installed tree is relocatable. Bundled libraries lie in lib/foldc, where they hide none of
+# the system's. The OpenCL loader is never bundled: only the system's knows the system's drivers.
+find_program(FOLDC_PYTHON python3 REQUIRED)
+
+# The compiler adds the environment to every search path, so the path is set anew.
+function(foldc_install_relocatable target folder search_path component)
+  set_target_properties(${target} PROPERTIES INSTALL_RPATH ${search_path})
+  install(TARGETS ${target} DESTINATION ${folder} COMPONENT ${component})
+  install(CODE "file(RPATH_SET NEW_RPATH [[${search_path}]] FILE
+    \"\$ENV{DESTDIR}\${CMAKE_INSTALL_PREFIX}/${folder}/$<TARGET_FILE_NAME:${target}>\")"
+    COMPONENT ${component})
+endfunction()
+
+foldc_install_relocatable(foldc bin $ORIGIN/../lib/foldc program)
+install(FILES LICENSE DESTINATION share/doc/foldc COMPONENT program)
+install(CODE "execute_process(COMMAND_ERROR_IS_FATAL ANY COMMAND [[${FOLDC_PYTHON}]]
+  [[${PROJECT_SOURCE_DIR}/tools/bundle.py]] [[$<TARGET_FILE:foldc>]]
+  \"\$ENV{DESTDIR}\${CMAKE_INSTALL_PREFIX}\")" COMPONENT program)
