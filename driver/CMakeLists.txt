@@ -1,0 +1,15 @@
+foldc_library(foldc_driver foldc_compiler)
+foreach(stage foldc_folding_kernels foldc_passes foldc_runtime foldc_codegen foldc_proto)
+  if(TARGET ${stage})
+    target_link_libraries(foldc_driver PUBLIC ${stage})
+  endif()
+endforeach()
+target_link_libraries(foldc_driver PRIVATE CLI11::CLI11)
+# Parsing a command line takes no time; optimising the parser does.
+set_source_files_properties(cli/command_line.cc PROPERTIES
+  COMPILE_DEFINITIONS FOLDC_VERSION="${PROJECT_VERSION}"
+  COMPILE_OPTIONS -O0 SKIP_PRECOMPILE_HEADERS ON)
+
+add_executable(foldc cli/main.cc)
+target_link_libraries(foldc PRIVATE foldc_driver)
+target_precompile_headers(foldc REUSE_FROM foldc_pch)

@@ -1,0 +1,152 @@
+// The only source that includes CLI11, which is slow to compile.
+#include <CLI/CLI.hpp>
+#include <algorithm>
+#include <exception>
+#include <new>
+
+#include "driver/cli/command.h"
+#include "driver/usage.h"
+
+namespace foldc::cli {
+namespace {
+
+constexpr int kFailed = 1;
+constexpr int kBadUsage = 2;
+
+class ParserFlags : public Flags {
+ public:
+  explicit ParserFlags(CLI::App& app) : app_(app) {}
+
+  void Add(const Flag& flag, bool& is_set) override {
+    Describe(flag, *app_.add_flag_callback(flag.names, [&is_set] { is_set = true; }));
+  }
+  void Add(const Flag& flag, int64_t& number) override { AddNumber(flag, number); }
+  void Add(const Flag& flag, double& number) override { AddNumber(flag, number); }
+  void Add(const Flag& flag, std::string& text) override { AddText(flag, text); }
+  void Add(const Flag& flag, std::optional<std::string>& text) override { AddText(flag, text); }
+
+  void Add(const Flag& flag, std::vector<std::string>& list) override {
+    CLI::Option* option = app_.add_option(flag.names, [&list](const CLI::results_t& values) {
+      list.insert(list.end(), values.begin(), values.end());
+      return true;
+    });
+    option->expected(flag.value_is_optional ? 0 : 1, CLI::detail::expected_max_vector_size);
+    option->allow_extra_args()->take_all();
+    Describe(flag, *option);
+  }
+
+ private:
+  template <typename Text>
+  void AddText(const Flag& flag, Text& text) {
+    CLI::Option* option = app_.add_option(flag.names, [&text](const CLI::results_t& values) {
+      text = values.back();
+      return true;
+    });
+    option->expected(flag.value_is_optional ? 0 : 1, 1);
+    Describe(flag, *option);
+  }
+
+  template <typename Number>
+  void AddNumber(const Flag& flag, Number& number) {
+    const auto parse = [&number, minimum = flag.minimum](const CLI::results_t& values) {
+      return CLI::detail::lexical_cast(values.back(), number) &&
+             static_cast<double>(number) >= minimum;
+    };
+    Describe(flag, *app_.add_option(flag.names, parse));
+  }
+
+  static void Describe(const Flag& flag, CLI::Option& option) {
+    option.description(flag.help)->type_name(flag.value_name)->required(flag.required);
+    if (flag.help.empty()) option.group("");
+    if (!flag.choices.empty()) option.check(CLI::IsMember(flag.choices));
+  }
+
+  CLI::App& app_;
+};
+
+bool NamesAModel(std::string_view argument) {
+  return argument.ends_with(".onnx") || argument.ends_with(".onnxtxt");
+}
+
+// In `--input-shape x:1,3 model.onnx -o out.onnx` the list must not swallow the model: "--" ends
+// it.
+std::vector<std::string> EndListsAtModels(const CLI::App& app,
+                                          absl::Span<const std::string> arguments) {
+  const CLI::App* command = arguments.empty() ? nullptr : app.get_subcommand_no_throw(arguments[0]);
+  std::vector<std::string> result;
+  bool in_list = false;
+  for (const std::string& argument : arguments) {
+    if (command != nullptr && argument.starts_with('-')) {
+      const CLI::Option* option =
+          command->get_option_no_throw(argument.substr(0, argument.find('=')));
+      in_list = option != nullptr && option->get_allow_extra_args();
+    } else if (in_list && NamesAModel(argument)) {
+      result.emplace_back("--");
+      in_list = false;
+    }
+    result.push_back(argument);
+  }
+  return result;
+}
+
+int Finish(const absl::Status& status, Console& console) {
+  if (status.ok()) return 0;
+  console.Error(status);
+  return IsBadUsage(status) ? kBadUsage : kFailed;
+}
+
+absl::Status RunGuarded(Command& command, Console& console) {
+  try {
+    FOLDC_RETURN_IF_ERROR(command.Run(console));
+    return console.CheckOutput();
+  } catch (const std::bad_alloc&) {
+    return absl::ResourceExhaustedError("out of memory");
+  } catch (const std::exception& error) {
+    return absl::InternalError(error.what());
+  }
+}
+
+absl::Status UsageError(const CLI::App& app, absl::Span<const std::string> arguments,
+                        std::string_view cause) {
+  if (!app.get_subcommands().empty()) {
+    return WithRemedy(BadUsage(cause),
+                      absl::StrCat("see foldc ", app.get_subcommands()[0]->get_name(), " --help"));
+  }
+  std::string remedy = "give one of the commands";
+  for (const CommandEntry& entry : AllCommands()) absl::StrAppend(&remedy, " ", entry.name, ",");
+  absl::StrAppend(&remedy, " or see foldc --help");
+  if (arguments.empty()) return WithRemedy(BadUsage("no command given"), remedy);
+  return WithRemedy(BadUsage(Quoted(arguments[0]), " is not a command"), remedy);
+}
+
+}  // namespace
+
+int RunCommandLine(absl::Span<const std::string> arguments) {
+  CLI::App app("Folds an ONNX model's constants, and compiles the rest for OpenCL.", "foldc");
+  app.set_version_flag("-v,--version", "foldc " FOLDC_VERSION);
+  app.require_subcommand(1);
+  std::vector<std::pair<const CLI::App*, std::unique_ptr<Command>>> commands;
+  for (const CommandEntry& entry : AllCommands()) {
+    CLI::App* parser = app.add_subcommand(std::string(entry.name), std::string(entry.summary));
+    parser->set_version_flag("-v,--version", "foldc " FOLDC_VERSION)->group("");
+    ParserFlags flags(*parser);
+    commands.emplace_back(parser, entry.make()).second->Declare(flags);
+  }
+
+  Console console;
+  try {
+    std::vector<std::string> reversed = EndListsAtModels(app, arguments);
+    std::ranges::reverse(reversed);
+    app.parse(reversed);
+  } catch (const CLI::Success& request) {
+    return app.exit(request);
+  } catch (const CLI::ParseError& error) {
+    return Finish(UsageError(app, arguments, error.what()), console);
+  }
+  for (const auto& [parser, command] : commands) {
+    if (parser->parsed()) return Finish(RunGuarded(*command, console), console);
+  }
+  return kBadUsage;
+}
+
+}  // namespace foldc::cli
