@@ -1,0 +1,161 @@
+#include "compiler/io/atomic_file.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <cerrno>
+#include <chrono>
+#include <system_error>
+#include <utility>
+
+#include "compiler/io/mapped_file.h"
+#include "compiler/status.h"
+
+namespace foldc {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr size_t kBufferBytes = size_t{256} << 10;
+constexpr size_t kSmallestDirectWrite = size_t{32} << 10;
+constexpr mode_t kNewFileMode = 0666;
+
+absl::Status CannotWrite(const fs::path& path, int error) {
+  const bool full = error == ENOSPC || error == EDQUOT || error == EFBIG;
+  return WithSubject(
+      WithRemedy(Invalid("cannot write the file: ", std::generic_category().message(error)),
+                 full ? "free some space, or write to another disk"
+                      : "name a file in a folder that exists and that you may write to"),
+      path.string());
+}
+
+std::string DescriptorPath(int descriptor) { return absl::StrCat("/proc/self/fd/", descriptor); }
+
+// A file without a name leaves nothing behind when the process is killed.
+int OpenNameless(const fs::path& path) {
+  const fs::path folder = path.has_parent_path() ? path.parent_path() : ".";
+  const int descriptor = open(folder.c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, kNewFileMode);
+  if (descriptor < 0 || access(DescriptorPath(descriptor).c_str(), F_OK) == 0) return descriptor;
+  close(descriptor);
+  return -1;
+}
+
+}  // namespace
+
+fs::path TemporaryNameBeside(const fs::path& path) {
+  static std::atomic<int> count = 0;
+  const auto now = std::chrono::system_clock::now().time_since_epoch().count();
+  return path.parent_path() / absl::StrCat(".foldc-", getpid(), "-", absl::Hex(now), "-", count++);
+}
+
+absl::StatusOr<AtomicFile> AtomicFile::Create(const fs::path& path) {
+  struct stat earlier{};
+  const bool exists = stat(path.c_str(), &earlier) == 0;
+  AtomicFile file(path, -1);
+  if (exists && !S_ISREG(earlier.st_mode)) {
+    file.is_stream_ = true;
+    file.descriptor_ = open(path.c_str(), O_WRONLY | O_CLOEXEC);
+  } else if (file.descriptor_ = OpenNameless(path); file.descriptor_ < 0) {
+    file.temporary_ = TemporaryNameBeside(path);
+    file.descriptor_ =
+        open(file.temporary_.c_str(), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, kNewFileMode);
+  }
+  if (file.descriptor_ < 0) return file.Failure();
+  if (exists && !file.is_stream_) fchmod(file.descriptor_, earlier.st_mode & ACCESSPERMS);
+  return file;
+}
+
+AtomicFile::AtomicFile(AtomicFile&& other) noexcept
+    : path_(std::move(other.path_)),
+      temporary_(std::exchange(other.temporary_, {})),
+      descriptor_(std::exchange(other.descriptor_, -1)),
+      is_stream_(other.is_stream_),
+      buffer_(std::move(other.buffer_)),
+      size_(other.size_) {}
+
+AtomicFile::~AtomicFile() {
+  if (descriptor_ >= 0) close(descriptor_);
+  if (!temporary_.empty()) unlink(temporary_.c_str());
+}
+
+absl::Status AtomicFile::Failure() const { return CannotWrite(path_, errno); }
+
+absl::Status AtomicFile::WriteThrough(std::string_view text) {
+  while (!text.empty()) {
+    const ssize_t count = write(descriptor_, text.data(), text.size());
+    if (count < 0 && errno != EINTR) return Failure();
+    if (count > 0) text.remove_prefix(count);
+  }
+  return absl::OkStatus();
+}
+
+absl::Status AtomicFile::Flush() {
+  FOLDC_RETURN_IF_ERROR(WriteThrough(buffer_));
+  buffer_.clear();
+  return absl::OkStatus();
+}
+
+absl::Status AtomicFile::Write(std::string_view text) {
+  size_ += std::ssize(text);
+  if (text.size() < kSmallestDirectWrite) {
+    buffer_ += text;
+    return buffer_.size() < kBufferBytes ? absl::OkStatus() : Flush();
+  }
+  FOLDC_RETURN_IF_ERROR(Flush());
+  return WriteThrough(text);
+}
+
+absl::Status AtomicFile::Write(const Bytes& bytes) {
+  if (bytes.size() < kSmallestDirectWrite || !IsMapped(bytes)) return Write(bytes.view());
+  FOLDC_RETURN_IF_ERROR(Flush());
+  const FilePlace place = PlaceOf(bytes);
+  size_t done = 0;
+  for (off64_t offset = place.offset; place.descriptor >= 0 && done < bytes.size();) {
+    const ssize_t count =
+        copy_file_range(place.descriptor, &offset, descriptor_, nullptr, bytes.size() - done, 0);
+    if (count <= 0) break;  // Another file system, or an error that plain writing will report.
+    done += count;
+    size_ += count;
+  }
+  constexpr size_t kPiece = size_t{8} << 20;
+  for (; done < bytes.size(); done += kPiece) {
+    const Bytes piece = bytes.Slice(done, std::min(kPiece, bytes.size() - done));
+    FOLDC_RETURN_IF_ERROR(Write(piece.view()));
+    ReleasePages(piece);
+  }
+  return absl::OkStatus();
+}
+
+absl::Status AtomicFile::LinkAs(const fs::path& other) {
+  FOLDC_RETURN_IF_ERROR(Flush());
+  const std::string source = temporary_.empty() ? DescriptorPath(descriptor_) : temporary_.string();
+  if (linkat(AT_FDCWD, source.c_str(), AT_FDCWD, other.c_str(), AT_SYMLINK_FOLLOW) != 0) {
+    return Failure();
+  }
+  return absl::OkStatus();
+}
+
+absl::Status AtomicFile::Commit() {
+  FOLDC_RETURN_IF_ERROR(Flush());
+  if (is_stream_) return absl::OkStatus();
+  if (temporary_.empty()) {
+    const fs::path name = TemporaryNameBeside(path_);
+    FOLDC_RETURN_IF_ERROR(LinkAs(name));
+    temporary_ = name;
+  }
+  // Network file systems report a full disk only on closing.
+  if (close(std::exchange(descriptor_, -1)) != 0) return Failure();
+  if (rename(temporary_.c_str(), path_.c_str()) != 0) return Failure();
+  temporary_.clear();
+  return absl::OkStatus();
+}
+
+absl::Status WriteFileAtomically(const fs::path& path, std::string_view content) {
+  FOLDC_ASSIGN_OR_RETURN(AtomicFile file, AtomicFile::Create(path));
+  FOLDC_RETURN_IF_ERROR(file.Write(content));
+  return file.Commit();
+}
+
+}  // namespace foldc

@@ -1,0 +1,461 @@
+#include "compiler/io/graph_reader.h"
+
+#include <algorithm>
+
+#include "absl/container/flat_hash_map.h"
+#include "compiler/io/attribute_proto.h"
+#include "compiler/io/mapped_file.h"
+#include "compiler/io/onnx_fields.h"
+#include "compiler/io/type_proto.h"
+#include "compiler/limits.h"
+#include "compiler/sort.h"
+#include "compiler/status.h"
+
+namespace foldc {
+namespace {
+
+using Views = std::vector<std::string_view>;
+
+// The repeated fields of a GraphProto or FunctionProto.
+struct GraphFields {
+  Views nodes;
+  Views initializers;
+  Views sparse_initializers;
+  Views inputs;
+  Views outputs;
+  Views value_infos;
+};
+
+struct NodeFields {
+  OpName op;
+  std::string_view name;
+  absl::InlinedVector<std::string_view, 4> inputs;
+  absl::InlinedVector<std::string_view, 2> outputs;
+  Attributes attributes;
+  std::vector<AttributeMessage> subgraphs;
+  std::string passthrough;
+};
+
+// A node whose inputs may be defined further down.
+struct PendingNode {
+  Node* node;
+  absl::InlinedVector<std::string_view, 4> inputs;
+  std::vector<AttributeMessage> subgraphs;
+};
+
+struct Scope {
+  struct Entry {
+    Value* value;      // Null for a function's omitted input.
+    int64_t position;  // Of its producer among the nodes; -1 without one.
+  };
+
+  Graph* graph;
+  Scope* outer = nullptr;
+  int depth = 0;
+  absl::flat_hash_map<std::string_view, Entry> names;
+  int64_t position = 0;  // Of the node being connected.
+  bool is_sorted = true;
+};
+
+template <typename T>
+Tensor ListTensor(absl::Span<const T> values) {
+  return Tensor::Of<T>({std::ssize(values)}, values);
+}
+
+// Nothing for a sparse value, which stays a node.
+std::optional<Tensor> ValueOfConstant(const Attributes& attributes) {
+  if (const auto* value = attributes.Find<Tensor>("value")) return *value;
+  if (const auto* value = attributes.Find<int64_t>("value_int")) return Tensor::Scalar(*value);
+  if (const auto* value = attributes.Find<float>("value_float")) return Tensor::Scalar(*value);
+  if (const auto* value = attributes.Find<Ints>("value_ints")) return Tensor::Vector(*value);
+  if (const auto* value = attributes.Find<std::vector<float>>("value_floats")) {
+    return ListTensor<float>(*value);
+  }
+  if (const auto* value = attributes.Find<std::string>("value_string")) {
+    return Tensor::OfStrings({}, {*value});
+  }
+  if (const auto* value = attributes.Find<std::vector<std::string>>("value_strings")) {
+    return Tensor::OfStrings({std::ssize(*value)}, *value);
+  }
+  return std::nullopt;
+}
+
+absl::Status TooMany(std::string_view what, int64_t limit) {
+  return WithRemedy(Declined("the model has more than ", limit, " ", what, ", which is the limit"),
+                    "split it into several models");
+}
+
+class GraphReader {
+ public:
+  GraphReader(const ProtoSource& source, absl::Span<const OpsetImport> opsets)
+      : source_(&source), opsets_(opsets) {}
+
+  absl::Status ReadMain(std::string_view proto, Model& model) {
+    model_ = &model;
+    Scope scope{.graph = model.graph.get()};
+    return ReadGraph(proto, scope);
+  }
+
+  absl::Status ReadBody(const GraphFields& fields, const Node& call, Attributes arguments,
+                        Graph& body) {
+    call_ = &call;
+    arguments_ = std::move(arguments);
+    if (call.inputs().size() > fields.inputs.size() ||
+        call.outputs().size() > fields.outputs.size()) {
+      return Invalid("it has more inputs or outputs than the function that it calls");
+    }
+    Scope scope{.graph = &body};
+    for (int i = 0; i < std::ssize(fields.inputs); ++i) {
+      Value* input = nullptr;
+      if (i < call.num_inputs()) input = body.AddInput({.name = std::string(fields.inputs[i])});
+      FOLDC_RETURN_IF_ERROR(
+          Define(scope, fields.inputs[i], call.input(i) == nullptr ? nullptr : input));
+    }
+    FOLDC_RETURN_IF_ERROR(ReadNodes(fields, scope));
+    for (int i = 0; i < call.num_outputs(); ++i) {
+      Value* output = nullptr;
+      if (call.output(i) != nullptr) {
+        FOLDC_ASSIGN_OR_RETURN(output, Resolve(scope, fields.outputs[i], "returns"));
+        if (output == nullptr) return Invalid("its function returns an input that was omitted");
+      }
+      body.AddOutput({.name = std::string(fields.outputs[i])}, output);
+    }
+    return absl::OkStatus();
+  }
+
+ private:
+  absl::Status SplitGraph(std::string_view proto, Graph& graph, GraphFields& fields) {
+    WireReader reader(proto);
+    while (reader.Next()) {
+      Views* list = nullptr;
+      switch (reader.number()) {
+        case GraphField::kNode:
+          if (++num_nodes_ > kMaxNodes) return TooMany("nodes", kMaxNodes);
+          fields.nodes.push_back(reader.Text());
+          break;
+        case GraphField::kName:
+          graph.name = reader.Text();
+          break;
+        case GraphField::kInitializer:
+          list = &fields.initializers;
+          break;
+        case GraphField::kSparseInitializer:
+          list = &fields.sparse_initializers;
+          break;
+        case GraphField::kInput:
+          list = &fields.inputs;
+          break;
+        case GraphField::kOutput:
+          list = &fields.outputs;
+          break;
+        case GraphField::kValueInfo:
+          list = &fields.value_infos;
+          break;
+        default:
+          graph.passthrough += reader.field();
+      }
+      if (list != nullptr) list->push_back(reader.Text());
+      if (list != nullptr && std::ssize(*list) > kMaxValues) return TooMany("values", kMaxValues);
+      Passed(reader.field());
+    }
+    return reader.status();
+  }
+
+  // Looking at the start of each weight makes much of the file resident, unless it is given back.
+  void Passed(std::string_view field) {
+    constexpr size_t kReleaseEvery = size_t{16} << 20;
+    passed_bytes_ += field.size();
+    if (passed_bytes_ < kReleaseEvery) return;
+    passed_bytes_ = 0;
+    ReleasePages(source_->file);
+  }
+
+  absl::Status ReadGraph(std::string_view proto, Scope& scope) {
+    if (scope.depth > kMaxNesting) {
+      return Declined("subgraphs nest deeper than ", kMaxNesting, " levels, which is the limit");
+    }
+    GraphFields fields;
+    FOLDC_RETURN_IF_ERROR(SplitGraph(proto, *scope.graph, fields));
+    scope.names.reserve(fields.nodes.size() + fields.initializers.size() + fields.inputs.size());
+    FOLDC_RETURN_IF_ERROR(ReadInputsAndInitializers(fields, scope));
+    for (const std::string_view sparse : fields.sparse_initializers) {
+      FOLDC_RETURN_IF_ERROR(ReadSparseInitializer(sparse, scope));
+    }
+    FOLDC_RETURN_IF_ERROR(ReadNodes(fields, scope));
+    for (const std::string_view info : fields.value_infos) NoteValueInfo(info, scope);
+    for (const std::string_view output : fields.outputs) {
+      FOLDC_ASSIGN_OR_RETURN(Port port, ReadValueInfo(output));
+      FOLDC_ASSIGN_OR_RETURN(Value * value, Resolve(scope, port.name, "has the output"));
+      if (value == nullptr) return Invalid("its output ", Quoted(port.name), " was omitted");
+      NoteElementType(*value, port.declared);
+      scope.graph->AddOutput(std::move(port), value);
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status ReadInputsAndInitializers(const GraphFields& fields, Scope& scope) {
+    absl::flat_hash_map<std::string_view, std::optional<Tensor>> defaults;
+    for (const std::string_view input : fields.inputs) {
+      defaults[TextField(input, ValueInfoField::kName)];
+    }
+    // Before IR version 4 every weight had to be listed as an input.
+    const bool overridable = scope.outer == nullptr && model_->ir_version >= 4;
+    for (const std::string_view proto : fields.initializers) {
+      FOLDC_ASSIGN_OR_RETURN(NamedTensor named, ReadTensorProto(proto, *source_));
+      Passed(proto);
+      const auto input = defaults.find(named.name);
+      if (input != defaults.end()) {
+        if (input->second) return Invalid("the name ", Quoted(named.name), " is defined twice");
+        input->second = named.tensor;
+        if (overridable) continue;
+      }
+      Value* value = scope.graph->AddConstant(std::string(named.name), std::move(named.tensor));
+      value->passthrough = std::move(named.passthrough);
+      FOLDC_RETURN_IF_ERROR(Define(scope, named.name, value));
+    }
+    for (const std::string_view proto : fields.inputs) {
+      const std::string_view name = TextField(proto, ValueInfoField::kName);
+      FOLDC_ASSIGN_OR_RETURN(Port port, ReadValueInfo(proto));
+      port.default_value = defaults[name];
+      if (port.default_value && !overridable) continue;
+      FOLDC_RETURN_IF_ERROR(Define(scope, name, scope.graph->AddInput(std::move(port))));
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status ReadSparseInitializer(std::string_view proto, Scope& scope) {
+    const std::string_view name =
+        TextField(TextField(proto, SparseTensorField::kValues), TensorField::kName);
+    WireWriter attribute;
+    attribute.Text(AttributeField::kName, "sparse_value");
+    attribute.Text(AttributeField::kSparseTensor, proto);
+    attribute.Integer(AttributeField::kType, AttributeKind::kSparseTensor);
+    Node& node = scope.graph->AddNode({.type = "Constant", .opset = OpsetOf("")}, {});
+    node.mutable_attributes().Set("sparse_value", OpaqueAttribute{attribute.Flatten()});
+    return Define(scope, name, node.AddOutput(std::string(name)));
+  }
+
+  // Inference cannot tell what an operator of another domain returns. Shapes go stale when a model
+  // is edited, so only the element type is believed.
+  static void NoteElementType(Value& value, const Type& declared) {
+    if (value.producer() != nullptr && !value.producer()->op().domain.empty() &&
+        declared.is_tensor()) {
+      value.set_type(Type::OfTensor(declared.dtype));
+    }
+  }
+
+  static void NoteValueInfo(std::string_view proto, const Scope& scope) {
+    const auto entry = scope.names.find(TextField(proto, ValueInfoField::kName));
+    if (entry == scope.names.end() || entry->second.position < 0) return;
+    Value& value = *entry->second.value;
+    value.passthrough = proto;
+    if (value.producer()->op().domain.empty()) return;
+    if (const absl::StatusOr<Port> info = ReadValueInfo(proto); info.ok()) {
+      NoteElementType(value, info->declared);
+    }
+  }
+
+  absl::Status ReadNodes(const GraphFields& fields, Scope& scope) {
+    std::vector<PendingNode> pending;
+    pending.reserve(fields.nodes.size());
+    for (const std::string_view proto : fields.nodes) {
+      NodeFields node;
+      if (absl::Status status = SplitNode(proto, node); !status.ok()) {
+        return WithSubject(status, "node " + Quoted(TextField(proto, NodeField::kName)));
+      }
+      FOLDC_RETURN_IF_ERROR(AddNode(node, scope, pending));
+      Passed(proto);
+    }
+    for (const PendingNode& node : pending) {
+      if (absl::Status status = Connect(node, scope); !status.ok()) {
+        return WithSubject(status, node.node->Describe());
+      }
+      ++scope.position;
+    }
+    return scope.is_sorted ? absl::OkStatus() : SortNodes(*scope.graph);
+  }
+
+  absl::Status SplitNode(std::string_view proto, NodeFields& node) const {
+    WireReader reader(proto);
+    while (reader.Next()) {
+      switch (reader.number()) {
+        case NodeField::kInput:
+          node.inputs.push_back(reader.Text());
+          break;
+        case NodeField::kOutput:
+          node.outputs.push_back(reader.Text());
+          break;
+        case NodeField::kName:
+          node.name = reader.Text();
+          break;
+        case NodeField::kOp:
+          node.op.type = reader.Text();
+          break;
+        case NodeField::kDomain:
+          node.op.domain = NormalizedDomain(reader.Text());
+          break;
+        case NodeField::kAttribute:
+          FOLDC_RETURN_IF_ERROR(ReadAttribute(reader.Text(), node));
+          break;
+        default:
+          node.passthrough += reader.field();
+      }
+    }
+    node.op.opset = OpsetOf(node.op.domain);
+    FOLDC_RETURN_IF_ERROR(reader.status());
+    return node.op.type.empty() ? Invalid("it names no operator") : absl::OkStatus();
+  }
+
+  absl::Status ReadAttribute(std::string_view proto, NodeFields& node) const {
+    if (node.attributes.list().size() + node.subgraphs.size() >= kMaxAttributes) {
+      return Declined("it has more than ", kMaxAttributes, " attributes, which is the limit");
+    }
+    FOLDC_ASSIGN_OR_RETURN(AttributeMessage message, ReadAttributeProto(proto, *source_));
+    if (message.content) {
+      node.attributes.Set(message.name, *std::move(message.content));
+    } else if (message.reference.empty()) {
+      node.subgraphs.push_back(std::move(message));
+    } else if (call_ == nullptr) {
+      return Invalid("its attribute ", Quoted(message.name), " refers to a function's, outside one");
+    } else if (call_->subgraph(message.reference) != nullptr) {
+      return Declined("the function takes a graph as an attribute");
+    } else if (const auto given =
+                   std::ranges::find(arguments_.list(), message.reference, &Attribute::name);
+               given != arguments_.list().end()) {
+      node.attributes.Set(message.name, given->content);
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status AddNode(NodeFields& fields, Scope& scope, std::vector<PendingNode>& pending) {
+    if (model_ != nullptr) {
+      const bool is_named = !fields.name.empty() || fields.outputs.empty();
+      const OpName& op = fields.op;
+      model_->origins.push_back(
+          {.name = std::string(is_named ? fields.name : fields.outputs[0]),
+           .op = op.domain.empty() ? op.type : absl::StrCat(op.domain, ".", op.type)});
+    }
+    if (fields.op.type == "Constant" && fields.op.domain.empty() && fields.outputs.size() == 1) {
+      if (std::optional<Tensor> tensor = ValueOfConstant(fields.attributes)) {
+        const std::string_view name = fields.outputs[0];
+        return Define(scope, name, scope.graph->AddConstant(std::string(name), *std::move(tensor)));
+      }
+    }
+    Node& node = scope.graph->AddNode(std::move(fields.op), {});
+    node.name = fields.name;
+    node.passthrough = std::move(fields.passthrough);
+    node.mutable_attributes() = std::move(fields.attributes);
+    if (model_ != nullptr) node.origins = {static_cast<int32_t>(model_->origins.size() - 1)};
+    for (const std::string_view name : fields.outputs) {
+      if (name.empty()) {
+        node.AddOmittedOutput();
+      } else if (absl::Status status =
+                     Define(scope, name, node.AddOutput(std::string(name)), std::ssize(pending));
+                 !status.ok()) {
+        return WithSubject(status, node.Describe());
+      }
+    }
+    pending.push_back({&node, std::move(fields.inputs), std::move(fields.subgraphs)});
+    return absl::OkStatus();
+  }
+
+  absl::Status Connect(const PendingNode& pending, Scope& scope) {
+    Node& node = *pending.node;
+    for (const std::string_view name : pending.inputs) {
+      Value* value = nullptr;
+      if (!name.empty()) {
+        FOLDC_ASSIGN_OR_RETURN(value, Resolve(scope, name, "reads"));
+      }
+      node.SetInput(node.num_inputs(), value);
+    }
+    for (const AttributeMessage& attribute : pending.subgraphs) {
+      for (const std::string_view proto : attribute.graphs) {
+        Graph& graph = node.AddSubgraph(std::string(attribute.name), attribute.is_graph_list);
+        Scope inner{.graph = &graph, .outer = &scope, .depth = scope.depth + 1};
+        FOLDC_RETURN_IF_ERROR(ReadGraph(proto, inner));
+      }
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status Define(Scope& scope, std::string_view name, Value* value, int64_t position = -1) {
+    if (++num_values_ > kMaxValues) return TooMany("values", kMaxValues);
+    if (scope.names.try_emplace(name, Scope::Entry{value, position}).second) return absl::OkStatus();
+    return Invalid("the name ", Quoted(name), " is defined twice");
+  }
+
+  static absl::StatusOr<Value*> Resolve(Scope& innermost, std::string_view name,
+                                        std::string_view verb) {
+    for (Scope* scope = &innermost; scope != nullptr; scope = scope->outer) {
+      const auto entry = scope->names.find(name);
+      if (entry == scope->names.end()) continue;
+      if (entry->second.position >= scope->position) scope->is_sorted = false;
+      return entry->second.value;
+    }
+    return Invalid("it ", verb, " ", Quoted(name), ", which nothing defines");
+  }
+
+  int OpsetOf(std::string_view domain) const {
+    const auto found = std::ranges::find(opsets_, domain, &OpsetImport::domain);
+    return found == opsets_.end() ? 0 : found->version;
+  }
+
+  const ProtoSource* source_;
+  absl::Span<const OpsetImport> opsets_;
+  Model* model_ = nullptr;      // When reading a main graph.
+  const Node* call_ = nullptr;  // When reading a function.
+  Attributes arguments_;
+  int64_t num_nodes_ = 0;
+  int64_t num_values_ = 0;
+  size_t passed_bytes_ = 0;
+};
+
+}  // namespace
+
+absl::StatusOr<OpsetImport> ReadOpsetImport(std::string_view proto) {
+  OpsetImport opset;
+  WireReader reader(proto);
+  while (reader.Next()) {
+    if (reader.number() == OpsetField::kDomain) opset.domain = NormalizedDomain(reader.Text());
+    if (reader.number() == OpsetField::kVersion) {
+      opset.version = static_cast<int>(std::clamp<int64_t>(reader.Integer(), 0, INT32_MAX));
+    }
+  }
+  FOLDC_RETURN_IF_ERROR(reader.status());
+  return opset;
+}
+
+absl::Status ReadMainGraph(std::string_view proto, const ProtoSource& source, Model& model) {
+  return GraphReader(source, model.opsets).ReadMain(proto, model);
+}
+
+absl::StatusOr<std::unique_ptr<Graph>> ReadFunctionBody(const ProtoSource& source, const Node& call,
+                                                        const Attributes& defaults) {
+  GraphFields fields;
+  std::vector<OpsetImport> opsets;
+  Attributes arguments = defaults;
+  WireReader reader(source.file.view());
+  while (reader.Next()) {
+    const int field = reader.number();
+    if (field == FunctionField::kNode) fields.nodes.push_back(reader.Text());
+    if (field == FunctionField::kInput) fields.inputs.push_back(reader.Text());
+    if (field == FunctionField::kOutput) fields.outputs.push_back(reader.Text());
+    if (field == FunctionField::kOpset) {
+      FOLDC_ASSIGN_OR_RETURN(opsets.emplace_back(), ReadOpsetImport(reader.Text()));
+    }
+    if (field == FunctionField::kDefault) {
+      FOLDC_ASSIGN_OR_RETURN(AttributeMessage fallback, ReadAttributeProto(reader.Text(), source));
+      if (!fallback.content) return Declined("the function takes a graph as an attribute");
+      arguments.Set(fallback.name, *std::move(fallback.content));
+    }
+  }
+  FOLDC_RETURN_IF_ERROR(reader.status());
+  opsets.push_back({.domain = call.op().domain, .version = call.opset()});
+  for (const Attribute& given : call.attributes().list()) arguments.Set(given.name, given.content);
+  auto body = std::make_unique<Graph>();
+  FOLDC_RETURN_IF_ERROR(
+      GraphReader(source, opsets).ReadBody(fields, call, std::move(arguments), *body));
+  return body;
+}
+
+}  // namespace foldc

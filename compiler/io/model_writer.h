@@ -1,0 +1,29 @@
+#ifndef FOLDC_COMPILER_IO_MODEL_WRITER_H_
+#define FOLDC_COMPILER_IO_MODEL_WRITER_H_
+
+#include <string>
+#include <vector>
+
+#include "compiler/io/wire.h"
+#include "compiler/model.h"
+
+namespace foldc {
+
+// The layout of an external data file.
+struct DataFile {
+  struct Piece {
+    size_t offset;
+    Bytes bytes;
+  };
+
+  std::string location;  // As the model refers to it.
+  std::vector<Piece> pieces;
+  size_t size = 0;
+};
+
+// A ModelProto. With `data`, large initializers are placed in that instead.
+WireWriter WriteModelProto(const Model& model, DataFile* data = nullptr);
+
+}  // namespace foldc
+
+#endif  // FOLDC_COMPILER_IO_MODEL_WRITER_H_

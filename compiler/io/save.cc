@@ -1,0 +1,126 @@
+#include "compiler/io/save.h"
+
+#include <algorithm>
+#include <system_error>
+
+#include "compiler/io/atomic_file.h"
+#include "compiler/io/model_writer.h"
+#include "compiler/io/text_syntax.h"
+#include "compiler/status.h"
+
+namespace foldc {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr size_t kLargestMessage = INT32_MAX;
+
+absl::StatusOr<AtomicFile> WriteMessage(const WireWriter& message, const fs::path& path) {
+  if (message.size() > kLargestMessage) {
+    return WithSubject(Declined("even without its weights the model is over 2 GB"), path.string());
+  }
+  FOLDC_ASSIGN_OR_RETURN(AtomicFile file, AtomicFile::Create(path));
+  const std::string_view head = message.head();
+  size_t done = 0;
+  for (const WireWriter::Splice& splice : message.splices()) {
+    FOLDC_RETURN_IF_ERROR(file.Write(head.substr(done, splice.position - done)));
+    FOLDC_RETURN_IF_ERROR(file.Write(splice.payload));
+    done = splice.position;
+  }
+  FOLDC_RETURN_IF_ERROR(file.Write(head.substr(done)));
+  FOLDC_RETURN_IF_ERROR(file.Flush());
+  return file;
+}
+
+absl::StatusOr<AtomicFile> WriteData(const DataFile& data, const fs::path& path) {
+  FOLDC_ASSIGN_OR_RETURN(AtomicFile file, AtomicFile::Create(path));
+  for (const DataFile::Piece& piece : data.pieces) {
+    FOLDC_RETURN_IF_ERROR(file.Write(std::string(piece.offset - file.size(), '\0')));
+    FOLDC_RETURN_IF_ERROR(file.Write(piece.bytes));
+  }
+  FOLDC_RETURN_IF_ERROR(file.Flush());
+  return file;
+}
+
+bool IsSameEntry(const fs::path& a, const fs::path& b) {
+  std::error_code error;
+  const auto folder = [](const fs::path& path) { return path.parent_path() / "."; };
+  return a.filename() == b.filename() && fs::equivalent(folder(a), folder(b), error);
+}
+
+// PATH.data, unless the model was loaded from another file that needs that one.
+fs::path DataPathFor(const Model& model, const fs::path& path) {
+  fs::path data = path.string() + ".data";
+  if (model.files.empty() || IsSameEntry(model.files[0], path)) return data;
+  const auto is_data = [&](const std::string& file) { return IsSameEntry(file, data); };
+  for (int i = 1; std::ranges::any_of(model.files, is_data); ++i) {
+    data = absl::StrCat(path.string(), ".", i, ".data");
+  }
+  return data;
+}
+
+// Two renames are not one step. So that an earlier model never meets the new data, the new model
+// first goes in referring to its data by a second name. Returns that name, or none if the file
+// system has no hard links.
+absl::StatusOr<fs::path> InstallInterimModel(const Model& model, const fs::path& path,
+                                             AtomicFile& data_file) {
+  const fs::path second_name = TemporaryNameBeside(path);
+  DataFile data{.location = second_name.filename().string()};
+  FOLDC_ASSIGN_OR_RETURN(AtomicFile interim, WriteMessage(WriteModelProto(model, &data), path));
+  if (!data_file.LinkAs(second_name).ok()) return fs::path();
+  if (absl::Status status = interim.Commit(); !status.ok()) {
+    std::error_code ignored;
+    fs::remove(second_name, ignored);
+    return status;
+  }
+  return second_name;
+}
+
+absl::StatusOr<SavedModel> SaveWithData(const Model& model, const fs::path& path) {
+  const fs::path data_path = DataPathFor(model, path);
+  DataFile data{.location = data_path.filename().string()};
+  FOLDC_ASSIGN_OR_RETURN(AtomicFile model_file, WriteMessage(WriteModelProto(model, &data), path));
+  if (data.pieces.empty()) {
+    FOLDC_RETURN_IF_ERROR(model_file.Commit());
+    return SavedModel{.bytes = model_file.size()};
+  }
+  FOLDC_ASSIGN_OR_RETURN(AtomicFile data_file, WriteData(data, data_path));
+  std::error_code ignored;
+  fs::path second_name;
+  if (fs::exists(path, ignored) && fs::exists(data_path, ignored)) {
+    FOLDC_ASSIGN_OR_RETURN(second_name, InstallInterimModel(model, path, data_file));
+  }
+  FOLDC_RETURN_IF_ERROR(data_file.Commit());
+  FOLDC_RETURN_IF_ERROR(model_file.Commit());
+  if (!second_name.empty()) fs::remove(second_name, ignored);
+  return SavedModel{.bytes = model_file.size() + data_file.size(), .data_path = data_path};
+}
+
+}  // namespace
+
+absl::StatusOr<SavedModel> SaveModel(const Model& model, const fs::path& path,
+                                     const SaveOptions& options) {
+  const WireWriter message = WriteModelProto(model);
+  if (message.size() > kLargestMessage || std::ssize(message) > options.external_data_above) {
+    return SaveWithData(model, path);
+  }
+  FOLDC_ASSIGN_OR_RETURN(AtomicFile file, WriteMessage(message, path));
+  FOLDC_RETURN_IF_ERROR(file.Commit());
+  return SavedModel{.bytes = file.size()};
+}
+
+absl::StatusOr<std::string> SerializeModel(const Model& model) {
+  const WireWriter message = WriteModelProto(model);
+  if (message.size() > kLargestMessage) {
+    return WithRemedy(Declined("the model is over 2 GB, which one message cannot hold"),
+                      "save it to a file, which gets external data");
+  }
+  return message.Flatten();
+}
+
+absl::StatusOr<std::string> ModelText(const Model& model) {
+  FOLDC_ASSIGN_OR_RETURN(const std::string proto, SerializeModel(model));
+  return ProtoToText(proto);
+}
+
+}  // namespace foldc

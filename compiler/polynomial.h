@@ -1,0 +1,39 @@
+// The representation of a symbolic Dim.
+#ifndef FOLDC_COMPILER_POLYNOMIAL_H_
+#define FOLDC_COMPILER_POLYNOMIAL_H_
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "absl/container/inlined_vector.h"
+#include "compiler/dim.h"
+
+namespace foldc {
+
+// An integer that is not negative and that polynomials cannot express.
+struct Symbol {
+  enum class Kind : uint8_t { kNamed, kFresh, kQuotient, kMin, kMax, kBroadcast };
+
+  Kind kind;
+  std::string key;  // Equal for equal symbols, and only for those.
+  std::string name;
+  std::vector<Dim> operands;
+  int64_t at_least = 0;
+};
+
+using SymbolPtr = std::shared_ptr<const Symbol>;
+
+struct Term {
+  int64_t coefficient;
+  absl::InlinedVector<SymbolPtr, 2> factors;  // Sorted by key.
+};
+
+// Terms are sorted by their factors, which differ, and no coefficient is 0.
+struct Polynomial {
+  absl::InlinedVector<Term, 1> terms;
+};
+
+}  // namespace foldc
+
+#endif  // FOLDC_COMPILER_POLYNOMIAL_H_

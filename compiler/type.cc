@@ -1,0 +1,31 @@
+#include "compiler/type.h"
+
+#include <algorithm>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+
+namespace foldc {
+
+bool Type::SurelySameShape(const Type& that) const {
+  return dims && that.dims && std::ranges::equal(*dims, *that.dims, &Dim::SurelyEquals);
+}
+
+std::string Type::ToString() const {
+  const auto append_dim = [](std::string* text, const Dim& size) { *text += size.ToString(); };
+  switch (kind) {
+    case Kind::kTensor:
+      return absl::StrCat(dtype, "[", dims ? absl::StrJoin(*dims, ",", append_dim) : "...", "]");
+    case Kind::kSequence:
+    case Kind::kOptional:
+      return absl::StrCat(kind == Kind::kSequence ? "seq(" : "optional(",
+                          content ? content->ToString() : "?", ")");
+    case Kind::kOther:
+      return "other";
+    case Kind::kUnknown:
+      break;
+  }
+  return "?";
+}
+
+}  // namespace foldc
