@@ -1,0 +1,30 @@
+// Makes nodes and constants in the form that the model's opset wants.
+#ifndef FOLDC_PASSES_SIMPLIFY_BUILD_H_
+#define FOLDC_PASSES_SIMPLIFY_BUILD_H_
+
+#include <optional>
+#include <string_view>
+
+#include "compiler/ops/movement.h"
+#include "compiler/rewriter.h"
+
+namespace foldc {
+
+// Makes the readers of the node's first output read `value`. Returns true, to end a pass with.
+bool ReplaceNode(Node& node, Value* value, Rewriter& rewriter);
+
+// A node like `node`, which has one output and no subgraphs, on other inputs.
+Value* EmitCopy(const Node& node, ValueSpan inputs, Rewriter& rewriter);
+
+Value* EmitSlice(Value* data, absl::Span<const SliceRange> ranges, Rewriter& rewriter);
+// `op` is Squeeze or Unsqueeze.
+Value* EmitWithAxes(std::string_view op, Value* data, const Ints& axes, Rewriter& rewriter);
+Node& EmitSplit(Value* data, int axis, const Ints& sizes, Rewriter& rewriter);
+
+// Evaluates a standard operator with one output, leaving the graph alone.
+std::optional<Tensor> Compute(std::string_view op, absl::Span<const Tensor> inputs,
+                              Attributes attributes);
+
+}  // namespace foldc
+
+#endif  // FOLDC_PASSES_SIMPLIFY_BUILD_H_

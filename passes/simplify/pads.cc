@@ -1,0 +1,134 @@
+#include <algorithm>
+#include <cmath>
+
+#include "compiler/elements.h"
+#include "compiler/ops/movement.h"
+#include "compiler/ops/window.h"
+#include "passes/simplify/match.h"
+#include "passes/simplify/rewrites.h"
+
+namespace foldc {
+namespace {
+
+// A Pad that only adds a known number around its input.
+struct Border {
+  Value* data;
+  Ints begin;
+  Ints end;
+  double fill;
+};
+
+std::optional<Border> BorderOf(const Node& node) {
+  const auto pad = ReadPad(node);
+  if (!pad.ok() || pad->mode != PadView::Mode::kConstant || !pad->value) return std::nullopt;
+  const auto crops = [](int64_t amount) { return amount < 0 || amount > INT32_MAX; };
+  if (std::ranges::any_of(pad->begin, crops) || std::ranges::any_of(pad->end, crops) ||
+      !IsNumeric(pad->value->dtype())) {
+    return std::nullopt;
+  }
+  return Border{node.input(0), pad->begin, pad->end, ElementAsDouble(*pad->value, 0)};
+}
+
+// Adds the border to the window's own padding. Fails if it pads the batch or the channels.
+bool AddBorder(const Border& border, Window& window) {
+  if (std::ssize(border.begin) != window.rank() + 2) return false;
+  if (border.begin[0] + border.begin[1] + border.end[0] + border.end[1] != 0) return false;
+  for (int axis = 0; axis < window.rank(); ++axis) {
+    window.pads_begin[axis] += border.begin[axis + 2];
+    window.pads_end[axis] += border.end[axis + 2];
+  }
+  return true;
+}
+
+void ReadUnpadded(Node& node, const Border& border, const Window& window, Rewriter& rewriter) {
+  node.mutable_attributes().Erase("auto_pad");
+  node.mutable_attributes().Set("pads", window.Pads());
+  rewriter.SetInput(node, 0, border.data);
+  rewriter.Changed(node);
+}
+
+// Runtimes refuse a pool whose window may hold nothing but padding.
+bool EveryWindowMeetsInput(const Window& window) {
+  for (int axis = 0; axis < window.rank(); ++axis) {
+    const int64_t padding = std::max(window.pads_begin[axis], window.pads_end[axis]);
+    if (window.dilations[axis] != 1 || padding >= window.kernel[axis]) return false;
+  }
+  return true;
+}
+
+bool NeverWinsMax(const Border& border) {
+  if (border.fill <= LowestOf(border.data->dtype())) return true;
+  const Node* producer = border.data->producer();
+  return border.fill <= 0 && producer != nullptr && IsAnyOf(*producer, "Relu Abs Sigmoid");
+}
+
+}  // namespace
+
+bool MergePads(Node& node, Rewriter& rewriter) {
+  const Node* feeder = SoleFeeder(node, 0, "Pad", rewriter);
+  if (feeder == nullptr) return false;
+  const std::optional<Border> inner = BorderOf(*feeder);
+  const std::optional<Border> outer = BorderOf(node);
+  if (!inner || !outer || inner->begin.size() != outer->begin.size() ||
+      !ReadPad(node)->value->IsIdenticalTo(*ReadPad(*feeder)->value)) {
+    return false;
+  }
+  const size_t rank = inner->begin.size();
+  Ints pads(2 * rank);
+  for (size_t axis = 0; axis < rank; ++axis) {
+    pads[axis] = inner->begin[axis] + outer->begin[axis];
+    pads[rank + axis] = inner->end[axis] + outer->end[axis];
+  }
+  if (node.opset() < 11) {
+    node.mutable_attributes().Set("pads", pads);
+    rewriter.SetInput(node, 0, inner->data);
+  } else {
+    Value* const inputs[] = {inner->data, rewriter.Constant(Tensor::Vector(pads), "pads"),
+                             node.input(2)};
+    rewriter.SetInputs(node, ValueSpan(inputs, node.input(2) == nullptr ? 2 : 3));
+  }
+  rewriter.Changed(node);
+  return true;
+}
+
+bool FusePadIntoConv(Node& node, Rewriter& rewriter) {
+  const Node* pad = Feeder(node, 0, "Pad", rewriter);
+  if (pad == nullptr) return false;
+  const std::optional<Border> border = BorderOf(*pad);
+  if (!border || border->fill != 0) {
+    return rewriter.Missed(*pad, "a Conv can only pad with zeros, and cannot crop");
+  }
+  auto window = ReadConv(node);
+  if (!window.ok()) return rewriter.Missed(*pad, window.status().message());
+  if (!AddBorder(*border, *window)) return rewriter.Missed(*pad, "it pads the batch or channels");
+  ReadUnpadded(node, *border, *window, rewriter);
+  return true;
+}
+
+bool FusePadIntoPool(Node& node, Rewriter& rewriter) {
+  const Node* pad = Feeder(node, 0, "Pad", rewriter);
+  if (pad == nullptr) return false;
+  const std::optional<Border> border = BorderOf(*pad);
+  auto window = ReadPool(node);
+  if (!border || !window.ok()) return false;
+  if (window->ceil_mode) return rewriter.Missed(*pad, "the pool's ceil_mode tells pads from data");
+  const bool is_max = node.Is("MaxPool");
+  if (is_max && node.output(1) != nullptr) {
+    return rewriter.Missed(*pad, "the MaxPool's indices count the padding");
+  }
+  if (is_max && !NeverWinsMax(*border)) {
+    return rewriter.Missed(*pad, "its value may win a maximum, which a MaxPool's padding cannot");
+  }
+  if (!is_max && (border->fill != 0 || (window->HasPadding() && !window->count_include_pad))) {
+    return rewriter.Missed(*pad, "the AveragePool's own padding counts differently");
+  }
+  if (!AddBorder(*border, *window)) return rewriter.Missed(*pad, "it pads the batch or channels");
+  if (!EveryWindowMeetsInput(*window)) {
+    return rewriter.Missed(*pad, "a window might hold nothing but padding");
+  }
+  if (!is_max) node.mutable_attributes().Set("count_include_pad", int64_t{1});
+  ReadUnpadded(node, *border, *window, rewriter);
+  return true;
+}
+
+}  // namespace foldc

@@ -1,0 +1,217 @@
+// Operators that keep the elements in their order and change only the shape.
+#include <algorithm>
+#include <vector>
+
+#include "compiler/infer/infer.h"
+#include "compiler/ops/math.h"
+#include "compiler/ops/movement.h"
+#include "passes/simplify/build.h"
+#include "passes/simplify/match.h"
+#include "passes/simplify/rewrites.h"
+
+namespace foldc {
+namespace {
+
+Dims WithoutOnes(const Dims& dims) {
+  Dims kept = dims;
+  std::erase_if(kept, [](const Dim& size) { return size.Is(1); });
+  return kept;
+}
+
+bool SurelyEqual(const Dims& a, const Dims& b) {
+  return std::ranges::equal(a, b, &Dim::SurelyEquals);
+}
+
+bool MovesOnlyOnes(const Node& transpose) {
+  const auto permutation = ReadTranspose(transpose);
+  if (!permutation.ok()) return false;
+  Ints moved = *permutation;
+  const auto is_one = [&](int64_t axis) { return transpose.input(0)->type().dim(axis).Is(1); };
+  moved.erase(std::ranges::remove_if(moved, is_one).begin(), moved.end());
+  return std::ranges::is_sorted(moved);
+}
+
+bool OnlyReshapes(const Node& node) {
+  if (IsAnyOf(node, "Reshape Flatten Squeeze Unsqueeze")) return true;
+  if (node.Is("Transpose")) return MovesOnlyOnes(node);
+  if (node.Is("Gather")) {
+    const std::optional<double> index = ScalarOf(node.input(1));
+    return (index == 0 || index == -1) &&
+           node.input(0)->type().dim(node.attributes().Int("axis", 0)).Is(1);
+  }
+  if (!node.Is("Expand")) return false;
+  const Type& from = node.input(0)->type();
+  const Type& to = node.output()->type();
+  if (from.rank() < 0 || to.rank() < 0) return false;
+  for (int axis = -to.rank(); axis < 0; ++axis) {
+    if (!to.dim(axis).SurelyEquals(axis < -from.rank() ? 1 : from.dim(axis))) return false;
+  }
+  return true;
+}
+
+const Node* ReshapeBefore(const Node& node, int index, const Rewriter& rewriter) {
+  const Node* feeder = Feeder(node, index, rewriter);
+  return feeder != nullptr && OnlyReshapes(*feeder) ? feeder : nullptr;
+}
+
+// One node that changes a shape.
+struct Reshaping {
+  std::string_view op;
+  Ints operand;  // Reshape's target, or the axes.
+};
+
+// The axes of size 1 in `longer` without which it is `shorter`.
+std::optional<Ints> ExtraOnes(const Dims& longer, const Dims& shorter) {
+  Ints axes;
+  size_t matched = 0;
+  for (int axis = 0; axis < std::ssize(longer); ++axis) {
+    if (matched < shorter.size() && longer[axis].SurelyEquals(shorter[matched])) {
+      ++matched;
+    } else if (longer[axis].Is(1)) {
+      axes.push_back(axis);
+    } else {
+      return std::nullopt;
+    }
+  }
+  return matched == shorter.size() && !axes.empty() ? std::optional(axes) : std::nullopt;
+}
+
+// A constant target that is right for every input, empty ones included.
+std::optional<Ints> ConstantTarget(const Type& from, const Dims& to) {
+  Ints target;
+  bool others_may_be_empty = false;
+  for (const Dim& size : to) {
+    if (size.is_number() && size.number() > 0) {
+      target.push_back(size.number());
+    } else if (size.SurelyEquals(from.dim(std::ssize(target)))) {
+      target.push_back(0);
+      others_may_be_empty = others_may_be_empty || !size.SurelyAtLeast(1);
+    } else {
+      target.push_back(-1);
+    }
+  }
+  const auto inferred = std::ranges::count(target, -1);
+  if (inferred > 1 || (inferred == 1 && others_may_be_empty)) return std::nullopt;
+  return target;
+}
+
+std::optional<Reshaping> FindReshaping(const Type& from, const Type& to) {
+  if (!to.dims) return std::nullopt;
+  if (auto target = ConstantTarget(from, *to.dims)) return Reshaping{"Reshape", *target};
+  if (!from.dims || !SurelyEqual(WithoutOnes(*from.dims), WithoutOnes(*to.dims))) return {};
+  if (auto axes = ExtraOnes(*to.dims, *from.dims)) return Reshaping{"Unsqueeze", *axes};
+  if (auto axes = ExtraOnes(*from.dims, *to.dims)) return Reshaping{"Squeeze", *axes};
+  return std::nullopt;
+}
+
+Value* EmitReshaping(Value* data, const Reshaping& reshaping, Rewriter& rewriter) {
+  if (reshaping.op != "Reshape") {
+    return EmitWithAxes(reshaping.op, data, reshaping.operand, rewriter);
+  }
+  return rewriter.Emit("Reshape",
+                       {data, rewriter.Constant(Tensor::Vector(reshaping.operand), "shape")});
+}
+
+// Whether the node is a Reshape whose target means the same for `source` as for its own input.
+bool TargetAlsoFits(const Node& node, const Value& source) {
+  if (!node.Is("Reshape")) return false;
+  if (node.attributes().Int("allowzero", 0) != 0) return true;
+  const std::optional<Dims> target = KnownElements(*node.input(1));
+  if (!target) return false;
+  for (int axis = 0; axis < std::ssize(*target); ++axis) {
+    const Dim& size = (*target)[axis];
+    const bool never_copies = size.Is(-1) || size.SurelyAtLeast(1);
+    if (!never_copies && !source.type().dim(axis).SurelyEquals(node.input(0)->type().dim(axis))) {
+      return false;
+    }
+  }
+  return true;
+}
+
+// The one operand of an elementwise node beside which there are only scalars; -1 if there is none.
+int OnlyTensorOperand(const Node& node) {
+  int found = -1;
+  for (int i = 0; i < node.num_inputs(); ++i) {
+    if (node.input(i) == nullptr || node.input(i)->rank() == 0) continue;
+    if (found >= 0) return -1;
+    found = i;
+  }
+  return found;
+}
+
+}  // namespace
+
+bool MergeReshapes(Node& node, Rewriter& rewriter) {
+  const Node* inner = ReshapeBefore(node, 0, rewriter);
+  if (inner == nullptr || !OnlyReshapes(node)) return false;
+  const Type& result = node.output()->type();
+  // A pair may have no single node for it although a longer chain has.
+  constexpr int kLongestChain = 8;
+  for (int i = 0; inner != nullptr && i < kLongestChain; ++i) {
+    Value* source = inner->input(0);
+    if (source->type().SurelySameShape(result)) return ReplaceNode(node, source, rewriter);
+    if (TargetAlsoFits(node, *source)) {
+      rewriter.SetInput(node, 0, source);
+      return true;
+    }
+    if (const std::optional<Reshaping> reshaping = FindReshaping(source->type(), result)) {
+      return ReplaceNode(node, EmitReshaping(source, *reshaping, rewriter), rewriter);
+    }
+    inner = ReshapeBefore(*inner, 0, rewriter);
+  }
+  return rewriter.Missed(node, "no one target gives its shape for every input",
+                         "pin the input shapes with --input-shape");
+}
+
+bool MergeReshapesAroundElementwise(Node& node, Rewriter& rewriter) {
+  constexpr size_t kLongestChain = 16;
+  std::vector<const Node*> chain;
+  const Node* feeder = node.input(0)->has_one_use() ? Feeder(node, 0, rewriter) : nullptr;
+  while (feeder != nullptr && IsElementwise(*feeder) && chain.size() < kLongestChain) {
+    const int operand = OnlyTensorOperand(*feeder);
+    if (operand < 0 || !feeder->input(operand)->has_one_use()) return false;
+    chain.push_back(feeder);
+    feeder = Feeder(*feeder, operand, rewriter);
+  }
+  if (chain.empty() || feeder == nullptr || !OnlyReshapes(*feeder) || !OnlyReshapes(node)) {
+    return false;
+  }
+  Value* value = feeder->input(0);
+  const bool cancels = value->type().SurelySameShape(node.output()->type());
+  const std::optional<Reshaping> reshaping = FindReshaping(value->type(), node.output()->type());
+  if (!cancels && !reshaping) return false;
+  for (auto link = chain.rbegin(); link != chain.rend(); ++link) {
+    std::vector<Value*> inputs((*link)->inputs().begin(), (*link)->inputs().end());
+    inputs[OnlyTensorOperand(**link)] = value;
+    value = EmitCopy(**link, inputs, rewriter);
+  }
+  return ReplaceNode(node, cancels ? value : EmitReshaping(value, *reshaping, rewriter), rewriter);
+}
+
+bool MergeReshapeIntoReduce(Node& node, Rewriter& rewriter) {
+  const Node* reduce = SoleFeeder(node, 0,
+                                  "ArgMax ArgMin ReduceL1 ReduceL2 ReduceLogSum ReduceLogSumExp "
+                                  "ReduceMax ReduceMean ReduceMin ReduceProd ReduceSum "
+                                  "ReduceSumSquare",
+                                  rewriter);
+  if (reduce == nullptr || !OnlyReshapes(node)) return false;
+  const auto view = ReadReduce(*reduce);
+  const Type& input = reduce->input(0)->type();
+  const Type& result = node.output()->type();
+  if (!view.ok() || view->axes.empty() || !input.dims || !result.dims) return false;
+  Dims other_form;
+  for (int axis = 0; axis < input.rank(); ++axis) {
+    if (!std::ranges::binary_search(view->axes, axis)) {
+      other_form.push_back(input.dim(axis));
+    } else if (!view->keep_dims) {
+      other_form.emplace_back(1);
+    }
+  }
+  if (!SurelyEqual(other_form, *result.dims)) return false;
+  Attributes attributes = reduce->attributes();
+  attributes.Set("keepdims", int64_t{view->keep_dims ? 0 : 1});
+  return ReplaceNode(node, rewriter.Emit(reduce->op().type, reduce->inputs(), attributes),
+                     rewriter);
+}
+
+}  // namespace foldc
