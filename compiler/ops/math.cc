@@ -1,0 +1,183 @@
+#include "compiler/ops/math.h"
+
+#include <algorithm>
+#include <array>
+#include <limits>
+#include <string_view>
+
+#include "compiler/status.h"
+
+namespace foldc {
+namespace {
+
+struct ActivationDefaults {
+  std::string_view op;
+  float alpha = 0;
+  float beta = 0;
+  std::string_view alpha_name = "alpha";
+  std::string_view beta_name = "beta";
+};
+
+constexpr auto kActivationDefaults = std::to_array<ActivationDefaults>({
+    {.op = "Affine", .alpha = 1},
+    {.op = "Celu", .alpha = 1},
+    {.op = "Elu", .alpha = 1},
+    {.op = "HardSigmoid", .alpha = 0.2F, .beta = 0.5F},
+    {.op = "HardSwish", .alpha = 1.0F / 6, .beta = 0.5F},
+    {.op = "LeakyRelu", .alpha = 0.01F},
+    {.op = "QLinearLeakyRelu", .alpha = 0.01F},
+    {.op = "Selu", .alpha = 1.67326319F, .beta = 1.05070102F, .beta_name = "gamma"},
+    {.op = "Shrink", .alpha = 0.5F, .alpha_name = "lambd", .beta_name = "bias"},
+    {.op = "Swish", .alpha = 1},
+    {.op = "ThresholdedRelu", .alpha = 1},
+});
+
+absl::StatusOr<double> ReadBound(const Operands& operands, std::string_view name, int index,
+                                 double fallback) {
+  if (operands.has(index)) return operands.KnownNumber(index);
+  const auto* attribute = operands.attributes().Find<float>(name);
+  return attribute == nullptr ? fallback : *attribute;
+}
+
+}  // namespace
+
+Shape ReduceView::OutputShape(IntSpan input) const {
+  Shape shape;
+  for (int64_t axis = 0; axis < std::ssize(input); ++axis) {
+    if (!std::ranges::binary_search(axes, axis)) {
+      shape.push_back(input[axis]);
+    } else if (keep_dims) {
+      shape.push_back(1);
+    }
+  }
+  return shape;
+}
+
+absl::StatusOr<ReduceView> ReadReduce(const Operands& operands) {
+  const Attributes& attributes = operands.attributes();
+  ReduceView view{.keep_dims = attributes.Int("keepdims", 1) != 0,
+                  .select_last_index = attributes.Int("select_last_index", 0) != 0};
+  if (operands.node().op().type.starts_with("Arg")) {
+    FOLDC_ASSIGN_OR_RETURN(const int axis, operands.Axis(0));
+    view.axes = {axis};
+    return view;
+  }
+  FOLDC_ASSIGN_OR_RETURN(const int rank, operands.KnownRank(0));
+  FOLDC_ASSIGN_OR_RETURN(const Ints axes, operands.ListOf("axes", 1));
+  if (axes.empty() && attributes.Int("noop_with_empty_axes", 0) == 0) view.axes = AllAxes(rank);
+  for (const int64_t axis : axes) {
+    FOLDC_ASSIGN_OR_RETURN(const int normal, NormalizeAxis(axis, rank));
+    if (std::ranges::count(view.axes, normal) == 0) view.axes.push_back(normal);
+  }
+  std::ranges::sort(view.axes);
+  return view;
+}
+
+absl::StatusOr<Ints> ReadSoftmax(const Operands& operands) {
+  const bool flattens = operands.node().op().domain.empty()
+                            ? operands.opset() < 13
+                            : operands.attributes().Int("opset", 13) < 13;  // QLinearSoftmax
+  const bool axis_1_by_default = flattens && operands.node().op().domain.empty();
+  FOLDC_ASSIGN_OR_RETURN(const int axis, operands.Axis(axis_1_by_default ? 1 : -1));
+  if (!flattens) return Ints{axis};
+  const Ints all = AllAxes(operands.rank(0));
+  return Ints(all.begin() + axis, all.end());
+}
+
+absl::StatusOr<GemmView> ReadGemm(const Operands& operands) {
+  const Attributes& attributes = operands.attributes();
+  GemmView view{.transpose_a = attributes.Int("transA", 0) != 0,
+                .transpose_b = attributes.Int("transB", 0) != 0,
+                .alpha = attributes.Float("alpha", 1),
+                .beta = attributes.Float("beta", 1)};
+  for (const int index : {0, 1}) {
+    if (operands.rank(index) >= 0 && operands.rank(index) != 2) {
+      return Invalid("input ", index, " has rank ", operands.rank(index), ", not 2");
+    }
+  }
+  view.m = operands.dim(0, view.transpose_a ? 1 : 0);
+  view.n = operands.dim(1, view.transpose_b ? 0 : 1);
+  const int64_t a_depth = operands.dim(0, view.transpose_a ? 0 : 1);
+  const int64_t b_depth = operands.dim(1, view.transpose_b ? 1 : 0);
+  if (a_depth >= 0 && b_depth >= 0 && a_depth != b_depth) {
+    return Invalid("A has ", a_depth, " columns, but B has ", b_depth, " rows");
+  }
+  view.k = std::max(a_depth, b_depth);
+  const auto broadcasts = [&](int axis, int64_t size) {
+    const int64_t bias = operands.dim(2, axis);
+    return bias < 0 || size < 0 || bias == 1 || bias == size;
+  };
+  if (operands.rank(2) > 2 || !broadcasts(-2, view.m) || !broadcasts(-1, view.n)) {
+    return Invalid("C does not broadcast to the product's shape");
+  }
+  return view;
+}
+
+absl::StatusOr<MatMulView> ReadMatMul(IntSpan a, IntSpan b) {
+  if (a.empty() || b.empty() || a.back() != b[b.size() - std::min<size_t>(b.size(), 2)]) {
+    return Invalid("shapes ", ShapeText(a), " and ", ShapeText(b), " do not multiply");
+  }
+  MatMulView view{
+      .m = a.size() > 1 ? a[a.size() - 2] : 1, .n = b.size() > 1 ? b.back() : 1, .k = a.back()};
+  if (a.size() > 2) view.a_batch.assign(a.begin(), a.end() - 2);
+  if (b.size() > 2) view.b_batch.assign(b.begin(), b.end() - 2);
+  FOLDC_ASSIGN_OR_RETURN(view.batch, Broadcast(view.a_batch, view.b_batch));
+  view.a_batch.insert(view.a_batch.begin(), view.batch.size() - view.a_batch.size(), 1);
+  view.b_batch.insert(view.b_batch.begin(), view.batch.size() - view.b_batch.size(), 1);
+  view.output = view.batch;
+  if (a.size() > 1) view.output.push_back(view.m);
+  if (b.size() > 1) view.output.push_back(view.n);
+  return view;
+}
+
+absl::StatusOr<ClipView> ReadClip(const Operands& operands) {
+  constexpr double kInfinity = std::numeric_limits<double>::infinity();
+  ClipView view;
+  FOLDC_ASSIGN_OR_RETURN(view.low, ReadBound(operands, "min", 1, -kInfinity));
+  FOLDC_ASSIGN_OR_RETURN(view.high, ReadBound(operands, "max", 2, kInfinity));
+  return view;
+}
+
+BatchNormView ReadBatchNorm(const Operands& operands) {
+  const Attributes& attributes = operands.attributes();
+  const bool training = operands.opset() >= 14 ? attributes.Int("training_mode", 0) != 0
+                                               : operands.node().output(1) != nullptr;
+  return {.epsilon = ReadEpsilon(operands),
+          .momentum = attributes.Float("momentum", 0.9F),
+          .training = training,
+          .spatial = attributes.Int("spatial", 1) != 0};
+}
+
+absl::StatusOr<LayerNormView> ReadLayerNorm(const Operands& operands) {
+  FOLDC_ASSIGN_OR_RETURN(const int axis, operands.Axis(-1));
+  return LayerNormView{.axis = axis, .epsilon = ReadEpsilon(operands)};
+}
+
+float ReadEpsilon(const Operands& operands) {
+  return operands.attributes().Float("epsilon", 1e-5F);
+}
+
+absl::StatusOr<LrnView> ReadLrn(const Operands& operands) {
+  const Attributes& attributes = operands.attributes();
+  const int64_t size = attributes.Int("size", 0);
+  if (size < 1) return Invalid("its size is ", size);
+  return LrnView{.size = size,
+                 .before = (size - 1) / 2,
+                 .after = size / 2,
+                 .alpha = attributes.Float("alpha", 1e-4F),
+                 .beta = attributes.Float("beta", 0.75F),
+                 .bias = attributes.Float("bias", 1)};
+}
+
+Activation ReadActivation(const Operands& operands) {
+  const Attributes& attributes = operands.attributes();
+  const auto* defaults =
+      std::ranges::find(kActivationDefaults, operands.node().op().type, &ActivationDefaults::op);
+  if (defaults == kActivationDefaults.end()) {
+    return {.tanh_approximation = attributes.String("approximate", "none") == "tanh"};
+  }
+  return {.alpha = attributes.Float(defaults->alpha_name, defaults->alpha),
+          .beta = attributes.Float(defaults->beta_name, defaults->beta)};
+}
+
+}  // namespace foldc

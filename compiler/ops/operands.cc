@@ -1,0 +1,80 @@
+#include "compiler/ops/operands.h"
+
+#include <numeric>
+#include <vector>
+
+#include "compiler/elements.h"
+#include "compiler/status.h"
+
+namespace foldc {
+
+absl::Status Operands::NotKnown(int index, std::string_view what) const {
+  if (!has(index)) return Invalid("input ", index, " is missing");
+  return Declined("the ", what, " of its input ", Quoted(node_->input(index)->name()),
+                  " is not known ahead of time");
+}
+
+absl::StatusOr<int> Operands::KnownRank(int index) const {
+  if (const int known = rank(index); known >= 0) return known;
+  return NotKnown(index, "rank");
+}
+
+absl::StatusOr<Shape> Operands::KnownShape(int index) const {
+  if (std::optional<Shape> known = shape(index)) return *std::move(known);
+  return NotKnown(index, "shape");
+}
+
+absl::StatusOr<const Tensor*> Operands::KnownTensor(int index) const {
+  if (const Tensor* known = tensor(index)) return known;
+  return NotKnown(index, "value");
+}
+
+absl::StatusOr<Ints> Operands::KnownInts(int index) const {
+  FOLDC_ASSIGN_OR_RETURN(const Tensor* known, KnownTensor(index));
+  if (std::optional<Ints> values = known->ToInts()) return *std::move(values);
+  return Invalid("input ", index, " holds ", known->dtype(), ", not integers");
+}
+
+absl::StatusOr<double> Operands::KnownNumber(int index) const {
+  FOLDC_ASSIGN_OR_RETURN(const Tensor* known, KnownTensor(index));
+  if (known->count() != 1 || !IsNumeric(known->dtype())) {
+    return Invalid("input ", index, " is ", known->dtype(), ShapeText(known->shape()),
+                   ", not one number");
+  }
+  return ElementAsDouble(*known, 0);
+}
+
+absl::StatusOr<int64_t> Operands::KnownInt(int index) const {
+  FOLDC_RETURN_IF_ERROR(KnownNumber(index).status());
+  return ElementAsInt(*tensor(index), 0);
+}
+
+absl::StatusOr<int> Operands::Axis(int64_t fallback) const {
+  FOLDC_ASSIGN_OR_RETURN(const int known_rank, KnownRank(0));
+  return NormalizeAxis(attributes().Int("axis", fallback), known_rank);
+}
+
+absl::StatusOr<Ints> Operands::ListOf(std::string_view name, int index) const {
+  if (has(index)) return KnownInts(index);
+  return attributes().IntList(name);
+}
+
+absl::StatusOr<Ints> NormalizeAxes(IntSpan axes, int64_t rank) {
+  Ints result(axes.begin(), axes.end());
+  std::vector<bool> seen(rank);
+  for (int64_t& axis : result) {
+    FOLDC_ASSIGN_OR_RETURN(const int normal, NormalizeAxis(axis, rank));
+    if (seen[normal]) return Invalid("axes ", ShapeText(axes), " name axis ", normal, " twice");
+    seen[normal] = true;
+    axis = normal;
+  }
+  return result;
+}
+
+Ints AllAxes(int64_t rank) {
+  Ints axes(rank);
+  std::iota(axes.begin(), axes.end(), 0);
+  return axes;
+}
+
+}  // namespace foldc
