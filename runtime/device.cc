@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <mutex>
 
+#include "runtime/memory.h"
+
 namespace foldc::runtime {
 namespace {
 
@@ -13,16 +15,6 @@ constexpr cl_device_info kNvidiaMinor = 0x4001;
 template <typename Result>
 Result Property(cl_device_id id, cl_device_info name) {
   return Query<Result>(clGetDeviceInfo, id, name);
-}
-
-// NVIDIA's driver reports 48 KB, yet grants what the hardware has for one block.
-uint64_t UsableLocalMemory(const Schedule& schedule, const Device& device) {
-  const uint32_t capability = device.nvidia_capability;
-  if (schedule.device_class != DeviceClass::kNvidia || capability < 80) {
-    return device.local_memory_bytes;
-  }
-  if (capability == 80 || capability == 87) return 163 * 1024;
-  return capability >= 90 && capability < 120 ? 227 * 1024 : 99 * 1024;
 }
 
 void Require(uint64_t needed, uint64_t offered, const char* what) {
@@ -114,19 +106,27 @@ Device DeviceAt(size_t index) {
   throw Error(message);
 }
 
+uint64_t UsableLocalMemory(DeviceClass schedule_class, const Device& device) {
+  const uint32_t capability = device.nvidia_capability;
+  if (schedule_class != DeviceClass::kNvidia || capability < 80) return device.local_memory_bytes;
+  if (capability == 80 || capability == 87) return 163 * 1024;
+  return capability >= 90 && capability < 120 ? 227 * 1024 : 99 * 1024;
+}
+
 void CheckLimits(const Schedule& schedule, const Device& device) {
   if (schedule.needs_double && !device.has_double) {
     throw Error("it needs double precision (cl_khr_fp64), which the device lacks");
   }
-  Require(schedule.local_memory_bytes, UsableLocalMemory(schedule, device),
+  Require(schedule.local_memory_bytes, UsableLocalMemory(schedule.device_class, device),
           "bytes of local memory");
   Require(schedule.parameter_bytes, device.parameter_bytes, "bytes of kernel arguments");
   uint64_t total = 0;
   for (const Allocation& allocation : schedule.allocations) {
     Require(std::max(allocation.width, allocation.height), device.max_image_side,
             "texels on an image's side");
-    Require(allocation.bytes, device.max_allocation_bytes, "bytes of device memory in one piece");
-    total += allocation.bytes;
+    Require(BytesOf(allocation), device.max_allocation_bytes,
+            "bytes of device memory in one piece");
+    total += BytesOf(allocation);
   }
   Require(total, device.memory_bytes, "bytes of device memory");
   for (const std::vector<Step>& steps : schedule.steps) {

@@ -39,6 +39,9 @@ std::vector<Device> ListDevices();
 // An index into ListDevices.
 Device DeviceAt(size_t index);
 
+// NVIDIA's driver reports 48 KB, yet grants its own schedule what the hardware has for one block.
+uint64_t UsableLocalMemory(DeviceClass schedule_class, const Device& device);
+
 // Throws unless the limits that `device` reports leave room for `schedule`.
 void CheckLimits(const Schedule& schedule, const Device& device);
 

@@ -49,9 +49,7 @@ Owned<cl_mem> MakeImage(const Allocation& allocation, const char* content, cl_co
 
 Owned<cl_mem> MakePacked(const Allocation& allocation, const std::vector<const Pack*>& packs,
                          const Weights& weights, cl_context context, cl_command_queue queue) {
-  const uint64_t texel_bytes = allocation.kind == Allocation::Kind::kHalfImage ? 8 : 16;
-  const size_t bytes = BufferBytes(
-      IsImage(allocation) ? texel_bytes * allocation.width * allocation.height : allocation.bytes);
+  const size_t bytes = BufferBytes(BytesOf(allocation));
   // calloc's zeros cost nothing until they are touched, which happens on many threads.
   const auto release = [](char* memory) { std::free(memory); };
   const std::unique_ptr<char, decltype(release)> host(static_cast<char*>(std::calloc(bytes, 1)),
@@ -72,6 +70,12 @@ Owned<cl_mem> MakePacked(const Allocation& allocation, const std::vector<const P
 }
 
 }  // namespace
+
+uint64_t BytesOf(const Allocation& allocation) {
+  if (!IsImage(allocation)) return allocation.bytes;
+  const uint64_t texel_bytes = allocation.kind == Allocation::Kind::kHalfImage ? 8 : 16;
+  return texel_bytes * allocation.width * allocation.height;
+}
 
 Owned<cl_mem> ZeroedBuffer(cl_context context, cl_command_queue queue, uint64_t bytes) {
   const std::string action = Allocating(bytes);

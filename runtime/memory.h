@@ -12,6 +12,9 @@ namespace foldc::runtime {
 // The bytes of each stored weight, as Plan::weight_bytes lists them.
 using Weights = std::vector<std::string_view>;
 
+// Also of an image.
+uint64_t BytesOf(const Allocation& allocation);
+
 // Enqueues the filling. An empty buffer gets a few bytes, since OpenCL has none.
 Owned<cl_mem> ZeroedBuffer(cl_context context, cl_command_queue queue, uint64_t bytes);
 

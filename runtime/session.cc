@@ -39,6 +39,11 @@ const char* ClassName(DeviceClass device_class) {
   return device_class == DeviceClass::kGpu ? "gpu" : "cpu";
 }
 
+const Port& PortAt(const Signature& signature, size_t port) {
+  const size_t inputs = signature.inputs.size();
+  return port < inputs ? signature.inputs[port] : signature.outputs[port - inputs];
+}
+
 Session::Session(const Plan& plan, const Weights& weights, const SessionOptions& options)
     : plan_(plan), input_count_(plan.signatures.at(0).inputs.size()) {
   Connect(options);
@@ -93,7 +98,8 @@ void Session::AllocatePorts() {
   for (size_t port = 0; port < ports_.size(); ++port) {
     PortMemory& memory = ports_[port];
     for (size_t signature = 0; signature < plan_.signatures.size(); ++signature) {
-      memory.bytes = std::max(memory.bytes, static_cast<size_t>(PortAt(signature, port).bytes));
+      memory.bytes = std::max(memory.bytes,
+                              static_cast<size_t>(PortAt(plan_.signatures[signature], port).bytes));
     }
     memory.buffer = ZeroedBuffer(context(), queue(), memory.bytes);
     memory.staging_offset = staging_bytes;
@@ -121,11 +127,6 @@ void Session::Load(const Schedule& schedule, const Weights& weights,
   schedule_ = &schedule;
 }
 
-const Port& Session::PortAt(size_t signature, size_t port) const {
-  const Signature& ports = plan_.signatures[signature];
-  return port < input_count_ ? ports.inputs[port] : ports.outputs[port - input_count_];
-}
-
 char* Session::Staging(size_t port) const {
   if (!staging_ || staging_->data() == nullptr) return nullptr;
   return staging_->data() + ports_[port].staging_offset;
@@ -136,7 +137,8 @@ void Session::BindPorts(size_t signature, const cl_mem* ports) {
     cl_mem given = ports == nullptr ? nullptr : ports[port];
     if (given != nullptr && port >= input_count_ &&
         std::find(ports, ports + port, given) != ports + port) {
-      throw Error("output \"" + PortAt(signature, port).name + "\" needs a buffer of its own");
+      throw Error("output \"" + PortAt(plan_.signatures[signature], port).name +
+                  "\" needs a buffer of its own");
     }
     executables_[signature].Bind(port, given == nullptr ? ports_[port].buffer.get() : given);
   }
@@ -165,7 +167,7 @@ void Session::WriteInputs(size_t signature, void* const* ports) {
   for (size_t port = 0; port < input_count_; ++port) {
     if (ports[port] == nullptr) continue;
     const auto* source = static_cast<const char*>(ports[port]);
-    const auto bytes = static_cast<size_t>(PortAt(signature, port).bytes);
+    const auto bytes = static_cast<size_t>(PortAt(plan_.signatures[signature], port).bytes);
     char* staging = Staging(port);
     for (size_t at = 0, size = 0; at < bytes; at += size) {
       size = staging == nullptr ? bytes : std::min(kPieceBytes, bytes - at);
@@ -180,7 +182,9 @@ void Session::WriteInputs(size_t signature, void* const* ports) {
 
 void Session::ReadOutputs(size_t signature, void* const* ports) {
   const auto wanted_bytes = [&](size_t port) {
-    return ports[port] == nullptr ? 0 : static_cast<size_t>(PortAt(signature, port).bytes);
+    return ports[port] == nullptr
+               ? 0
+               : static_cast<size_t>(PortAt(plan_.signatures[signature], port).bytes);
   };
   cl_int code = CL_SUCCESS;
   for (size_t port = input_count_; port < ports_.size() && code == CL_SUCCESS; ++port) {
@@ -215,8 +219,8 @@ void Session::Carry(size_t output, size_t input) {
     throw Error("the model has no such output or input");
   }
   for (size_t signature = 0; signature < plan_.signatures.size(); ++signature) {
-    const Port& from = PortAt(signature, output_port);
-    const Port& to = PortAt(signature, input);
+    const Port& from = PortAt(plan_.signatures[signature], output_port);
+    const Port& to = PortAt(plan_.signatures[signature], input);
     if (from.dtype != to.dtype || from.bytes != to.bytes) {
       throw Error("output \"" + from.name + "\" and input \"" + to.name +
                   "\" differ in type or size");

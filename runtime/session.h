@@ -22,6 +22,9 @@ struct SessionOptions {
 // "nvidia", "gpu" or "cpu"
 const char* ClassName(DeviceClass device_class);
 
+// Ports are numbered inputs first, then outputs.
+const Port& PortAt(const Signature& signature, size_t port);
+
 // One call at a time. Separate sessions are independent.
 class Session {
  public:
@@ -76,7 +79,6 @@ class Session {
   void AllocatePorts();
   void Load(const Schedule& schedule, const Weights& weights, const std::string& cache_folder,
             bool has_fallback);
-  const Port& PortAt(size_t signature, size_t port) const;
   void BindPorts(size_t signature, const cl_mem* ports);
   void AdvanceLinks();
   void WriteInputs(size_t signature, void* const* ports);
