@@ -1,0 +1,79 @@
+#include <algorithm>
+
+#include "driver/cli/commands.h"
+#include "driver/cli/device_flags.h"
+#include "driver/cli/model_flags.h"
+#include "driver/device/compile.h"
+#include "driver/table.h"
+#include "runtime/session.h"
+
+namespace foldc::cli {
+namespace {
+
+std::string ScheduleTable(const runtime::Plan& plan) {
+  std::vector<TableRow> rows{{"schedule", "launches", "kernels", "weights", "activations"}};
+  for (const runtime::Schedule& schedule : plan.schedules) {
+    const ScheduleSize size = SizeOf(schedule);
+    rows.push_back({runtime::ClassName(schedule.device_class), absl::StrCat(size.launches),
+                    absl::StrCat(size.kernels), ByteSizeText(size.weight_bytes),
+                    ByteSizeText(size.activation_bytes)});
+  }
+  return TableText(rows, "lrrrr");
+}
+
+std::string FileTable(absl::Span<const std::filesystem::path> files) {
+  std::vector<TableRow> rows;
+  for (const std::filesystem::path& file : files) {
+    std::error_code unknown;
+    const uintmax_t bytes = std::filesystem::file_size(file, unknown);
+    rows.push_back({file.string(), unknown ? "" : ByteSizeText(static_cast<int64_t>(bytes))});
+  }
+  return TableText(rows, "lr");
+}
+
+class CompileCommand : public Command {
+ public:
+  void Declare(Flags& flags) override {
+    DeclareModelFlags(flags, request_.model_path, request_.model);
+    flags.Add(
+        {.names = "-o,--output",
+         .value_name = "DIR",
+         .help = "Receives NAME.h, NAME.cc, main.cc and CMakeLists.txt. Give an input several "
+                 "shapes for a runner that takes each of them",
+         .required = true},
+        request_.folder);
+    flags.Add(
+        {"--name", "NAME", "Names the files and the namespace (default: the model file's stem)"},
+        request_.name);
+    flags.Add({"--build", "", "Also compile DIR/NAME_runner, with $CXX, $CXXFLAGS and $LDFLAGS"},
+              request_.build);
+    DeclareKernelFlags(flags, request_.kernels);
+    flags.Add(
+        {.names = "--weights",
+         .help =
+             "Put the weights in the source, or in NAME.weights (default: auto embeds up to 8 MiB)",
+         .choices = {"auto", "embed", "file"}},
+        request_.weights);
+    flags.Add({"--depfile", "FILE", "Write the files that NAME.cc depends on, in make's syntax"},
+              request_.depfile);
+  }
+
+  absl::Status Run(Console& console) override {
+    FOLDC_ASSIGN_OR_RETURN(const CompileResult result, Compile(request_, console));
+    const size_t sets = result.plan.signatures.size();
+    console.Print(absl::StrCat(
+        console.Paint(Colour::kBold, absl::StrCat("foldc::", result.identifier, "::Model")),
+        sets == 1 ? "" : absl::StrCat(", with ", sets, " shape sets"), "\n",
+        ScheduleTable(result.plan), "\n", FileTable(result.files)));
+    return absl::OkStatus();
+  }
+
+ private:
+  CompileRequest request_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> MakeCompileCommand() { return std::make_unique<CompileCommand>(); }
+
+}  // namespace foldc::cli

@@ -1,0 +1,52 @@
+#include "driver/cli/device_flags.h"
+
+#include "driver/cli/model_flags.h"
+
+namespace foldc::cli {
+
+void DeclareKernelFlags(Flags& flags, KernelRequest& request) {
+  flags.Add(
+      {.names = "--precision",
+       .help = "fp32 (default); tf32 products on tensor cores; or fp16 storage with fp32 sums",
+       .choices = {"fp32", "tf32", "fp16"}},
+      request.precision);
+  flags.Add({.names = "--storage",
+             .help = "Where activations live (default: buffer); images suit mobile GPUs",
+             .choices = {"buffer", "image"}},
+            request.storage);
+  flags.Add({.names = "--target",
+             .help = "Generate only these classes of device's schedules",
+             .choices = {"nvidia", "gpu", "cpu"}},
+            request.targets);
+  flags.Add({"--tuning", "FILE", "Use the kernel variants that foldc tune found"},
+            request.tuning_path);
+}
+
+void DeclareDeviceFlags(Flags& flags, DeviceRequest& request, bool allows_evaluator) {
+  flags.Add({"--device", allows_evaluator ? "cpu|opencl[:N]" : "opencl[:N]",
+             absl::StrCat("A device that foldc devices lists (default: the best)",
+                          allows_evaluator ? "; cpu is the reference evaluator" : "")},
+            request.device);
+  DeclareKernelFlags(flags, request.kernels);
+  flags.Add({"--no-cache", "", "Neither read nor write cached program binaries"}, request.no_cache);
+}
+
+void DeclareJobFlags(Flags& flags, JobRequest& request) {
+  DeclareModelFlags(flags, request.model_path, request.model);
+  flags.Add(
+      {"-i,--input", "NAME=FILE", "An input's .npy or .pb file. A single input needs no name"},
+      request.input_files);
+}
+
+void RandomJobFlags::Declare(Flags& flags) {
+  DeclareJobFlags(flags, request_);
+  flags.Add({"--seed", "N", "Seeds the random values of inputs without a file (default: 0)"},
+            seed_);
+}
+
+absl::StatusOr<Job> RandomJobFlags::Load(Console& console) {
+  request_.seed = seed_;
+  return LoadJob(request_, console);
+}
+
+}  // namespace foldc::cli

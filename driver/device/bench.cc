@@ -1,0 +1,104 @@
+#include "driver/device/bench.h"
+
+#include <algorithm>
+
+#include "driver/device/timing.h"
+#include "driver/runtime_status.h"
+
+namespace foldc {
+namespace {
+
+// Calls until there are `least` samples and `seconds` have passed.
+std::vector<double> TimeCalls(DeviceModel& model, bool host_memory, int64_t least, double seconds) {
+  std::vector<double> samples;
+  for (const Stopwatch all; std::ssize(samples) < least || all.Seconds() < seconds;) {
+    const Stopwatch call;
+    if (host_memory) {
+      model.RunAgain();
+    } else {
+      model.session().Enqueue(0);
+      model.session().Finish();
+    }
+    samples.push_back(call.Seconds());
+  }
+  return samples;
+}
+
+void DescribeSession(const runtime::Session& session, BenchResult& result) {
+  result.last_run.device = session.device().name;
+  result.driver = session.device().driver;
+  result.target = runtime::ClassName(session.schedule().device_class);
+  result.size = SizeOf(session.schedule());
+  result.programs_built = static_cast<int>(session.programs_built());
+}
+
+std::vector<LaunchProfile> ProfileOf(const runtime::Schedule& schedule,
+                                     absl::Span<const double> seconds, const Ceilings& ceilings) {
+  std::vector<LaunchProfile> profile;
+  for (int index = 0; index < std::ssize(seconds); ++index) {
+    const runtime::Step& step = schedule.steps[0][index];
+    if (step.kind != runtime::Step::Kind::kLaunch) continue;
+    LaunchProfile& launch =
+        profile.emplace_back(LaunchProfile{.step = index,
+                                           .label = step.label,
+                                           .kernel = schedule.kernels[step.kernel].entry,
+                                           .origins = step.origins,
+                                           .seconds = seconds[index]});
+    if (launch.seconds <= 0) continue;  // In a branch that was not taken.
+    launch.bytes_per_second = static_cast<double>(step.bytes_moved) / launch.seconds;
+    launch.flops_per_second = static_cast<double>(step.flops) / launch.seconds;
+    const double memory = launch.bytes_per_second / ceilings.copy_bytes;
+    const double arithmetic =
+        launch.flops_per_second / std::max(ceilings.fma_flops, ceilings.tensor_flops);
+    launch.ceiling_share = std::max(memory, arithmetic);
+    launch.is_memory_bound = memory >= arithmetic;
+  }
+  return profile;
+}
+
+absl::StatusOr<BenchResult> BenchOn(const Job& job, const BenchRequest& request,
+                                    const DeviceSetup& setup, Observer& observer) {
+  constexpr int kFewestRuns = 5;
+  constexpr int kMostProfiledRuns = 21;
+  BenchResult result;
+  const Stopwatch stopwatch;
+  FOLDC_ASSIGN_OR_RETURN(const Model lowered,
+                         LowerForDevice(job.model, PinnedToFeed(job), observer));
+  FOLDC_ASSIGN_OR_RETURN(const auto model, DeviceModel::Start(lowered, setup, observer));
+  result.start_seconds = model->start_seconds();
+  result.compile_seconds = stopwatch.Seconds() - result.start_seconds;
+  result.last_run.ports = lowered.graph->output_ports();
+  DescribeSession(model->session(), result);
+
+  observer.Begin(absl::StrCat("timing on ", setup.device.name));
+  FOLDC_RETURN_IF_ERROR(model->Run(job.feed).status());
+  FOLDC_RETURN_IF_ERROR(Guarded([&] {
+    TimeCalls(*model, request.host_memory, 0, request.seconds / 5);  // Clocks rise under load.
+    result.call_seconds =
+        request.runs > 0 ? TimeCalls(*model, request.host_memory, request.runs, 0)
+                         : TimeCalls(*model, request.host_memory, kFewestRuns, request.seconds);
+  }));
+  FOLDC_ASSIGN_OR_RETURN(result.last_run.outputs, model->ReadOutputs());
+  if (!request.profile && !request.ceilings) return result;
+
+  std::vector<double> step_seconds;
+  if (request.profile) {
+    const int runs =
+        static_cast<int>(std::min<size_t>(result.call_seconds.size(), kMostProfiledRuns));
+    FOLDC_ASSIGN_OR_RETURN(step_seconds, model->TimeSteps(runs));
+  }
+  observer.Begin("measuring the device's ceilings");
+  FOLDC_ASSIGN_OR_RETURN(const Ceilings ceilings, MeasureCeilings(setup));
+  result.ceilings = ceilings;
+  result.profile = ProfileOf(model->session().schedule(), step_seconds, ceilings);
+  return result;
+}
+
+}  // namespace
+
+absl::StatusOr<BenchResult> Bench(const Job& job, const BenchRequest& request, Observer& observer) {
+  FOLDC_ASSIGN_OR_RETURN(const DeviceSetup setup, SetUpDevice(request.device));
+  return About(job.path, BenchOn(job, request, setup, observer));
+}
+
+}  // namespace foldc

@@ -1,0 +1,100 @@
+#include "driver/device/build.h"
+
+#include <algorithm>
+
+#include "compiler/clone.h"
+#include "driver/device/job.h"
+#include "driver/device/tuning_file.h"
+#include "driver/usage.h"
+#include "passes/lower/lower.h"
+#include "runtime/session.h"
+
+namespace foldc {
+namespace {
+
+using runtime::DeviceClass;
+
+Target TargetFor(DeviceClass device_class, const runtime::Device* device) {
+  Target target = Target::ForClass(device_class);
+  if (device == nullptr) return target;
+  // A GPU's schedule that is forced onto a CPU keeps the shape that it has on a GPU.
+  if (device->device_class != DeviceClass::kCpu || device_class == DeviceClass::kCpu) {
+    target.compute_units = static_cast<int>(device->compute_units);
+  }
+  target.parameter_bytes = static_cast<int64_t>(device->parameter_bytes);
+  // NVIDIA's driver reports less than it grants.
+  if (device_class != DeviceClass::kNvidia) {
+    target.local_memory_bytes =
+        std::min(target.local_memory_bytes, static_cast<int64_t>(device->local_memory_bytes));
+  } else if (device->device_class == DeviceClass::kNvidia) {
+    target.local_memory_bytes =
+        static_cast<int64_t>(runtime::UsableLocalMemory(device_class, *device));
+  }
+  target.max_allocation_bytes = static_cast<int64_t>(device->max_allocation_bytes);
+  target.max_image_side = static_cast<int64_t>(device->max_image_side);
+  return target;
+}
+
+absl::StatusOr<std::vector<Target>> ResolveTargets(absl::Span<const std::string> names,
+                                                   const runtime::Device* device) {
+  std::vector<Target> targets;
+  int64_t recognised = 0;
+  for (const DeviceClass each : {DeviceClass::kNvidia, DeviceClass::kGpu, DeviceClass::kCpu}) {
+    const int64_t mentions = std::ranges::count(names, runtime::ClassName(each));
+    recognised += mentions;
+    const bool suits = device == nullptr || each <= device->device_class;
+    if (names.empty() ? suits : mentions > 0) targets.push_back(TargetFor(each, device));
+  }
+  if (recognised < std::ssize(names)) return BadUsage("a target is one of nvidia, gpu and cpu");
+  return targets;
+}
+
+}  // namespace
+
+absl::StatusOr<CodegenOptions> ResolveKernelRequest(const KernelRequest& request,
+                                                    const runtime::Device* device) {
+  CodegenOptions options;
+  if (request.precision == "tf32") {
+    options.precision = Precision::kTf32;
+  } else if (request.precision == "fp16") {
+    options.precision = Precision::kFp16;
+  } else if (request.precision != "fp32") {
+    return BadUsage("the precision is one of fp32, tf32 and fp16, not ", Quoted(request.precision));
+  }
+  if (request.storage == "image") {
+    options.storage = Storage::kImage;
+  } else if (request.storage != "buffer") {
+    return BadUsage("the storage is buffer or image, not ", Quoted(request.storage));
+  }
+  FOLDC_ASSIGN_OR_RETURN(options.targets, ResolveTargets(request.targets, device));
+  if (!request.tuning_path.empty()) {
+    FOLDC_ASSIGN_OR_RETURN(const TuningResults results, ReadTuningFile(request.tuning_path));
+    for (const auto& [key, result] : results) options.tuning[key] = result.variant;
+  }
+  return options;
+}
+
+ScheduleSize SizeOf(const runtime::Schedule& schedule) {
+  ScheduleSize size{.kernels = static_cast<int>(schedule.kernels.size())};
+  size.launches = static_cast<int>(
+      std::ranges::count(schedule.steps[0], runtime::Step::Kind::kLaunch, &runtime::Step::kind));
+  for (const runtime::Allocation& allocation : schedule.allocations) {
+    const bool holds_weights = allocation.kind == runtime::Allocation::Kind::kWeights;
+    (holds_weights ? size.weight_bytes : size.activation_bytes) +=
+        static_cast<int64_t>(runtime::BytesOf(allocation));
+  }
+  return size;
+}
+
+absl::StatusOr<Model> LowerForDevice(const Model& model, OptimizeOptions options,
+                                     Observer& observer) {
+  observer.Begin("folding and simplifying");
+  options.for_device = true;
+  Model lowered = CloneModel(model);
+  FOLDC_ASSIGN_OR_RETURN(const OptimizeResult result, Optimize(lowered, options));
+  if (!options.freeze_initializers) NoteDefaults(result.frozen_inputs, observer);
+  FOLDC_RETURN_IF_ERROR(Lower(lowered));
+  return lowered;
+}
+
+}  // namespace foldc

@@ -1,0 +1,44 @@
+// From a loaded model to a plan.
+#ifndef FOLDC_DRIVER_DEVICE_BUILD_H_
+#define FOLDC_DRIVER_DEVICE_BUILD_H_
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "codegen/codegen.h"
+#include "driver/observer.h"
+#include "passes/optimize.h"
+#include "runtime/device.h"
+
+namespace foldc {
+
+// How kernels are generated, as the command line spells it.
+struct KernelRequest {
+  std::string precision = "fp32";    // Or "tf32", "fp16".
+  std::string storage = "buffer";    // Or "image".
+  std::vector<std::string> targets;  // Of "nvidia", "gpu" and "cpu".
+  std::string tuning_path;
+};
+
+// Without a `device`, no targets means all of them. With one, it means the device's own class and
+// then the lesser ones, and the device's limits replace those of each class.
+absl::StatusOr<CodegenOptions> ResolveKernelRequest(const KernelRequest& request,
+                                                    const runtime::Device* device);
+
+// Of a schedule, and its first shape set.
+struct ScheduleSize {
+  int launches = 0;
+  int kernels = 0;
+  int64_t weight_bytes = 0;
+  int64_t activation_bytes = 0;
+};
+ScheduleSize SizeOf(const runtime::Schedule& schedule);
+
+// A folded, simplified and lowered copy of `model`.
+absl::StatusOr<Model> LowerForDevice(const Model& model, OptimizeOptions options,
+                                     Observer& observer);
+
+}  // namespace foldc
+
+#endif  // FOLDC_DRIVER_DEVICE_BUILD_H_

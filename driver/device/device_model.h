@@ -1,0 +1,65 @@
+// A model running on an OpenCL device, inside foldc.
+#ifndef FOLDC_DRIVER_DEVICE_DEVICE_MODEL_H_
+#define FOLDC_DRIVER_DEVICE_DEVICE_MODEL_H_
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "driver/device/build.h"
+#include "driver/device/job.h"
+#include "runtime/session.h"
+
+namespace foldc {
+
+struct DeviceRequest {
+  std::string device = "opencl";  // Or "opencl:N"; or "cpu", which is the evaluator.
+  KernelRequest kernels;
+  bool no_cache = false;
+};
+
+// An OpenCL device, and how to generate kernels for it.
+struct DeviceSetup {
+  runtime::Device device;
+  runtime::SessionOptions session;
+  CodegenOptions codegen;
+};
+absl::StatusOr<DeviceSetup> SetUpDevice(const DeviceRequest& request);
+
+class DeviceModel {
+ public:
+  // Starts the first of the setup's targets that works; later ones are not even generated.
+  static absl::StatusOr<std::unique_ptr<DeviceModel>> Start(const Model& lowered,
+                                                            const DeviceSetup& setup,
+                                                            Observer& observer);
+
+  // Afterwards the inputs stay on the device, for session().Enqueue and Profile.
+  absl::StatusOr<std::vector<Datum>> Run(const Feed& feed);
+  // What the latest run left on the device.
+  absl::StatusOr<std::vector<Datum>> ReadOutputs();
+  // Runs again with the host memory of the latest Run, which it overwrites. May throw.
+  void RunAgain() { session_->Run(0, pointers_.data()); }
+
+  // The median, over `runs` runs, of the seconds that each step takes.
+  absl::StatusOr<std::vector<double>> TimeSteps(int runs);
+
+  const CompiledModel& compiled() const { return compiled_; }
+  runtime::Session& session() { return *session_; }
+  double start_seconds() const { return start_seconds_; }
+
+ private:
+  absl::Status Open(const runtime::SessionOptions& options);
+  absl::Status AllocateOutputs();
+
+  CompiledModel compiled_;
+  std::optional<runtime::Session> session_;
+  double start_seconds_ = 0;
+  std::vector<Tensor> inputs_;
+  std::vector<Datum> outputs_;
+  std::vector<void*> pointers_;  // To the elements of both.
+};
+
+}  // namespace foldc
+
+#endif  // FOLDC_DRIVER_DEVICE_DEVICE_MODEL_H_

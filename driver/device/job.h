@@ -1,0 +1,58 @@
+// A model with everything that the user said about it, ready to evaluate or to compile.
+#ifndef FOLDC_DRIVER_DEVICE_JOB_H_
+#define FOLDC_DRIVER_DEVICE_JOB_H_
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "compiler/datum.h"
+#include "compiler/status.h"
+#include "driver/model_request.h"
+#include "driver/observer.h"
+
+namespace foldc {
+
+// Values for a graph's inputs, by name.
+using Feed = std::map<std::string, Datum, std::less<>>;
+
+struct JobRequest {
+  std::string model_path;
+  ModelRequest model;
+  std::vector<std::string> input_files;  // "NAME=FILE"
+  // If set, inputs without a file get random values from this seed; else they are an error.
+  std::optional<uint64_t> seed;
+};
+
+struct Job {
+  std::string path;
+  Model model;              // As loaded.
+  OptimizeOptions options;  // As requested.
+  Feed feed;
+};
+
+absl::StatusOr<Job> LoadJob(const JobRequest& request, Observer& observer);
+
+// The job's options, with each input pinned to the shape that it is fed.
+OptimizeOptions PinnedToFeed(const Job& job);
+
+// A copy of `model` with the inputs and outputs that `options` asks for, and nothing simplified.
+absl::StatusOr<Model> WithInterface(const Model& model, OptimizeOptions options);
+
+// One entry for each of the graph's inputs; nothing where `feed` has none.
+std::vector<Datum> InputsOf(const Graph& graph, const Feed& feed);
+
+// Names the model's file in an error.
+template <typename T>
+absl::StatusOr<T> About(std::string_view path, absl::StatusOr<T> result) {
+  if (!result.ok()) return WithSubject(result.status(), path);
+  return result;
+}
+
+// Tells the user which overridable initializers are taken at their defaults.
+void NoteDefaults(absl::Span<const std::string> names, Observer& observer);
+
+}  // namespace foldc
+
+#endif  // FOLDC_DRIVER_DEVICE_JOB_H_

@@ -1,0 +1,203 @@
+#include "driver/device/verify.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "absl/strings/str_format.h"
+#include "compiler/clone.h"
+#include "compiler/elements.h"
+#include "compiler/io/load.h"
+#include "driver/device/culprit.h"
+#include "driver/device/run.h"
+
+namespace foldc {
+namespace {
+
+constexpr double kLargestHalf = 65504;
+
+// One way of running the model.
+struct Subject {
+  std::string name;
+  double tolerance = 0;
+  bool stores_halves = false;
+  bool can_be_cut = true;
+  // Gives the named values, or the model's outputs if there are none.
+  std::function<absl::StatusOr<RunResult>(const std::vector<std::string>&, Observer&)> run;
+};
+
+OptimizeOptions CutAt(OptimizeOptions options, const std::vector<std::string>& outputs) {
+  if (!outputs.empty()) options.outputs = outputs;
+  return options;
+}
+
+absl::StatusOr<RunResult> Evaluate(const Model& model, const Feed& feed, std::string_view activity,
+                                   Observer& observer) {
+  RunResult result{.ports = model.graph->output_ports()};
+  FOLDC_ASSIGN_OR_RETURN(result.outputs,
+                         EvaluateWithProgress(*model.graph, feed, activity, observer));
+  return result;
+}
+
+absl::StatusOr<RunResult> RunOptimised(const Job& job, const OptimizeOptions& options,
+                                       Observer& observer) {
+  observer.Begin("folding and simplifying");
+  Model model = CloneModel(job.model);
+  FOLDC_RETURN_IF_ERROR(Optimize(model, options).status());
+  return Evaluate(model, job.feed, "evaluating the optimised model", observer);
+}
+
+// The other model may have fewer inputs, as when it was made with --input-value.
+absl::StatusOr<RunResult> RunOther(const Job& job, const Model& other, Observer& observer) {
+  Feed feed = job.feed;
+  for (const InputValue& input : job.options.input_values) feed[input.name] = input.value;
+  OptimizeOptions options{.outputs = job.options.outputs};
+  for (const Port& port : other.graph->input_ports()) {
+    if (const auto found = feed.find(port.name); found != feed.end() && found->second.is_tensor()) {
+      options.input_shapes.push_back({port.name, found->second.tensor().shape()});
+    } else if (found == feed.end() && !port.default_value) {
+      return Invalid("its input ", Quoted(port.name), " is not one of the first model's");
+    }
+  }
+  FOLDC_ASSIGN_OR_RETURN(const Model model, WithInterface(other, options));
+  return Evaluate(model, feed, "evaluating the other model", observer);
+}
+
+double LargestMagnitude(const Datum& datum) {
+  double largest = 0;
+  if (!IsFloat(datum.tensor().dtype())) return largest;
+  for (const double value : ToDoubles(datum.tensor())) {
+    if (std::isfinite(value)) largest = std::max(largest, std::abs(value));
+  }
+  return largest;
+}
+
+class Verifier {
+ public:
+  Verifier(const Job& job, Model original, RunResult reference, Observer& observer)
+      : job_(job),
+        original_(std::move(original)),
+        reference_(std::move(reference)),
+        observer_(observer) {}
+
+  absl::StatusOr<Verdict> Judge(const Subject& subject) {
+    FOLDC_ASSIGN_OR_RETURN(const RunResult result, subject.run({}, observer_));
+    Verdict verdict{.subject = subject.name, .tolerance = subject.tolerance};
+    for (size_t i = 0; i < reference_.ports.size(); ++i) {
+      const std::string& name = reference_.ports[i].name;
+      const auto port = std::ranges::find(result.ports, name, &Port::name);
+      Comparison comparison{.text = "it is missing"};
+      if (port != result.ports.end()) {
+        comparison = Compare(result.outputs[port - result.ports.begin()], reference_.outputs[i],
+                             subject.tolerance);
+      }
+      if (!comparison.matches && verdict.matches && subject.can_be_cut) {
+        FOLDC_ASSIGN_OR_RETURN(verdict.culprit, Culprit(subject, *original_.graph->outputs()[i]));
+      }
+      verdict.matches &= comparison.matches;
+      verdict.outputs.emplace_back(name, std::move(comparison));
+    }
+    return verdict;
+  }
+
+ private:
+  absl::StatusOr<std::string> Culprit(const Subject& subject, const Value& output) {
+    ValueData expected;
+    FOLDC_RETURN_IF_ERROR(EvaluateWithProgress(*original_.graph, job_.feed,
+                                               "evaluating the original", observer_, &expected)
+                              .status());
+    std::string difference;
+    const Value& first =
+        FindFirstWrongValue(output, [&](const Value& value) -> std::optional<bool> {
+          observer_.Begin(absl::StrCat("looking for the first wrong node: ", Quoted(value.name())));
+          Observer silent;
+          const absl::StatusOr<RunResult> result = subject.run({value.name()}, silent);
+          if (!result.ok()) return std::nullopt;
+          const Comparison comparison =
+              Compare(result->outputs[0], expected[&value], subject.tolerance);
+          if (!comparison.matches) difference = ": " + comparison.text;
+          return comparison.matches;
+        });
+    if (first.producer() == nullptr) return "";
+    std::string text = absl::StrCat(first.producer()->Describe(), difference);
+    // A cut graph's output keeps the model's type, so an overflow shows only in the next node.
+    for (const Value* input : first.producer()->inputs()) {
+      if (!subject.stores_halves || input == nullptr || input->producer() == nullptr) continue;
+      if (const double largest = LargestMagnitude(expected[input]); largest > kLargestHalf) {
+        absl::StrAppendFormat(&text, "; it reads %s, whose result reaches %.3g, beyond fp16's %g",
+                              input->producer()->Describe(), largest, kLargestHalf);
+      }
+    }
+    return text;
+  }
+
+  const Job& job_;
+  Model original_;
+  RunResult reference_;
+  Observer& observer_;
+};
+
+absl::StatusOr<std::vector<Subject>> SubjectsOf(const Job& job, const VerifyRequest& request,
+                                                double own_tolerance) {
+  const auto tolerance = [&](double least) {
+    return request.tolerance >= 0 ? request.tolerance : std::max(own_tolerance, least);
+  };
+  std::vector<Subject> subjects;
+  if (!request.other_path.empty()) {
+    FOLDC_ASSIGN_OR_RETURN(Model loaded, LoadModel(request.other_path));
+    const auto other = std::make_shared<Model>(std::move(loaded));
+    subjects.push_back({.name = request.other_path,
+                        .tolerance = tolerance(ToleranceOf(*other->graph)),
+                        .can_be_cut = false,
+                        .run = [&, other](const auto& /*outputs*/, Observer& observer) {
+                          return About(request.other_path, RunOther(job, *other, observer));
+                        }});
+    return subjects;
+  }
+  subjects.push_back({.name = "the optimised model",
+                      .tolerance = tolerance(0),
+                      .run = [&](const auto& outputs, Observer& observer) {
+                        return About(job.path,
+                                     RunOptimised(job, CutAt(job.options, outputs), observer));
+                      }});
+  if (request.device.device == "cpu") return subjects;
+  absl::StatusOr<DeviceSetup> setup = SetUpDevice(request.device);
+  if (!setup.ok()) return WithRemedy(setup.status(), "--device cpu checks the optimiser alone");
+  const Precision precision = setup->codegen.precision;
+  subjects.push_back(
+      {.name =
+           absl::StrCat("OpenCL in ", request.device.kernels.precision, " on ", setup->device.name),
+       .tolerance = tolerance(precision == Precision::kFp32 ? 0 : kReducedPrecisionTolerance),
+       .stores_halves = precision == Precision::kFp16,
+       .run = [&job, device = *setup](const auto& outputs, Observer& observer) {
+         return About(job.path,
+                      RunOnOpenCl(job, CutAt(PinnedToFeed(job), outputs), device, observer));
+       }});
+  return subjects;
+}
+
+}  // namespace
+
+absl::Status Verify(const Job& job, const VerifyRequest& request, Observer& observer,
+                    const std::function<void(const Verdict&)>& report) {
+  FOLDC_ASSIGN_OR_RETURN(Model original,
+                         About(job.path, WithInterface(job.model, PinnedToFeed(job))));
+  FOLDC_ASSIGN_OR_RETURN(const std::vector<Subject> subjects,
+                         SubjectsOf(job, request, ToleranceOf(*original.graph)));
+  FOLDC_ASSIGN_OR_RETURN(
+      RunResult reference,
+      About(job.path, Evaluate(original, job.feed, "evaluating the original", observer)));
+  Verifier verifier(job, std::move(original), std::move(reference), observer);
+  absl::Status outcome;
+  for (const Subject& subject : subjects) {
+    FOLDC_ASSIGN_OR_RETURN(const Verdict verdict, verifier.Judge(subject));
+    report(verdict);
+    if (verdict.matches) continue;
+    absl::Status mismatch = Invalid(subject.name, " does not match the original",
+                                    verdict.culprit.empty() ? "" : ", first at ", verdict.culprit);
+    if (subject.stores_halves) mismatch = WithRemedy(mismatch, "use --precision tf32 or fp32");
+    outcome.Update(WithSubject(mismatch, job.path));
+  }
+  return outcome;
+}
+
+}  // namespace foldc
