@@ -69,11 +69,10 @@ void StoreBits(std::byte* data, int bits, int64_t index, uint32_t code) {
 }
 
 template <typename T>
-void CastThrough(const Tensor& from, Tensor& to, CastOptions options) {
+void CastThrough(const Tensor& from, Tensor& to, int64_t begin, int64_t end, CastOptions options) {
   std::array<T, 1024> block;  // NOLINT(cppcoreguidelines-pro-type-member-init)
-  const int64_t count = from.count();
-  for (int64_t first = 0; first < count; first += std::ssize(block)) {
-    const std::span<T> values(block.data(), std::min(std::ssize(block), count - first));
+  for (int64_t first = begin; first < end; first += std::ssize(block)) {
+    const std::span<T> values(block.data(), std::min(std::ssize(block), end - first));
     ReadElements(from, first, values);
     WriteElements<T>(values, to, first, options);
   }
@@ -230,6 +229,18 @@ double LowestOf(DType type) {
   return IsSignedInteger(type) ? -std::ldexp(1.0, BitsOf(type) - 1) : 0;
 }
 
+void CastElements(const Tensor& from, Tensor& to, int64_t begin, int64_t end, CastOptions options) {
+  if (from.dtype() == DType::kFloat64) {
+    CastThrough<double>(from, to, begin, end, options);
+  } else if (IsFloat(from.dtype())) {
+    CastThrough<float>(from, to, begin, end, options);
+  } else if (from.dtype() == DType::kUint64) {
+    CastThrough<uint64_t>(from, to, begin, end, options);
+  } else {
+    CastThrough<int64_t>(from, to, begin, end, options);
+  }
+}
+
 absl::StatusOr<Tensor> Cast(const Tensor& tensor, DType to, CastOptions options) {
   const DType from = tensor.dtype();
   if (from == to) return tensor;
@@ -243,14 +254,8 @@ absl::StatusOr<Tensor> Cast(const Tensor& tensor, DType to, CastOptions options)
     FOLDC_RETURN_IF_ERROR(ParseStrings(tensor, result, options));
   } else if (prints) {
     PrintIntegers(tensor, result);
-  } else if (from == DType::kFloat64) {
-    CastThrough<double>(tensor, result, options);
-  } else if (IsFloat(from)) {
-    CastThrough<float>(tensor, result, options);
-  } else if (from == DType::kUint64) {
-    CastThrough<uint64_t>(tensor, result, options);
   } else {
-    CastThrough<int64_t>(tensor, result, options);
+    CastElements(tensor, result, 0, tensor.count(), options);
   }
   return result;
 }

@@ -15,11 +15,13 @@
 namespace foldc {
 
 // Bool, integers and floats: the types that the functions here take, but for Cast.
-inline bool IsNumeric(DType type) { return IsFloat(type) || IsInteger(type) || type == DType::kBool; }
+inline bool IsNumeric(DType type) {
+  return IsFloat(type) || IsInteger(type) || type == DType::kBool;
+}
 
 struct CastOptions {
   enum class Rounding : uint8_t { kUp, kDown, kNearest };
-  bool saturate = true;                   // For 8-bit floats: too large gives the largest value.
+  bool saturate = true;                    // For 8-bit floats: too large gives the largest value.
   Rounding e8m0_rounding = Rounding::kUp;  // For float8e8m0.
 };
 
@@ -38,13 +40,20 @@ std::vector<double> ToDoubles(const Tensor& tensor);
 std::optional<double> UniformValue(const Tensor& tensor);
 
 Tensor TensorOfDoubles(DType type, Shape shape, std::span<const double> values);
-inline Tensor MakeScalar(DType type, double value) { return TensorOfDoubles(type, {}, {&value, 1}); }
+inline Tensor MakeScalar(DType type, double value) {
+  return TensorOfDoubles(type, {}, {&value, 1});
+}
 
 // The smallest and largest finite values of a type; those of 64-bit integers are rounded.
 double LowestOf(DType type);
 double HighestOf(DType type);
 
-// Between any numeric types, from strings, and from integers to strings. The same type costs nothing.
+// Converts elements [begin, end) into the same positions of `to`.
+void CastElements(const Tensor& from, Tensor& to, int64_t begin, int64_t end,
+                  CastOptions options = {});
+
+// Between any numeric types, from strings, and from integers to strings. The same type costs
+// nothing.
 absl::StatusOr<Tensor> Cast(const Tensor& tensor, DType to, CastOptions options = {});
 
 }  // namespace foldc

@@ -56,6 +56,9 @@ struct EvaluationOptions {
 // is freed after its last use. Errors name the node.
 absl::StatusOr<std::vector<Datum>> EvaluateGraph(const Graph& graph, absl::Span<const Datum> inputs,
                                                  const EvaluationOptions& options = {});
+// The same for a model's graph, with calls of its local functions.
+absl::StatusOr<std::vector<Datum>> EvaluateModel(const Model& model, absl::Span<const Datum> inputs,
+                                                 const EvaluationOptions& options = {});
 
 }  // namespace foldc
 

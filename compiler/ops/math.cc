@@ -73,6 +73,26 @@ absl::StatusOr<ReduceView> ReadReduce(const Operands& operands) {
   return view;
 }
 
+absl::StatusOr<CumulativeView> ReadCumulative(const Operands& operands) {
+  FOLDC_ASSIGN_OR_RETURN(const int rank, operands.KnownRank(0));
+  FOLDC_ASSIGN_OR_RETURN(const int64_t stated, operands.KnownInt(1));
+  FOLDC_ASSIGN_OR_RETURN(const int axis, NormalizeAxis(stated, rank));
+  return CumulativeView{.axis = axis,
+                        .exclusive = operands.attributes().Int("exclusive", 0) != 0,
+                        .reverse = operands.attributes().Int("reverse", 0) != 0};
+}
+
+absl::StatusOr<TopKView> ReadTopK(const Operands& operands) {
+  TopKView view{.largest = operands.attributes().Int("largest", 1) != 0};
+  FOLDC_ASSIGN_OR_RETURN(view.axis, operands.Axis(-1));
+  FOLDC_ASSIGN_OR_RETURN(
+      view.k, operands.has(1) ? operands.KnownInt(1) : operands.attributes().Int("k", -1));
+  const int64_t size = operands.dim(0, view.axis);
+  if (view.k < 0 || (size >= 0 && view.k > size))
+    return Invalid("it cannot take ", view.k, " of ", size, " elements");
+  return view;
+}
+
 absl::StatusOr<Ints> ReadSoftmax(const Operands& operands) {
   const bool flattens = operands.node().op().domain.empty()
                             ? operands.opset() < 13

@@ -19,6 +19,21 @@ struct ReduceView {
 // Every Reduce operator, ArgMax and ArgMin.
 absl::StatusOr<ReduceView> ReadReduce(const Operands& operands);
 
+// CumSum and CumProd.
+struct CumulativeView {
+  int axis = 0;
+  bool exclusive = false;
+  bool reverse = false;
+};
+absl::StatusOr<CumulativeView> ReadCumulative(const Operands& operands);
+
+struct TopKView {
+  int axis = 0;
+  int64_t k = 0;
+  bool largest = true;
+};
+absl::StatusOr<TopKView> ReadTopK(const Operands& operands);
+
 // The axes, ascending, that Softmax, LogSoftmax or Hardmax normalises over together: one from
 // opset 13 on, and before that all from `axis` to the last.
 absl::StatusOr<Ints> ReadSoftmax(const Operands& operands);

@@ -162,6 +162,15 @@ absl::Status ResolveTransposed(Window& window, int axis, AutoPad mode, int64_t w
 
 }  // namespace
 
+int64_t Window::TapsAveraged(int axis, int64_t position) const {
+  const int64_t start = (position * strides[axis]) - pads_begin[axis];
+  const auto taps_before = [&](int64_t edge) {
+    return std::min(kernel[axis], CeilDiv(std::max<int64_t>(edge - start, 0), dilations[axis]));
+  };
+  if (count_include_pad) return taps_before(input[axis] + pads_end[axis]);
+  return taps_before(input[axis]) - taps_before(0);
+}
+
 bool Window::HasPadding() const {
   return std::ranges::any_of(Pads(), [](int64_t pad) { return pad != 0; });
 }

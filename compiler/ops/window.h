@@ -17,6 +17,8 @@ struct Window {
   int rank() const { return static_cast<int>(kernel.size()); }
   // How many input positions a window spans.
   int64_t Extent(int axis) const { return ((kernel[axis] - 1) * dilations[axis]) + 1; }
+  // How many taps of one axis AveragePool counts at an output position.
+  int64_t TapsAveraged(int axis, int64_t position) const;
   bool HasPadding() const;
   // As ONNX's attribute lists them: all beginnings, then all ends.
   Ints Pads() const;

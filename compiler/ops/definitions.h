@@ -1,0 +1,23 @@
+// foldc's own function bodies: operators written in terms of simpler ones, for given shapes. The
+// evaluator uses them where it has no kernel, and lowering where OpenCL has none.
+#ifndef FOLDC_COMPILER_OPS_DEFINITIONS_H_
+#define FOLDC_COMPILER_OPS_DEFINITIONS_H_
+
+#include <memory>
+#include <string>
+
+#include "compiler/ops/operands.h"
+
+namespace foldc {
+
+// "Conv", "com.microsoft.QLinearAdd"
+std::string QualifiedName(const OpName& op);
+
+bool HasDefinition(const OpName& op);
+
+// A body as compiler/functions.h describes them. Declines unless the inputs' shapes are known.
+absl::StatusOr<std::unique_ptr<Graph>> DefinitionOf(const Operands& operands);
+
+}  // namespace foldc
+
+#endif  // FOLDC_COMPILER_OPS_DEFINITIONS_H_

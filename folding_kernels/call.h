@@ -1,0 +1,104 @@
+// What a folding kernel is given, and how kernels are listed.
+#ifndef FOLDC_FOLDING_KERNELS_CALL_H_
+#define FOLDC_FOLDING_KERNELS_CALL_H_
+
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+#include "absl/functional/function_ref.h"
+#include "compiler/elements.h"
+#include "compiler/ops/operands.h"
+#include "compiler/status.h"
+#include "folding_kernels/evaluator.h"
+
+namespace foldc {
+
+// What all the nodes of one evaluation share.
+struct Session {
+  EvaluationLimits limits;
+  const Model* model = nullptr;  // For its local functions.
+  int64_t work = 0;
+  int depth = 0;  // Of subgraphs and function bodies.
+};
+
+// One evaluation of one node. Inputs may lie at any address.
+class Call : public Operands {
+ public:
+  Call(const Node& node, absl::Span<const Datum> inputs, Session& session, OuterValues outer)
+      : Operands(node, inputs),
+        inputs_(inputs),
+        outputs_(node.num_outputs()),
+        session_(&session),
+        outer_(outer) {}
+
+  absl::Span<const Datum> inputs() const { return inputs_; }
+  // For an input that the kernel's entry requires, or that has() vouches for.
+  const Tensor& input(int index) const { return inputs_[index].tensor(); }
+  // Inputs [first, end); invalid unless all are tensors.
+  absl::StatusOr<std::vector<Tensor>> Tensors(int first, int end) const;
+
+  bool wants(int output) const { return node().output(output) != nullptr; }
+  // Sets an output. Always OK, so that a kernel can end with it.
+  absl::Status Return(Datum value, int output = 0);
+  absl::Status ReturnOr(absl::StatusOr<Tensor> value, int output = 0);
+  std::vector<Datum> TakeOutputs() { return std::move(outputs_); }
+
+  // These decline past the limits. Allocating spends a unit of work for each element.
+  absl::Status Spend(double work);
+  absl::Status CheckSize(DType type, IntSpan shape) const;
+  absl::StatusOr<Tensor> Allocate(DType type, Shape shape);
+  absl::StatusOr<Tensor> AllocateZeros(DType type, Shape shape);
+  template <typename T>
+  absl::StatusOr<Tensor> TensorOf(DType type, Shape shape, const std::vector<T>& values) {
+    FOLDC_ASSIGN_OR_RETURN(Tensor tensor, Allocate(type, std::move(shape)));
+    WriteElements<T>(values, tensor, 0);
+    return tensor;
+  }
+
+  // Covers [0, count) with calls of `run(begin, end)`, on several threads if items of `cost` units
+  // each are worth it. Where the ranges are cut must not change the result.
+  void ParallelFor(int64_t count, int64_t cost,
+                   absl::FunctionRef<void(int64_t, int64_t)> run) const;
+
+  int threads() const { return session_->limits.threads; }
+  // This call under other limits.
+  Call Within(Session& session) const { return {node(), inputs_, session, outer_}; }
+
+  // Evaluates a subgraph of the node, or a body that stands for it.
+  absl::StatusOr<std::vector<Datum>> Evaluate(const Graph& graph, absl::Span<const Datum> inputs);
+
+ private:
+  absl::Span<const Datum> inputs_;
+  std::vector<Datum> outputs_;
+  Session* session_;
+  OuterValues outer_;
+};
+
+// `tensor` as `type`, aligned, for kernels that compute in place on values().
+absl::StatusOr<Tensor> AlignedAs(const Tensor& tensor, DType type);
+
+// The sizes before an axis, on it and after it, each multiplied out.
+struct AxisSplit {
+  AxisSplit(IntSpan shape, int axis)
+      : outer(Count(shape.first(axis))), size(shape[axis]), inner(Count(shape.subspan(axis + 1))) {}
+  int64_t outer;
+  int64_t size;
+  int64_t inner;
+};
+
+struct Kernel {
+  // What the evaluator makes sure of, for every input that is present.
+  enum class Takes : uint8_t { kNumbers, kTensors, kAnything };
+
+  std::string_view op;  // With the domain in front unless it is the standard one.
+  int required_inputs;
+  absl::Status (*run)(Call& call);
+  Takes takes = Takes::kNumbers;
+};
+inline constexpr Kernel::Takes kAnyTensors = Kernel::Takes::kTensors;
+inline constexpr Kernel::Takes kAnyData = Kernel::Takes::kAnything;
+
+}  // namespace foldc
+
+#endif  // FOLDC_FOLDING_KERNELS_CALL_H_
