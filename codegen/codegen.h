@@ -22,6 +22,7 @@ struct Target {
   runtime::DeviceClass device_class = runtime::DeviceClass::kCpu;
   int compute_units = 0;
   int64_t parameter_bytes = 0;
+  int64_t local_memory_bytes = 0;
   int64_t max_allocation_bytes = 0;
   int64_t max_image_side = 0;
 };

@@ -83,6 +83,7 @@ struct Step {
   std::vector<int32_t> origins;  // The source model's nodes that this computes.
   uint64_t flops = 0;
   uint64_t bytes_moved = 0;
+  uint64_t activation_bytes_live = 0;
 };
 
 enum class DeviceClass : uint8_t {

@@ -1,0 +1,41 @@
+// A product without local memory: each work-item keeps TILE_M vectors of TILE_N sums in registers.
+// A step gathers DEPTH columns of A, CHUNK at a time, so that the inner loop has no index arithmetic.
+#define VECTOR PASTE(ELEMENT, TILE_N)
+#define TILES_M CEIL_DIV(M, TILE_M)
+#define TILES_N CEIL_DIV(N, TILE_N)
+
+kernel void NAME(entry)(KERNEL_PARAMS) {
+  const uint item = get_global_id(0);
+  const int batch = item / (TILES_M * TILES_N);
+  if (batch >= BATCHES) return;
+  const int vector = COLUMNS_FIRST ? item % TILES_N : item / TILES_M % TILES_N;
+  const int first_row = (COLUMNS_FIRST ? item / TILES_N % TILES_M : item % TILES_M) * TILE_M;
+
+  VECTOR sums[TILE_M];
+  UNROLL for (int i = 0; i < TILE_M; ++i) sums[i] = 0;
+  for (int step = 0; step < STEPS; ++step) {
+    ELEMENT a[TILE_M][DEPTH];
+    for (int i = 0; i < TILE_M; ++i) {
+      const int row = min(first_row + i, M - 1);
+      for (int chunk = 0; chunk < DEPTH / CHUNK; ++chunk) {
+        NAME(load_a)(ARGS, batch, row, step, chunk, &a[i][chunk * CHUNK]);
+      }
+    }
+    _Pragma("unroll 2") for (int depth = 0; depth < DEPTH; ++depth) {
+      ELEMENT elements[TILE_N];
+      NAME(load_b)(ARGS, batch, vector, step, depth, elements);
+      const VECTOR b = (VECTOR)(PASTE(LIST_, TILE_N)(elements));
+      UNROLL for (int i = 0; i < TILE_M; ++i) sums[i] = a[i][depth] * b + sums[i];
+    }
+  }
+
+  ELEMENT results[TILE_M][TILE_N];
+  UNROLL for (int i = 0; i < TILE_M; ++i) PASTE(vstore, TILE_N)(sums[i], 0, results[i]);
+  for (int i = 0; i < TILE_M && first_row + i < M; ++i) {
+    NAME(store)(ARGS, batch, first_row + i, vector, results[i]);
+  }
+}
+
+#undef VECTOR
+#undef TILES_M
+#undef TILES_N

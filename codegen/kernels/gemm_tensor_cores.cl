@@ -1,0 +1,125 @@
+// A work-group computes BLOCK_M by BLOCK_N results on tensor cores, with STAGES tiles of CHUNKS
+// chunks to a row in flight. SLICES sets of warps divide each tile's depth between them. A_RUN and
+// B_RUN say how many neighbouring work-items fetch along a row.
+#define THREADS (32 * WARPS_M * WARPS_N * SLICES)
+#define ROW_BLOCKS (BLOCK_M / WARPS_M / 16)
+#define COLUMN_BLOCKS (BLOCK_N / WARPS_N / 8)
+#define TILE_SIZE ((BLOCK_M + BLOCK_N) * CHUNKS)
+#define EACH_CHUNK(rows, run)                                                                   \
+  UNROLL for (uint i = 0; i < CEIL_DIV(rows * CHUNKS, THREADS); ++i)                            \
+    for (uint v = id + i * THREADS, row = v / run % rows, chunk = v / (run * rows) * run + v % run, \
+              once = rows * CHUNKS % THREADS == 0 || v < rows * CHUNKS;                         \
+         once; once = 0)
+// The tile's rows hold B's columns in the order that leaves each work-item LANES neighbouring sums.
+#define B_COLUMN(row) \
+  (row / (LANES * 4) * (LANES * 4) + row % 8 / 2 * LANES + row % (LANES * 4) / 8 * 2 + row % 2)
+#define A_SLOT(step) ((uint)(step) % STAGES * TILE_SIZE + SLOT(row, chunk, CHUNKS))
+#define B_SLOT(step) (A_SLOT(step) + BLOCK_M * CHUNKS)
+
+#define FETCH(step)                                                                               \
+  EACH_CHUNK(BLOCK_M, A_RUN)                                                                      \
+    FETCH_CHUNK(A, A_SLOT(step), held_a[i], batch, min(first_row + (int)row, M - 1), step, chunk) \
+  EACH_CHUNK(BLOCK_N, B_RUN)                                                                      \
+    FETCH_CHUNK(B, B_SLOT(step), held_b[i], batch, min(first_column + (int)B_COLUMN(row), N - 1), \
+                step, chunk)
+#define STASH(step)                                                    \
+  EACH_CHUNK(BLOCK_M, A_RUN) { STASH_CHUNK(A, A_SLOT(step), held_a[i]); } \
+  EACH_CHUNK(BLOCK_N, B_RUN) { STASH_CHUNK(B, B_SLOT(step), held_b[i]); }
+#define EACH_BLOCK \
+  UNROLL for (int i = 0; i < ROW_BLOCKS; ++i) UNROLL for (int j = 0; j < COLUMN_BLOCKS; ++j)
+
+kernel __attribute__((reqd_work_group_size(THREADS, 1, 1))) void NAME(entry)(KERNEL_PARAMS) {
+  DECLARE_TILES(GREATER(LESSER(STAGES, STEPS) * TILE_SIZE, (SLICES - 1) * BLOCK_M * BLOCK_N / 4));
+  const uint group = get_group_id(0);
+  const int first_column = group % CEIL_DIV(N, BLOCK_N) * BLOCK_N;
+  const int first_row = group / CEIL_DIV(N, BLOCK_N) % CEIL_DIV(M, BLOCK_M) * BLOCK_M;
+  const int batch = group / (CEIL_DIV(N, BLOCK_N) * CEIL_DIV(M, BLOCK_M));
+
+  const uint id = (uint)get_local_id(0) % THREADS;  // Tells the compiler its range.
+  const uint lane = id % 32;
+  const uint warp_column = id / 32 % WARPS_N * COLUMN_BLOCKS * 8;
+  const uint warp_row = id / (32 * WARPS_N) % WARPS_M * ROW_BLOCKS * 16;
+  const uint slice = id / (32 * WARPS_N * WARPS_M);
+  const uint a_row = warp_row + lane % 16;
+  const uint b_row = warp_column + lane % 8 + lane / 16 * 8;
+
+  float sums[ROW_BLOCKS][COLUMN_BLOCKS][4];
+  EACH_BLOCK UNROLL for (int k = 0; k < 4; ++k) sums[i][j][k] = 0;
+  float held_a[CEIL_DIV(BLOCK_M * CHUNKS, THREADS)][8];
+  float held_b[CEIL_DIV(BLOCK_N * CHUNKS, THREADS)][8];
+  UNROLL for (int step = 0; step < STAGES - 1; ++step) {
+    if (step < STEPS) {
+      FETCH(step)
+      STASH(step)
+    }
+    END_COPIES();
+  }
+  _Pragma("unroll 1") for (int step = 0; step < STEPS; ++step) {
+    AWAIT_COPIES(STAGES - 2);
+    barrier(CLK_LOCAL_MEM_FENCE);
+    const int next = step + STAGES - 1;
+    if (next < STEPS) { FETCH(next) }
+    END_COPIES();
+    const uint a_tile = (uint)step % STAGES * TILE_SIZE;
+    const uint b_tile = a_tile + BLOCK_M * CHUNKS;
+    WARP_UNROLL for (uint turn = 0; turn < CHUNKS / 2 / SLICES; ++turn) {
+      const uint chunk = (turn * SLICES + slice) * 2;
+      uint a[ROW_BLOCKS][4];
+      uint b[COLUMN_BLOCKS / 2][4];
+      WARP_UNROLL for (int i = 0; i < ROW_BLOCKS; ++i) {
+        LOAD_MATRICES(a[i], a_tile + SLOT(a_row, chunk + lane / 16, CHUNKS) + i * 16 * CHUNKS);
+      }
+      WARP_UNROLL for (int j = 0; j < COLUMN_BLOCKS / 2; ++j) {
+        LOAD_MATRICES(b[j], b_tile + SLOT(b_row, chunk + lane / 8 % 2, CHUNKS) + j * 16 * CHUNKS);
+      }
+      WARP_UNROLL for (int block = 0; block < ROW_BLOCKS * COLUMN_BLOCKS; ++block) {
+        const int i = block / COLUMN_BLOCKS;
+        const int j = block % COLUMN_BLOCKS;
+        MMA(sums[i][j], a[i], b[j / 2][j % 2 * 2], b[j / 2][j % 2 * 2 + 1])
+      }
+    }
+    if (next < STEPS) { STASH(next) }
+  }
+
+#if SLICES > 1
+#define PARTIAL(slice) \
+  tiles[(((slice) - 1) * ROW_BLOCKS * COLUMN_BLOCKS + i * COLUMN_BLOCKS + j) * (THREADS / SLICES) + \
+        id % (THREADS / SLICES)]
+  barrier(CLK_LOCAL_MEM_FENCE);
+  if (slice > 0) EACH_BLOCK PARTIAL(slice) = as_uint4((float4)(LIST_4(sums[i][j])));
+  barrier(CLK_LOCAL_MEM_FENCE);
+  if (slice > 0) return;
+  UNROLL for (int other = 1; other < SLICES; ++other) EACH_BLOCK {
+    const float4 partial = as_float4(PARTIAL(other));
+    sums[i][j][0] += partial.x;
+    sums[i][j][1] += partial.y;
+    sums[i][j][2] += partial.z;
+    sums[i][j][3] += partial.w;
+  }
+#undef PARTIAL
+#endif
+
+  UNROLL for (int i = 0; i < ROW_BLOCKS * 2; ++i) {
+    UNROLL for (int j = 0; j < COLUMN_BLOCKS; j += LANES / 2) {
+      const int row = first_row + warp_row + i * 8 + lane / 4;
+      const int vector = (first_column + warp_column + j * 8) / LANES + lane % 4;
+      float results[LANES];
+      UNROLL for (int k = 0; k < LANES; ++k) results[k] = sums[i / 2][j + k / 2][i % 2 * 2 + k % 2];
+      if ((M % BLOCK_M == 0 || row < M) && (N % BLOCK_N == 0 || vector < CEIL_DIV(N, LANES))) {
+        NAME(store)(ARGS, batch, row, vector, results);
+      }
+    }
+  }
+}
+
+#undef THREADS
+#undef ROW_BLOCKS
+#undef COLUMN_BLOCKS
+#undef TILE_SIZE
+#undef EACH_CHUNK
+#undef B_COLUMN
+#undef A_SLOT
+#undef B_SLOT
+#undef FETCH
+#undef STASH
+#undef EACH_BLOCK

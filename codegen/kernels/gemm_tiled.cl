@@ -1,0 +1,120 @@
+// A work-group computes BLOCK_M by BLOCK_N results from double-buffered tiles of DEPTH in local
+// memory; each work-item keeps TILE_M by TILE_N sums. SLICES sets of work-items divide each tile's
+// depth between them. A_RUN and B_RUN say how many neighbouring work-items fetch along a row.
+#define THREADS_M (BLOCK_M / TILE_M)
+#define THREADS_N (BLOCK_N / TILE_N)
+#define THREADS (THREADS_M * THREADS_N * SLICES)
+// In float4s. A is stored transposed; its spare vector spreads those stores over the banks.
+#define A_PITCH (BLOCK_M / 4 + 1)
+#define B_PITCH (BLOCK_N / 4)
+#define TILE_SIZE (DEPTH * (A_PITCH + B_PITCH))
+#define A_VECTORS (BLOCK_M * DEPTH / 4)
+#define B_VECTORS (B_PITCH * DEPTH)
+#define EACH_VECTOR(count)                                          \
+  UNROLL for (int i = 0, v = id; i < CEIL_DIV(count, THREADS); ++i, v += THREADS) \
+    if (count % THREADS == 0 || v < count)
+#define A_ROW ((uint)v / A_RUN % BLOCK_M)
+#define A_CHUNK ((uint)v / (A_RUN * BLOCK_M) * A_RUN + (uint)v % A_RUN)
+#define B_DEPTH ((uint)v / B_RUN % DEPTH)
+#define B_VECTOR ((uint)v / (B_RUN * DEPTH) * B_RUN + (uint)v % B_RUN)
+
+#define FETCH(step)                                                                             \
+  EACH_VECTOR(A_VECTORS)                                                                        \
+    NAME(load_a)(ARGS, batch, min(first_row + (int)A_ROW, M - 1), step, A_CHUNK, next_a[i]);    \
+  EACH_VECTOR(B_VECTORS)                                                                        \
+    NAME(load_b)(ARGS, batch, min(first_vector + (int)B_VECTOR, CEIL_DIV(N, 4) - 1), step, B_DEPTH, \
+                 next_b[i]);
+#define STASH(tile)                                                                     \
+  EACH_VECTOR(A_VECTORS) UNROLL for (int lane = 0; lane < 4; ++lane) {                  \
+    ((local float*)(tile))[(A_CHUNK * 4 + lane) * A_PITCH * 4 + A_ROW] = next_a[i][lane]; \
+  }                                                                                     \
+  EACH_VECTOR(B_VECTORS)                                                                \
+    (tile)[DEPTH * A_PITCH + B_DEPTH * B_PITCH + B_VECTOR] = (float4)(LIST_4(next_b[i]));
+
+kernel __attribute__((reqd_work_group_size(THREADS, 1, 1))) void NAME(entry)(KERNEL_PARAMS) {
+  local float4 tiles[GREATER(2 * TILE_SIZE, SLICES > 1 ? SLICES * BLOCK_M * B_PITCH : 0)];
+  const uint group = get_group_id(0);
+  const int first_vector = group % CEIL_DIV(N, BLOCK_N) * B_PITCH;
+  const int first_row = group / CEIL_DIV(N, BLOCK_N) % CEIL_DIV(M, BLOCK_M) * BLOCK_M;
+  const int batch = group / (CEIL_DIV(N, BLOCK_N) * CEIL_DIV(M, BLOCK_M));
+
+  // Neighbours form patches eight wide, which read few distinct vectors of either tile.
+  const uint id = get_local_id(0);
+  const uint patch = LESSER(THREADS_N, 8);
+  const uint slice = id / (THREADS_M * THREADS_N);
+  const uint y = id / patch % THREADS_M;
+  const uint x = id / (patch * THREADS_M) % (THREADS_N / patch) * patch + id % patch;
+
+  float4 sums[TILE_M][TILE_N / 4];
+  UNROLL for (int i = 0; i < TILE_M; ++i) UNROLL for (int j = 0; j < TILE_N / 4; ++j) sums[i][j] = 0;
+  float next_a[CEIL_DIV(A_VECTORS, THREADS)][4];
+  float next_b[CEIL_DIV(B_VECTORS, THREADS)][4];
+  FETCH(0)
+  STASH(tiles)
+  _Pragma("unroll 1") for (int step = 0; step < STEPS; ++step) {
+    barrier(CLK_LOCAL_MEM_FENCE);
+    if (step + 1 < STEPS) { FETCH(step + 1) }
+    local const float4* tile = tiles + (step & 1) * TILE_SIZE;
+    local const float4* a_rows = tile + slice * A_PITCH + y;
+    local const float4* b_rows = tile + DEPTH * A_PITCH + slice * B_PITCH + x;
+    UNROLL for (int depth = 0; depth < DEPTH; depth += SLICES) {
+      UNROLL for (int i = 0; i < TILE_M / 4; ++i) {
+        const float4 a = a_rows[depth * A_PITCH + i * THREADS_M];
+        UNROLL for (int j = 0; j < TILE_N / 4; ++j) {
+          const float4 b = b_rows[depth * B_PITCH + j * THREADS_N];
+          sums[i * 4 + 0][j] += a.x * b;
+          sums[i * 4 + 1][j] += a.y * b;
+          sums[i * 4 + 2][j] += a.z * b;
+          sums[i * 4 + 3][j] += a.w * b;
+        }
+      }
+    }
+    if (step + 1 < STEPS) { STASH(tiles + (~step & 1) * TILE_SIZE) }
+  }
+
+#define FINISH(row, vector, sum)                                      \
+  if ((M % BLOCK_M == 0 || first_row + row < M) && \
+      (N % BLOCK_N == 0 || first_vector + vector < CEIL_DIV(N, 4))) { \
+    const float results[4] = {sum.x, sum.y, sum.z, sum.w};            \
+    NAME(store)(ARGS, batch, first_row + row, first_vector + vector, results); \
+  }
+#if SLICES > 1
+  barrier(CLK_LOCAL_MEM_FENCE);
+#endif
+  UNROLL for (int i = 0; i < TILE_M; ++i) UNROLL for (int j = 0; j < TILE_N / 4; ++j) {
+    const int row = (i / 4 * THREADS_M + y) * 4 + i % 4;
+    const int vector = j * THREADS_N + x;
+#if SLICES > 1
+    tiles[(slice * BLOCK_M + row) * B_PITCH + vector] = sums[i][j];
+#else
+    FINISH(row, vector, sums[i][j])
+#endif
+  }
+#if SLICES > 1
+  barrier(CLK_LOCAL_MEM_FENCE);
+  EACH_VECTOR((BLOCK_M * B_PITCH)) {
+    float4 sum = tiles[v];
+    UNROLL for (int other = 1; other < SLICES; ++other) sum += tiles[other * BLOCK_M * B_PITCH + v];
+    const int row = (uint)v / B_PITCH;
+    const int vector = (uint)v % B_PITCH;
+    FINISH(row, vector, sum)
+  }
+#endif
+}
+
+#undef THREADS_M
+#undef THREADS_N
+#undef THREADS
+#undef A_PITCH
+#undef B_PITCH
+#undef TILE_SIZE
+#undef A_VECTORS
+#undef B_VECTORS
+#undef EACH_VECTOR
+#undef A_ROW
+#undef A_CHUNK
+#undef B_DEPTH
+#undef B_VECTOR
+#undef FETCH
+#undef STASH
+#undef FINISH

@@ -1,0 +1,113 @@
+// What every kernel may use. A kernel is a template of this folder, preceded by the #defines and
+// accessors that specialise it; NAME(x) makes x the instance's own. Templates #undef what they define.
+#ifdef cl_khr_fp64
+#pragma OPENCL EXTENSION cl_khr_fp64 : enable
+#endif
+
+// PTX is for reduced precision on NVIDIA's own compiler. Elsewhere portable code stands in for it.
+#if defined(ALLOW_PTX) && (defined(__NV_CL_C_VERSION) || defined(cl_nv_pragma_unroll))
+#define HAS_PTX 1
+#else
+#define HAS_PTX 0
+#endif
+
+#define INLINE static inline __attribute__((always_inline))
+#define UNROLL _Pragma("unroll")
+#define PASTE_NOW(a, b) a##b
+#define PASTE(a, b) PASTE_NOW(a, b)
+#define CEIL_DIV(a, b) (((a) + (b) - 1) / (b))
+#define LESSER(a, b) ((a) < (b) ? (a) : (b))
+#define GREATER(a, b) ((a) > (b) ? (a) : (b))
+#define LIST_4(x) (x)[0], (x)[1], (x)[2], (x)[3]
+#define LIST_8(x) LIST_4(x), LIST_4((x) + 4)
+#define LIST_16(x) LIST_8(x), LIST_8((x) + 8)
+
+// These pass NaN on, as ONNX's operators do and OpenCL's built-ins do not.
+#define MAX_OF(a, b) ((a) > (b) || (a) != (a) ? (a) : (b))
+#define MIN_OF(a, b) ((a) < (b) || (a) != (a) ? (a) : (b))
+#define UNIT_CLAMP(x) ((x) < 0 ? 0 : (x) > 1 ? 1 : (x))
+#define SATURATE_HALF(x) ((x) < -65504.0f ? -65504.0f : (x) > 65504.0f ? 65504.0f : (x))
+#define SOFTPLUS(x) (((x) > 0 ? (x) : 0) + log1p(exp(-fabs(x))))
+
+INLINE long integer_power(long base, long exponent) {
+  if (exponent < 0) return base == 1 ? 1 : base == -1 ? 1 - 2 * (exponent & 1) : 0;
+  ulong result = 1;
+  for (ulong square = base; exponent > 0; exponent >>= 1, square *= square) {
+    if (exponent & 1) result *= square;
+  }
+  return result;
+}
+
+INLINE float from_bfloat(ushort bits) { return as_float((uint)bits << 16); }
+INLINE ushort to_bfloat(float x) {
+  return x != x ? 0x7FC0 : (as_uint(x) + 0x7FFF + (as_uint(x) >> 16 & 1)) >> 16;
+}
+
+// Halves travel in pairs, as the bits of a uint.
+#if HAS_PTX
+INLINE float max_float(float a, float b) {
+  float result;
+  asm("max.NaN.f32 %0, %1, %2;" : "=f"(result) : "f"(a), "f"(b));
+  return result;
+}
+INLINE float min_float(float a, float b) {
+  float result;
+  asm("min.NaN.f32 %0, %1, %2;" : "=f"(result) : "f"(a), "f"(b));
+  return result;
+}
+INLINE float low_half(uint pair) {
+  float x;
+  asm("{ .reg .b16 low, high; mov.b32 {low, high}, %1; cvt.f32.f16 %0, low; }" : "=f"(x) : "r"(pair));
+  return x;
+}
+INLINE float high_half(uint pair) {
+  float x;
+  asm("{ .reg .b16 low, high; mov.b32 {low, high}, %1; cvt.f32.f16 %0, high; }" : "=f"(x) : "r"(pair));
+  return x;
+}
+INLINE uint halves(float low, float high) {
+  uint pair;
+  asm("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(high), "f"(low));
+  return pair;
+}
+INLINE uint narrow_halves(float low, float high) {
+  uint pair;
+  asm("cvt.rn.satfinite.f16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(high), "f"(low));
+  return pair;
+}
+INLINE float round_to_tf32(float x) {
+  uint bits;
+  asm("cvt.rna.tf32.f32 %0, %1;" : "=r"(bits) : "f"(x));
+  return as_float(bits);
+}
+#else
+INLINE float max_float(float a, float b) { return MAX_OF(a, b); }
+INLINE float min_float(float a, float b) { return MIN_OF(a, b); }
+INLINE float low_half(uint pair) {
+  const ushort bits = pair;
+  return vload_half(0, (const half*)&bits);
+}
+INLINE float high_half(uint pair) { return low_half(pair >> 16); }
+INLINE uint half_bits(float x) {
+  ushort bits;
+  vstore_half_rte(x, 0, (half*)&bits);
+  return bits;
+}
+INLINE uint halves(float low, float high) { return half_bits(low) | half_bits(high) << 16; }
+INLINE uint narrow_halves(float low, float high) {
+  return halves(SATURATE_HALF(low), SATURATE_HALF(high));
+}
+INLINE float round_to_tf32(float x) {
+  return isfinite(x) ? as_float((as_uint(x) + 0x1000) & 0xFFFFE000) : x;
+}
+#endif
+
+INLINE float round_to_half(float x) { return low_half(halves(x, 0)); }
+
+#ifdef USES_IMAGES
+constant sampler_t kTexels = CLK_NORMALIZED_COORDS_FALSE | CLK_ADDRESS_CLAMP | CLK_FILTER_NEAREST;
+
+INLINE float channel_of(float4 texel, int channel) {
+  return channel == 0 ? texel.x : channel == 1 ? texel.y : channel == 2 ? texel.z : texel.w;
+}
+#endif

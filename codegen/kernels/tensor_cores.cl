@@ -1,0 +1,119 @@
+// NVIDIA's warp-wide matrix instructions. Without PTX, slow stand-ins with the same effect let the
+// kernels be tested on any device. A kernel has `id`, THREADS and HALVES, begins with
+// DECLARE_TILES, and reaches every use of these with its whole work-group.
+
+// Where a chunk of 16 bytes lies in a tile with `chunks` to a row: swizzled, so that the eight rows
+// of a matrix are in different banks.
+#define SLOT(row, chunk, chunks) \
+  ((row) * (chunks) + ((chunk) ^ ((chunks) == 4 ? (row) >> 1 & 3 : (row) & 7)))
+
+#define CHUNK_OF(x)                                                                              \
+  (HALVES ? (uint4)(narrow_halves(x[0], x[1]), narrow_halves(x[2], x[3]), narrow_halves(x[4], x[5]), \
+                    narrow_halves(x[6], x[7]))                                                   \
+          : as_uint4((float4)(round_to_tf32(x[0]), round_to_tf32(x[1]), round_to_tf32(x[2]),     \
+                              round_to_tf32(x[3]))))
+
+// Starts bringing a chunk of an operand to `slot`: by an asynchronous copy, or into `held`, from
+// where STASH_CHUNK takes it once other work has hidden the wait.
+#define FETCH_CHUNK(operand, slot, held, batch, row, step, chunk)        \
+  {                                                                      \
+    int place[2];                                                        \
+    NAME(operand)(ARGS, batch, row, step, chunk, place, held);           \
+    if (operand##_COPIED) COPY_CHUNK(slot, operand##_MEMORY + place[0], place[1]); \
+  }
+#define STASH_CHUNK(operand, slot, held) \
+  if (!operand##_COPIED) tiles[slot] = CHUNK_OF(held)
+
+#if HAS_PTX
+
+#define WARP_UNROLL UNROLL
+#define DECLARE_TILES(count)                               \
+  local uint4 tiles[count] __attribute__((aligned(128))); \
+  const uint tiles_address = (uint)(size_t)tiles
+#define COPY_CHUNK(slot, source, exists)                                                      \
+  asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(tiles_address + (slot) * 16), \
+               "l"(source), "r"((exists) ? 16 : 0))
+#define END_COPIES() asm volatile("cp.async.commit_group;")
+#define AWAIT_COPIES(pending) asm volatile("cp.async.wait_group %0;" ::"n"(pending) : "memory")
+#define LOAD_FRAGMENTS(mode, to, slot)                                                \
+  asm volatile("ldmatrix.sync.aligned.m8n8.x4" mode ".shared.b16 {%0, %1, %2, %3}, [%4];" \
+               : "=r"(to[0]), "=r"(to[1]), "=r"(to[2]), "=r"(to[3])                   \
+               : "r"(tiles_address + (slot) * 16))
+#define LOAD_MATRICES(to, slot) LOAD_FRAGMENTS("", to, slot)
+#define LOAD_TRANSPOSED(to, slot) LOAD_FRAGMENTS(".trans", to, slot)
+#define MMA_OF(shape, type, sums, a, b0, b1)                                                  \
+  asm("mma.sync.aligned." shape ".row.col.f32." type "." type                                \
+      ".f32 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"                  \
+      : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])                            \
+      : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b0), "r"(b1))
+#define MMA(sums, a, b0, b1)                      \
+  if (HALVES) {                                   \
+    MMA_OF("m16n8k16", "f16", sums, a, b0, b1);   \
+  } else {                                        \
+    MMA_OF("m16n8k8", "tf32", sums, a, b0, b1);   \
+  }
+#define SWAP_LANES(to, x, mask) \
+  asm volatile("shfl.sync.bfly.b32 %0, %1, %2, 31, -1;" : "=f"(to) : "f"(x), "n"(mask))
+
+#else
+
+#define WARP_UNROLL _Pragma("unroll 1")
+#define DECLARE_TILES(count) \
+  local uint4 tiles[count];  \
+  local uint exchange[THREADS][6]
+#define COPY_CHUNK(slot, source, exists) \
+  tiles[slot] = (exists) ? *(global const uint4*)(source) : (uint4)0
+#define END_COPIES()
+#define AWAIT_COPIES(pending)
+#define LOAD_MATRICES(to, slot) load_matrices(tiles, exchange, to, slot, false)
+#define LOAD_TRANSPOSED(to, slot) load_matrices(tiles, exchange, to, slot, true)
+#define MMA(sums, a, b0, b1) multiply_matrices(exchange, HALVES, sums, a, b0, b1);
+#define SWAP_LANES(to, x, mask) to = swap_lanes(exchange, x, mask)
+
+// Lanes 8i to 8i + 7 name the rows of matrix i; each lane gets two neighbouring halves of each.
+INLINE void load_matrices(local const uint4* tiles, local uint (*exchange)[6], uint* to, uint slot,
+                          bool transposed) {
+  const uint lane = get_local_id(0) % 32;
+  local uint(*warp)[6] = exchange + get_local_id(0) - lane;
+  warp[lane][0] = slot;
+  barrier(CLK_LOCAL_MEM_FENCE);
+  for (int i = 0; i < 4; ++i) {
+    to[i] = 0;
+    for (int h = 0; h < 2; ++h) {
+      const uint row = transposed ? lane % 4 * 2 + h : lane / 4;
+      const uint column = transposed ? lane / 4 : lane % 4 * 2 + h;
+      const uint pair = ((local const uint*)(tiles + warp[i * 8 + row][0]))[column / 2];
+      to[i] |= (pair >> (column % 2 * 16) & 0xFFFF) << (h * 16);
+    }
+  }
+  barrier(CLK_LOCAL_MEM_FENCE);
+}
+
+INLINE void multiply_matrices(local uint (*exchange)[6], bool of_halves, float* sums, const uint* a,
+                              uint b0, uint b1) {
+  const uint lane = get_local_id(0) % 32;
+  local uint(*warp)[6] = exchange + get_local_id(0) - lane;
+  for (int i = 0; i < 4; ++i) warp[lane][i] = a[i];
+  warp[lane][4] = b0;
+  warp[lane][5] = b1;
+  barrier(CLK_LOCAL_MEM_FENCE);
+  for (int i = 0; i < 4; ++i) {
+    for (int k = 0; k < 8; ++k) {
+      const uint x = warp[lane / 4 * 4 + k % 4][k / 4 * 2 + i / 2];
+      const uint y = warp[(lane % 4 * 2 + i % 2) * 4 + k % 4][4 + k / 4];
+      sums[i] += of_halves ? low_half(x) * low_half(y) + high_half(x) * high_half(y)
+                           : as_float(x & 0xFFFFE000) * as_float(y & 0xFFFFE000);
+    }
+  }
+  barrier(CLK_LOCAL_MEM_FENCE);
+}
+
+INLINE float swap_lanes(local uint (*exchange)[6], float x, uint mask) {
+  exchange[get_local_id(0)][0] = as_uint(x);
+  barrier(CLK_LOCAL_MEM_FENCE);
+  const float other = as_float(exchange[get_local_id(0) ^ mask][0]);
+  barrier(CLK_LOCAL_MEM_FENCE);
+  return other;
+}
+
+#endif

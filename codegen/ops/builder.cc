@@ -1,0 +1,128 @@
+#include "codegen/ops/builder.h"
+
+#include <algorithm>
+
+#include "compiler/elements.h"
+
+namespace foldc {
+namespace {
+
+constexpr int64_t kMaxUnrolledTaps = 49;
+
+// The steps of a table that is affine in its index.
+std::optional<Ints> AffineSteps(IntSpan table, IntSpan shape) {
+  const Ints strides = DenseStrides(shape);
+  Ints steps;
+  for (size_t axis = 0; axis < shape.size(); ++axis) {
+    steps.push_back(shape[axis] > 1 ? table[strides[axis]] - table[0] : 0);
+  }
+  for (int64_t i = 0; i < std::ssize(table); ++i) {
+    int64_t expected = table[0];
+    for (size_t axis = 0; axis < shape.size(); ++axis) {
+      expected += i / strides[axis] % shape[axis] * steps[axis];
+    }
+    if (table[i] != expected) return std::nullopt;
+  }
+  return steps;
+}
+
+// n, if table[i] is i / n.
+std::optional<int64_t> Repeats(IntSpan table) {
+  const int64_t repeats = std::ranges::count(table, 0);
+  for (int64_t i = 0; i < std::ssize(table); ++i) {
+    if (repeats == 0 || table[i] != i / repeats) return std::nullopt;
+  }
+  return repeats;
+}
+
+}  // namespace
+
+FieldId StageBuilder::Temporary(DType type, Shape shape) {
+  return pipeline_.AddField({.dtype = type, .shape = std::move(shape)});
+}
+
+FieldId StageBuilder::Constant(Tensor tensor) {
+  return pipeline_.AddField(ConstantField(std::move(tensor)));
+}
+
+Expr StageBuilder::Load(FieldId id, Exprs index) const {
+  const Field& source = field(id);
+  if (!source.is_constant() || source.count() != 1 || !IsComputable(source.dtype)) {
+    return pipeline_.Load(id, std::move(index));
+  }
+  const Expr literal = IsFloat(source.dtype)
+                           ? Literal(source.dtype, ElementAsDouble(source.constant, 0))
+                           : IntegerLiteral(source.dtype, ElementAsInt(source.constant, 0));
+  return Select(InBounds(index, source.shape), literal, Zero(source.dtype));
+}
+
+Expr StageBuilder::Broadcast(int index, ExprSpan at) const {
+  const Shape& sizes = shape(index);
+  Exprs own(sizes.size(), 0);
+  for (size_t back = 1; back <= std::min(sizes.size(), at.size()); ++back) {
+    if (sizes[sizes.size() - back] != 1) own[own.size() - back] = at[at.size() - back];
+  }
+  return In(index, std::move(own));
+}
+
+Expr StageBuilder::Lookup(IntSpan table, IntSpan table_shape, ExprSpan at) {
+  if (table.empty()) return 0;
+  if (const std::optional<Ints> steps = AffineSteps(table, table_shape)) {
+    return Dot(at, *steps, table[0]);
+  }
+  if (const std::optional<int64_t> repeats = Repeats(table)) {
+    return Flatten(at, table_shape) / *repeats;
+  }
+  const std::vector<int32_t> entries(table.begin(), table.end());
+  const FieldId constant =
+      Constant(Tensor::Of<int32_t>(Shape(table_shape.begin(), table_shape.end()), entries));
+  const auto [least, greatest] = std::ranges::minmax(table);
+  return ToIndex(Load(constant, Exprs(at.begin(), at.end())), least, greatest);
+}
+
+void StageBuilder::Map(FieldId target, ElementAt element) {
+  if (field(target).count() == 0) return;
+  Add(PlainMap(pipeline_, target, element(AxesOf(field(target).shape))));
+}
+
+Expr WrappedIndex(Expr value, int64_t size) {
+  const Expr wrapped =
+      Call(value->type, "$0 < 0 ? $0 + $1 : $0", {value, IntegerLiteral(value->type, size)});
+  return ToIndex(wrapped, 0, size - 1);
+}
+
+bool IsUnrolled(IntSpan window) { return Count(window) <= kMaxUnrolledTaps; }
+
+void StageBuilder::Reduce(FieldId target, IntSpan window, const Monoid& monoid,
+                          absl::FunctionRef<Expr(const Exprs&, const Exprs&)> term,
+                          absl::FunctionRef<Expr(const Exprs&, Expr)> finish) {
+  if (field(target).count() == 0) return;
+  const Exprs axes = AxesOf(field(target).shape);
+  if (IsUnrolled(window)) {
+    Expr result = monoid.identity;
+    for (int64_t tap = 0; tap < Count(window); ++tap) {
+      const Expr next = term(axes, Unflatten(tap, window));
+      result = tap == 0 ? next : monoid.combine(result, next);
+    }
+    Add(PlainMap(pipeline_, target, finish(axes, result)));
+    return;
+  }
+  const Exprs inner = Variables("r", window);
+  const Expr result = Placeholder("first", monoid.identity->type);
+  Add({.kind = Stage::Kind::kReduce,
+       .axes = axes,
+       .inner = inner,
+       .reductions = {{.result = result,
+                       .identity = monoid.identity,
+                       .combine = monoid.combine,
+                       .term = term(axes, inner)}},
+       .stores = {{.field = target, .index = axes, .value = finish(axes, result)}}});
+}
+
+void StageBuilder::Add(Stage stage) {
+  stage.origins.insert(node_.origins.begin(), node_.origins.end());
+  stage.operators.push_back(node_.op().type);
+  pipeline_.AddStage(std::move(stage));
+}
+
+}  // namespace foldc

@@ -1,0 +1,103 @@
+#ifndef FOLDC_CODEGEN_OPS_BUILDER_H_
+#define FOLDC_CODEGEN_OPS_BUILDER_H_
+
+#include "codegen/expr/index.h"
+#include "codegen/expr/value.h"
+#include "codegen/pipeline.h"
+#include "compiler/ops/operands.h"
+#include "compiler/status.h"
+
+namespace foldc {
+
+// Says how to compute the element at `index`.
+using ElementAt = absl::FunctionRef<Expr(const Exprs& index)>;
+
+// How the terms of a reduction come together.
+struct Monoid {
+  static Monoid Sum(DType type) { return {.identity = Zero(type), .combine = Add}; }
+  static Monoid Greatest(DType type) { return {.identity = Lowest(type), .combine = Max}; }
+  static Monoid Least(DType type) { return {.identity = Highest(type), .combine = Min}; }
+
+  Expr identity;
+  Expr (*combine)(Expr, Expr);
+};
+
+// Turns one node into stages. Its inputs and outputs all have fields, and so static shapes.
+class StageBuilder {
+ public:
+  StageBuilder(const Node& node, std::vector<FieldId> inputs, std::vector<FieldId> outputs,
+               Pipeline& pipeline)
+      : node_(node),
+        inputs_(std::move(inputs)),
+        outputs_(std::move(outputs)),
+        pipeline_(pipeline) {}
+
+  const Node& node() const { return node_; }
+  Operands operands() const { return node_; }
+  const Attributes& attributes() const { return node_.attributes(); }
+
+  bool has(int index) const { return node_.input(index) != nullptr; }
+  FieldId input(int index) const { return inputs_[index]; }
+  const Shape& shape(int index) const { return field(input(index)).shape; }
+  DType dtype(int index) const { return field(input(index)).dtype; }
+
+  bool has_output(int index) const { return node_.output(index) != nullptr; }
+  FieldId output(int index = 0) const { return outputs_[index]; }
+  const Shape& output_shape(int index = 0) const { return field(output(index)).shape; }
+  DType output_dtype(int index = 0) const { return field(output(index)).dtype; }
+
+  const Field& field(FieldId id) const { return pipeline_.field(id); }
+  FieldId Temporary(DType type, Shape shape);
+  FieldId Constant(Tensor tensor);
+
+  // Zero outside the field's shape.
+  Expr Load(FieldId id, Exprs index) const;
+  Expr In(int index, Exprs at) const { return Load(input(index), std::move(at)); }
+  // An input at `at`, an index of a result that it broadcasts to.
+  Expr Broadcast(int index, ExprSpan at) const;
+  // table[at] as an index: by arithmetic if the table is regular, else from a constant.
+  Expr Lookup(IntSpan table, IntSpan table_shape, ExprSpan at);
+
+  void Map(FieldId target, ElementAt element);
+  // target[index] = finish(index, `term` combined over `window`). A small window is unrolled into a
+  // map, which shares loads between neighbouring results and fuses like any other.
+  void Reduce(FieldId target, IntSpan window, const Monoid& monoid,
+              absl::FunctionRef<Expr(const Exprs& index, const Exprs& tap)> term,
+              absl::FunctionRef<Expr(const Exprs& index, Expr result)> finish);
+  void Add(Stage stage);
+
+ private:
+  const Node& node_;
+  std::vector<FieldId> inputs_;
+  std::vector<FieldId> outputs_;
+  Pipeline& pipeline_;
+};
+
+// Whether StageBuilder::Reduce makes a map of a window.
+bool IsUnrolled(IntSpan window);
+
+// An index value of the model, which counts from the end if negative. One that is out of range
+// cannot be reported from a kernel, and reads the nearest element.
+Expr WrappedIndex(Expr value, int64_t size);
+
+// A `finish` that changes nothing.
+inline Expr AsItIs(const Exprs& /*index*/, Expr result) { return result; }
+
+// Declines what it cannot do; nothing it has added by then matters.
+using BuildStages = absl::Status (*)(StageBuilder& builder);
+
+struct OpStages {
+  std::string_view ops;  // Standard operator types, or "foldc.Name", between spaces.
+  BuildStages build;
+  bool only_moves = false;  // Then it takes every whole-byte type, computable or not.
+};
+
+absl::Span<const OpStages> ContractionOps();
+absl::Span<const OpStages> ElementwiseOps();
+absl::Span<const OpStages> MovementOps();
+absl::Span<const OpStages> ReductionOps();
+absl::Span<const OpStages> WindowOps();
+
+}  // namespace foldc
+
+#endif  // FOLDC_CODEGEN_OPS_BUILDER_H_

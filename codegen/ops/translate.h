@@ -1,0 +1,21 @@
+#ifndef FOLDC_CODEGEN_OPS_TRANSLATE_H_
+#define FOLDC_CODEGEN_OPS_TRANSLATE_H_
+
+#include "codegen/pipeline.h"
+#include "compiler/graph.h"
+
+namespace foldc {
+
+// Whether some stage computes this kind of node. Lowering rewrites the others.
+bool HasStages(const Node& node);
+
+// Empty unless every size is known.
+Shape ShapeOf(const Value& value);
+
+// A stage or a few for each node, not yet fused. Declines with one message for all that it cannot
+// do.
+absl::StatusOr<Pipeline> Translate(const Graph& graph);
+
+}  // namespace foldc
+
+#endif  // FOLDC_CODEGEN_OPS_TRANSLATE_H_

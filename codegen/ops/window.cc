@@ -1,0 +1,169 @@
+// Pooling and resizing: each result combines a few neighbouring elements.
+#include "codegen/ops/window.h"
+
+#include "codegen/ops/builder.h"
+#include "compiler/ops/resize.h"
+
+namespace foldc {
+namespace {
+
+ExprSpan Spatial(const Exprs& index) { return ExprSpan(index).subspan(2); }
+
+Expr Larger(Expr a, Expr b) {
+  return Call(a->type, IsFloat(a->type) ? "fmax($0, $1)" : "max($0, $1)", {a, b});
+}
+
+// Whether every window has a tap on the element that its taps outside the input are nearest to.
+bool CanClampTaps(const Window& window, int axis) {
+  const int64_t last_start =
+      ((window.output[axis] - 1) * window.strides[axis]) - window.pads_begin[axis];
+  return window.dilations[axis] == 1 && window.pads_begin[axis] < window.kernel[axis] &&
+         last_start < window.input[axis];
+}
+
+absl::Status MaxPool(StageBuilder& builder) {
+  FOLDC_ASSIGN_OR_RETURN(const Window window, ReadPool(builder.operands()));
+  if (builder.has_output(1) && builder.node().output(1)->is_used()) {
+    return Declined("kernels do not compute its indices");
+  }
+  const Expr lowest = Lowest(builder.dtype(0));
+  const auto term = [&](const Exprs& index, const Exprs& tap) {
+    Exprs at = TapIndex(window, index[0], index[1], Spatial(index), tap);
+    for (int axis = 0; axis < window.rank(); ++axis) {
+      // Seeing an element twice changes no maximum, and saves the test.
+      if (CanClampTaps(window, axis)) at[axis + 2] = Clamp(at[axis + 2], 0, window.input[axis] - 1);
+    }
+    return Select(InBounds(at, builder.shape(0)), builder.In(0, at), lowest);
+  };
+  builder.Reduce(builder.output(), window.kernel, {.identity = lowest, .combine = Larger}, term,
+                 AsItIs);
+  return absl::OkStatus();
+}
+
+// For each output position of `axis`, how many taps count towards the average.
+Ints CountedTaps(const Window& window, int axis) {
+  const int64_t first = window.count_include_pad ? -window.pads_begin[axis] : 0;
+  const int64_t end = window.input[axis] + (window.count_include_pad ? window.pads_end[axis] : 0);
+  Ints counts(window.output[axis], 0);
+  for (int64_t position = 0; position < window.output[axis]; ++position) {
+    for (int64_t tap = 0; tap < window.kernel[axis]; ++tap) {
+      const int64_t at = (position * window.strides[axis]) + (tap * window.dilations[axis]) -
+                         window.pads_begin[axis];
+      if (at >= first && at < end) ++counts[position];
+    }
+  }
+  return counts;
+}
+
+absl::Status AveragePool(StageBuilder& builder) {
+  FOLDC_ASSIGN_OR_RETURN(const Window window, ReadPool(builder.operands()));
+  const auto term = [&](const Exprs& index, const Exprs& tap) {
+    return builder.In(0, TapIndex(window, index[0], index[1], Spatial(index), tap));
+  };
+  const auto average = [&](const Exprs& index, Expr sum) {
+    Expr count = 1;
+    for (int axis = 0; axis < window.rank(); ++axis) {
+      const Expr taps =
+          builder.Lookup(CountedTaps(window, axis), {window.output[axis]}, {index[axis + 2]});
+      count = count->is_constant() ? taps * count->number
+                                   : Call(DType::kInt32, "$0 * $1", {count, taps});
+    }
+    return Call(sum->type, "$0 / max($1, 1)", {sum, count});
+  };
+  builder.Reduce(builder.output(), window.kernel, Monoid::Sum(builder.dtype(0)), term, average);
+  return absl::OkStatus();
+}
+
+// Interpolates `source` along `axes` at once.
+void Interpolate(StageBuilder& builder, const ResizeView& view, IntSpan axes, FieldId source,
+                 FieldId target) {
+  Shape taps;
+  std::vector<FieldId> indices;
+  std::vector<FieldId> weights;
+  for (const int64_t axis : axes) {
+    taps.push_back(view.axes[axis].taps);
+    const Shape table = {view.output[axis], taps.back()};
+    indices.push_back(builder.Constant(Tensor::Of<int32_t>(table, view.axes[axis].indices)));
+    weights.push_back(builder.Constant(Tensor::Of<float>(table, view.axes[axis].weights)));
+  }
+  const DType type = ComputeType(builder.dtype(0));
+  const auto term = [&](const Exprs& index, const Exprs& tap) {
+    Exprs at = index;
+    Expr weight;
+    for (size_t i = 0; i < axes.size(); ++i) {
+      const Exprs entry = {index[axes[i]], tap[i]};
+      at[axes[i]] = ToIndex(builder.Load(indices[i], entry), 0, builder.shape(0)[axes[i]] - 1);
+      const Expr factor = builder.Load(weights[i], entry);
+      weight = i == 0 ? factor : Multiply(weight, factor);
+    }
+    return Multiply(builder.Load(source, at), weight);
+  };
+  builder.Reduce(target, taps, Monoid::Sum(type), term, AsItIs);
+}
+
+// Returns a field of the output's shape, with every axis that has several taps interpolated.
+FieldId InterpolateAll(StageBuilder& builder, const ResizeView& view) {
+  constexpr int64_t kMaxTapsAtOnce = 16;
+  FieldId current = builder.input(0);
+  Shape shape = builder.shape(0);
+  Ints pending;
+  int64_t taps = 1;
+  const auto flush = [&] {
+    const FieldId next = builder.Temporary(ComputeType(builder.dtype(0)), shape);
+    Interpolate(builder, view, pending, current, next);
+    current = next;
+    pending.clear();
+    taps = 1;
+  };
+  for (int axis = 0; axis < std::ssize(shape); ++axis) {
+    if (view.axes[axis].is_identity()) continue;
+    if (!pending.empty() && taps * view.axes[axis].taps > kMaxTapsAtOnce) flush();
+    pending.push_back(axis);
+    taps *= view.axes[axis].taps;
+    shape[axis] = view.output[axis];
+  }
+  if (!pending.empty()) flush();
+  return current;
+}
+
+absl::Status Resize(StageBuilder& builder) {
+  FOLDC_ASSIGN_OR_RETURN(const ResizeView view, ReadResize(builder.operands()));
+  if (!view.nearest && !IsFloat(builder.dtype(0))) return Declined("it interpolates integers");
+  const FieldId source = view.nearest ? builder.input(0) : InterpolateAll(builder, view);
+  builder.Map(builder.output(), [&](Exprs index) {
+    Exprs inside;
+    for (size_t axis = 0; axis < index.size(); ++axis) {
+      const ResizeAxis& table = view.axes[axis];
+      const auto look_up = [&](const auto& entries) {
+        return builder.Lookup(Ints(entries.begin(), entries.end()), {view.output[axis]},
+                              {index[axis]});
+      };
+      if (!table.outside.empty()) inside.push_back(Below(look_up(table.outside), 1));
+      if (view.nearest && !table.is_identity()) index[axis] = look_up(table.indices);
+    }
+    const Expr element = builder.Load(source, index);
+    return Select(All(inside), element, Literal(element->type, view.extrapolation_value));
+  });
+  return absl::OkStatus();
+}
+
+constexpr auto kOps = std::to_array<OpStages>({
+    {"AveragePool", AveragePool},
+    {"MaxPool", MaxPool},
+    {"Resize Upsample", Resize},
+});
+
+}  // namespace
+
+Exprs TapIndex(const Window& window, Expr image, Expr channel, ExprSpan position, ExprSpan tap) {
+  Exprs index = {image, channel};
+  for (int axis = 0; axis < window.rank(); ++axis) {
+    index.push_back(Dot({position[axis], tap[axis]}, {window.strides[axis], window.dilations[axis]},
+                        -window.pads_begin[axis]));
+  }
+  return index;
+}
+
+absl::Span<const OpStages> WindowOps() { return kOps; }
+
+}  // namespace foldc

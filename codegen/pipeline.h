@@ -1,0 +1,174 @@
+// The kernel-shaped form of a graph. Tensors are *fields*; a *stage* computes elements and stores
+// them in fields. Operators become stages (ops/), fusion merges stages (fusion/), and each stage
+// that is left becomes one launch (select/).
+//
+// Every element is written once. A load outside a field's shape is zero and a store outside it does
+// nothing, so padding needs no code of its own and no kernel can leave its memory.
+#ifndef FOLDC_CODEGEN_PIPELINE_H_
+#define FOLDC_CODEGEN_PIPELINE_H_
+
+#include <deque>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "codegen/expr/expr.h"
+#include "compiler/tensor.h"
+#include "runtime/plan.h"
+
+namespace foldc {
+
+using FieldId = int;
+using StageId = int;  // Also the order of execution.
+
+// How a field's floats are held, where that differs from its type.
+enum class Narrowing : uint8_t { kNone, kHalf, kTf32 };
+
+struct Field {
+  enum class Role : uint8_t { kTemporary, kInput, kOutput, kConstant };
+
+  bool is_constant() const { return role == Role::kConstant; }
+  bool is_temporary() const { return role == Role::kTemporary; }
+  int64_t count() const { return Count(shape); }
+  int element_bytes() const { return narrowing == Narrowing::kHalf ? 2 : BytesOf(dtype); }
+  int64_t bytes() const { return count() * element_bytes(); }
+
+  DType dtype = DType::kUndefined;
+  Shape shape;
+  Role role = Role::kTemporary;
+  int port = 0;
+  Tensor constant;
+  // How a constant gets from `constant` into this field, if not by the layout alone.
+  std::vector<runtime::Pack> packs;
+
+  // The layout: row-major, but for this axis, which is innermost. -1 until it is chosen.
+  int inner_axis = -1;
+  Narrowing narrowing = Narrowing::kNone;
+  bool is_image = false;  // With four elements of the inner axis to a texel.
+
+  std::set<StageId> writers;
+  std::set<StageId> readers;
+};
+
+inline Field ConstantField(Tensor tensor) {
+  return {.dtype = tensor.dtype(),
+          .shape = tensor.shape(),
+          .role = Field::Role::kConstant,
+          .constant = std::move(tensor)};
+}
+
+struct Store {
+  FieldId field = 0;
+  Exprs index;
+  Expr value;
+  Expr guard = 1;
+};
+
+// `result` = `term` combined over a stage's inner axes, in any order.
+struct Reduction {
+  Expr result;
+  Expr identity;
+  Expr (*combine)(Expr, Expr) = nullptr;
+  Expr term;  // May use the results of earlier reductions.
+};
+
+// `result` = the sum over `depth` of a(batch, rows, depth) * b(batch, depth, column).
+struct Contraction {
+  Exprs batch;
+  Exprs rows;
+  Expr column;
+  Exprs depth;
+  Expr a;
+  Expr b;
+  Expr result;
+};
+
+// `result` = softmax over `key` of `score`, times value(batch, key, column); `score` is a function
+// of `product`, the sum over `depth` of query(batch, row, depth) * keys(batch, key, depth).
+struct Attention {
+  Exprs batch;
+  Expr row;
+  Expr key;
+  Expr depth;
+  Expr column;
+  Expr query;
+  Expr keys;
+  Expr value;
+  Expr product;
+  Expr score;
+  Expr result;
+};
+
+struct Stage {
+  enum class Kind : uint8_t {
+    kRemoved,
+    kMap,          // Stores at every point of `axes`.
+    kReduce,       // At every point of `axes`, one or two `reductions` over `inner`; then stores.
+    kContraction,  // Stores at every batch, row and column.
+    kAttention,    // Likewise.
+    kConcat,       // Puts `parts` side by side along `concat_axis` of its one store.
+  };
+
+  // Visits the expressions that may hold loads.
+  void ForEachExpr(absl::FunctionRef<void(Expr&)> visit);
+  // Its distinct loads.
+  Exprs Loads() const;
+  // Takes on the nodes that `other` stands for.
+  void Absorb(const Stage& other);
+
+  Kind kind = Kind::kRemoved;
+  Exprs axes;
+  Exprs inner;
+  std::vector<Reduction> reductions;
+  bool stores_along_inner = false;  // As Softmax does, where ReduceSum stores once.
+  bool is_softmax = false;          // Of reductions[0].term.
+  Contraction contraction;
+  Attention attention;
+  std::vector<FieldId> parts;
+  int concat_axis = 0;
+  std::vector<Store> stores;
+
+  std::set<int32_t> origins;
+  std::vector<std::string> operators;  // For the launch's label.
+};
+
+class Pipeline {
+ public:
+  FieldId AddField(Field field);
+  Field& field(FieldId id) { return fields_[id]; }
+  const Field& field(FieldId id) const { return fields_[id]; }
+  int num_fields() const { return static_cast<int>(fields_.size()); }
+
+  StageId AddStage(Stage stage);
+  const Stage& stage(StageId id) const { return stages_[id]; }
+  int num_stages() const { return static_cast<int>(stages_.size()); }
+  // Both keep the fields' readers and writers current. Take leaves a removed stage.
+  Stage Take(StageId id);
+  void Put(StageId id, Stage stage);
+  // Renumbers: the stages in `extra[id]` run just before stage `id`.
+  void InsertStages(std::vector<std::vector<Stage>> extra);
+
+  Expr Load(FieldId id, Exprs index) const;
+  const Field& FieldOf(Expr load) const { return field(static_cast<FieldId>(load->number)); }
+
+ private:
+  std::vector<FieldId> FieldsReadBy(const Stage& stage) const;
+
+  std::deque<Field> fields_;
+  std::deque<Stage> stages_;
+};
+
+inline FieldId IdOf(Expr load) { return static_cast<FieldId>(load->number); }
+
+Exprs LoadsIn(ExprSpan roots);
+
+// The variables over a field of `shape`, in which a plain map stores it.
+Exprs AxesOf(IntSpan shape);
+
+// A stage that stores `value`, a function of AxesOf(the field's shape), in all of `field`.
+Stage PlainMap(const Pipeline& pipeline, FieldId field, Expr value);
+bool IsPlainMap(const Pipeline& pipeline, const Stage& stage);
+
+}  // namespace foldc
+
+#endif  // FOLDC_CODEGEN_PIPELINE_H_

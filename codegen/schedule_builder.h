@@ -1,0 +1,52 @@
+#ifndef FOLDC_CODEGEN_SCHEDULE_BUILDER_H_
+#define FOLDC_CODEGEN_SCHEDULE_BUILDER_H_
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "codegen/select/launch.h"
+#include "codegen/weights.h"
+
+namespace foldc {
+
+// Makes one schedule of a plan: selects kernels, shares equal ones, and places memory.
+class ScheduleBuilder {
+ public:
+  ScheduleBuilder(const Target& target, const CodegenOptions& options, WeightStore& weights,
+                  CompiledModel& compiled);
+
+  // `pipeline` is fused and has its layouts. Call once for each signature, in order.
+  void AddSignature(Pipeline pipeline);
+  // Appends the schedule to the plan.
+  void Finish() &&;
+
+ private:
+  struct StageLaunch {
+    StageId stage;
+    Launch launch;
+  };
+  using Locations = std::map<FieldId, WeightPlacer::Location>;
+
+  // Also fills in the steps' count of live bytes.
+  Locations PlaceTemporaries(const Pipeline& pipeline, absl::Span<const StageLaunch> launches,
+                             std::vector<runtime::Step>& steps);
+  uint32_t ImageFor(const Field& field, int first_step, int last_step,
+                    std::map<uint32_t, int>& busy_until);
+  runtime::Argument ArgumentFor(const Field& field, FieldArgument argument, Locations& locations);
+  uint32_t KernelFor(const Launch& launch);
+  uint32_t SourceIndex(std::string text);
+
+  const Target& target_;
+  const CodegenOptions& options_;
+  CompiledModel& compiled_;
+  runtime::Schedule schedule_;
+  WeightPlacer weights_;
+  std::vector<uint32_t> arenas_;  // Their allocations.
+  absl::flat_hash_map<std::string, uint32_t> kernels_;
+  absl::flat_hash_map<std::string, uint32_t> sources_;
+};
+
+}  // namespace foldc
+
+#endif  // FOLDC_CODEGEN_SCHEDULE_BUILDER_H_

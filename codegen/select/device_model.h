@@ -1,0 +1,42 @@
+// A rough model of a GPU, to rank a kernel's variants without running them.
+#ifndef FOLDC_CODEGEN_SELECT_DEVICE_MODEL_H_
+#define FOLDC_CODEGEN_SELECT_DEVICE_MODEL_H_
+
+#include <algorithm>
+#include <vector>
+
+#include "codegen/codegen.h"
+
+namespace foldc {
+
+// What one work-group of a kernel with a main loop asks of a compute unit. Times are in cycles.
+struct GroupLoad {
+  int64_t groups = 0;
+  int64_t threads = 0;
+  int64_t registers = 0;  // For each thread.
+  int64_t local_bytes = 0;
+  int64_t steps = 0;
+  double step_busy = 0;     // How long a step occupies the unit's scarcest resource.
+  double step_latency = 0;  // How long a step takes at the least, on an idle unit.
+  double ends_busy = 0;     // The same two for all that comes before and after the loop.
+  double ends_latency = 0;
+};
+
+double EstimateCycles(const GroupLoad& load, const Target& target);
+
+// The most promising of `variants`, best first.
+template <typename Variant, typename Cost>
+std::vector<Variant> Shortlist(const std::vector<Variant>& variants, const Cost& cost) {
+  constexpr size_t kLength = 24;
+  std::vector<std::pair<double, size_t>> order;
+  for (size_t i = 0; i < variants.size(); ++i) order.emplace_back(cost(variants[i]), i);
+  std::ranges::sort(order);
+  std::vector<Variant> best;
+  for (size_t i = 0; i < std::min(kLength, order.size()); ++i)
+    best.push_back(variants[order[i].second]);
+  return best;
+}
+
+}  // namespace foldc
+
+#endif  // FOLDC_CODEGEN_SELECT_DEVICE_MODEL_H_

@@ -1,0 +1,158 @@
+#include "codegen/select/product.h"
+
+#include <algorithm>
+
+#include "absl/strings/str_join.h"
+#include "codegen/expr/index.h"
+#include "codegen/expr/value.h"
+#include "codegen/layout.h"
+#include "codegen/select/tiling.h"
+
+namespace foldc {
+namespace {
+
+// Packed depths are padded to this, so that any vector of them is whole and aligned.
+constexpr int64_t kDepthAlignment = 8;
+
+int64_t CountOf(ExprSpan variables) { return Count(ExtentsOf(variables)); }
+
+Expr Position(ExprSpan variables) { return Flatten(variables, ExtentsOf(variables)); }
+
+}  // namespace
+
+Product::Product(const Stage& stage, const Selection& selection)
+    : batches(CountOf(stage.contraction.batch)),
+      m(CountOf(stage.contraction.rows)),
+      n(ExtentOf(stage.contraction.column)),
+      k(CountOf(stage.contraction.depth)),
+      stage_(stage),
+      selection_(selection),
+      b_(stage.contraction.b) {}
+
+Expr Product::Packed(Expr load, int64_t panel, Narrowing narrowing) const {
+  const Contraction& product = stage_.contraction;
+  const Field& weights = selection_.pipeline.FieldOf(load);
+  if (!weights.is_constant() || weights.count() < batches * n * k ||
+      InBounds(load->operands, weights.shape) != 1) {
+    return load;
+  }
+  Exprs variables = product.batch;
+  variables.insert(variables.end(), product.depth.begin(), product.depth.end());
+  variables.push_back(product.column);
+  const Expr source = Flatten(load->operands, weights.shape);
+  const std::optional<Ints> steps = AffineCoefficients(source, variables);
+  if (!steps) return load;
+
+  Field packed = ConstantField(weights.constant);
+  packed.shape = {batches, CeilDiv(n, panel), RoundUp(k, kDepthAlignment), panel};
+  packed.inner_axis = 3;
+  if (packed.dtype == DType::kFloat32 && load == product.b) packed.narrowing = narrowing;
+  const Ints strides = DenseStrides(packed.shape);
+  const Expr target = Dot({Position(product.batch), Position(product.depth)}, {strides[0], panel});
+  const std::optional<Ints> target_steps = AffineCoefficients(target, variables);
+  if (!target_steps) return load;
+  // The whole panels, then the columns that are left.
+  for (const auto& [first, panels, columns] :
+       {std::tuple(int64_t{0}, n / panel, panel), std::tuple(n / panel, int64_t{1}, n % panel)}) {
+    if (panels * columns == 0) continue;
+    const int64_t start = ConstantTerm(source) + (first * panel * steps->back());
+    runtime::Pack pack{
+        .source_offset = static_cast<uint64_t>(start * BytesOf(packed.dtype)),
+        .target_offset = static_cast<uint64_t>(first * strides[1] * packed.element_bytes()),
+        .axes = {{panels, panel * steps->back(), strides[1]}}};
+    for (size_t i = 0; i + 1 < variables.size(); ++i) {
+      pack.axes.push_back({ExtentOf(variables[i]), (*steps)[i], (*target_steps)[i]});
+    }
+    if (panel > 1) pack.axes.push_back({columns, steps->back(), 1});
+    packed.packs.push_back(std::move(pack));
+  }
+  return selection_.pipeline.Load(selection_.pipeline.AddField(std::move(packed)),
+                                  {Position(product.batch), product.column / panel,
+                                   Position(product.depth), product.column % panel});
+}
+
+void Product::PackWeights(int64_t panel, Narrowing narrowing) {
+  Substitution packing;
+  packing.OnLoad([&](Expr load) { return Packed(load, panel, narrowing); });
+  b_ = packing(b_);
+}
+
+Substitution Product::At(Expr row, Expr depth, Expr column) const {
+  const Contraction& product = stage_.contraction;
+  Substitution at(product.batch, Unflatten(Variable("batch", batches), ExtentsOf(product.batch)));
+  at.Bind(product.rows, Unflatten(row, ExtentsOf(product.rows)));
+  at.Bind(product.depth, Unflatten(depth, ExtentsOf(product.depth)));
+  at.Bind(product.column, column);
+  return at;
+}
+
+Expr Product::A(Expr row, Expr depth) const {
+  const Expr a = stage_.contraction.a;
+  return Select(Below(depth, k), At(row, depth, 0)(a), Zero(a->type));
+}
+
+Expr Product::B(Expr depth, Expr column) const {
+  const Expr b = At(0, depth, column)(b_);
+  const bool is_padded =
+      b->kind == ExprKind::kLoad && k > 1 && !selection_.pipeline.FieldOf(b).packs.empty();
+  return is_padded ? b : Select(Below(depth, k), b, Zero(b->type));
+}
+
+int64_t Product::RunOf(Expr operand, int64_t limit) const {
+  const Exprs& depth = stage_.contraction.depth;
+  const Exprs loads = LoadsIn({operand});
+  Expr load = MainLoad(selection_.pipeline, loads);
+  if (load.is_null() && !loads.empty()) load = loads[0];
+  if (depth.empty() || load.is_null()) return 1;
+  const Expr address = AddressOf(selection_.pipeline.FieldOf(load), load->operands);
+  return FirstStep(address, depth.back()) == 1 ? std::min(inner_depth(), limit) : 1;
+}
+
+int64_t Product::RunOfA(int64_t limit) const { return RunOf(stage_.contraction.a, limit); }
+int64_t Product::RunOfB(int64_t limit) const { return RunOf(b_, limit); }
+
+bool Product::HasPrologue() const {
+  return std::ranges::any_of(Subexpressions({stage_.contraction.a}), [](Expr part) {
+    return part->kind == ExprKind::kCall && !part->operands.empty();
+  });
+}
+
+int64_t Product::inner_depth() const {
+  return stage_.contraction.depth.empty() ? 1 : ExtentOf(stage_.contraction.depth.back());
+}
+
+int64_t Product::EpilogueBytes() const {
+  const Store& store = stage_.stores[0];
+  int64_t bytes = selection_.pipeline.field(store.field).element_bytes();
+  for (const Expr load : LoadsIn({store.value})) {
+    const Field& field = selection_.pipeline.FieldOf(load);
+    if (field.count() >= batches * m * n && !field.is_constant()) bytes += field.element_bytes();
+  }
+  return bytes;
+}
+
+void Product::Finish(KernelWriter& writer, int64_t lanes, Launch& launch) const {
+  const Expr result = stage_.contraction.result;
+  std::vector<Store> stores;
+  for (int64_t lane = 0; lane < lanes; ++lane) {
+    const Expr column = (Variable("vector", CeilDiv(n, lanes)) * lanes) + lane;
+    Point point{.at = At(Variable("row", m), 0, column), .inside = Below(column, n)};
+    point.at.Bind(result, Placeholder(absl::StrCat("sums[", lane, "]"), result->type));
+    for (const Store& store : stage_.stores) stores.push_back(point.Place(store));
+  }
+  writer.AddAccessor(
+      "store",
+      absl::StrCat("int batch, int row, int vector, const ", ClType(result->type), "* sums"), {},
+      std::move(stores));
+  writer.Define("M", m);
+  writer.Define("N", n);
+  launch.flops = 2 * batches * m * n * k;
+}
+
+std::string Product::Key(std::string_view family) const {
+  return absl::StrCat(family, " b", batches, " m", m, " n", n, " k",
+                      absl::StrJoin(ExtentsOf(stage_.contraction.depth), "x"), " run", RunOfA(8),
+                      HasPrologue() ? " prologue" : "", " out", EpilogueBytes());
+}
+
+}  // namespace foldc

@@ -1,0 +1,68 @@
+#ifndef FOLDC_CODEGEN_SELECT_PRODUCT_H_
+#define FOLDC_CODEGEN_SELECT_PRODUCT_H_
+
+#include <string>
+#include <vector>
+
+#include "codegen/select/launch.h"
+#include "codegen/select/writer.h"
+
+namespace foldc {
+
+// A contraction as `batches` products of an m by k and a k by n matrix: what the GEMM kernels
+// share. Its expressions are in terms of the templates' variable `batch`.
+class Product {
+ public:
+  Product(const Stage& stage, const Selection& selection);
+
+  // Repacks the right operand's weights in panels of `panel` columns, each row-major, so a panel of
+  // 1 runs along the depth. Does nothing unless they are read without padding or gathering.
+  void PackWeights(int64_t panel, Narrowing narrowing);
+
+  // Zero past the depth's end. Past the last row or column they are of no meaning, but safe.
+  Expr A(Expr row, Expr depth) const;
+  Expr B(Expr depth, Expr column) const;
+  // How many elements of a row of A, or of a column of B, are neighbours in memory, up to `limit`.
+  int64_t RunOfA(int64_t limit) const;
+  int64_t RunOfB(int64_t limit) const;
+  // Whether A is computed, not just read.
+  bool HasPrologue() const;
+
+  // Adds the accessor store(batch, row, vector, sums) for `lanes` columns from vector * lanes on,
+  // and defines the sizes.
+  void Finish(KernelWriter& writer, int64_t lanes, Launch& launch) const;
+
+  // Names the problem for tuning.
+  std::string Key(std::string_view family) const;
+  // The size of the innermost axis of the depth.
+  int64_t inner_depth() const;
+  // Bytes that the epilogue reads and writes for each result.
+  int64_t EpilogueBytes() const;
+
+  int64_t batches;
+  int64_t m;
+  int64_t n;
+  int64_t k;
+
+ private:
+  Substitution At(Expr row, Expr depth, Expr column) const;
+  int64_t RunOf(Expr operand, int64_t limit) const;
+  Expr Packed(Expr load, int64_t panel, Narrowing narrowing) const;
+
+  const Stage& stage_;
+  const Selection& selection_;
+  Expr b_;
+};
+
+// The names of `variants`, for Selection::Choose.
+template <typename Variant>
+std::vector<std::string> NamesOf(const std::vector<Variant>& variants) {
+  std::vector<std::string> names;
+  names.reserve(variants.size());
+  for (const Variant& variant : variants) names.push_back(variant.Name());
+  return names;
+}
+
+}  // namespace foldc
+
+#endif  // FOLDC_CODEGEN_SELECT_PRODUCT_H_

@@ -1,0 +1,167 @@
+// Reductions: a team of work-items shares each row.
+#include <algorithm>
+#include <bit>
+
+#include "codegen/expr/index.h"
+#include "codegen/expr/value.h"
+#include "codegen/layout.h"
+#include "codegen/select/launch.h"
+#include "codegen/select/tiling.h"
+#include "codegen/select/writer.h"
+
+namespace foldc {
+namespace {
+
+constexpr int64_t kGroupSize = 256;
+constexpr std::array<std::string_view, 2> kNames = {"first", "second"};
+constexpr std::array<std::string_view, 2> kMacros = {"FIRST", "SECOND"};
+
+class ReduceSelector {
+ public:
+  ReduceSelector(const Stage& stage, const Selection& selection)
+      : stage_(stage), selection_(selection), rows_(stage.axes), steps_(stage.inner) {}
+
+  Launch Run() && {
+    ChooseTiles();
+    const Expr row = Variable("row", rows_.num_tiles());
+    const Expr step = LoopVariable("step", steps_.num_tiles());
+    row_points_ = rows_.PointsOf(row);
+    step_points_ = steps_.PointsOf(step);
+    std::string parameters = "int row, int step";
+    for (size_t phase = 0; phase < kNames.size(); ++phase) {
+      const DType type =
+          stage_.reductions[std::min(phase, stage_.reductions.size() - 1)].result->type;
+      writer_.Define(absl::StrCat(kMacros[phase], "_TYPE"), ClType(type));
+      absl::StrAppend(&parameters, ", const ", kMacros[phase], "_TYPE* ", kNames[phase]);
+    }
+    for (size_t phase = 0; phase < stage_.reductions.size(); ++phase) AddPhase(phase, parameters);
+    AddStores(parameters);
+    SetTeams();
+    launch_.flops = Count(ExtentsOf(stage_.axes)) * Count(ExtentsOf(stage_.inner)) *
+                    std::ssize(stage_.reductions);
+    writer_.Finish("reduce", "reduce.cl");
+    return std::move(launch_);
+  }
+
+ private:
+  // Vectors go along the rows if those are contiguous, else across neighbouring rows.
+  void ChooseTiles() {
+    const Pipeline& pipeline = selection_.pipeline;
+    const Store& store = stage_.stores[0];
+    const Field& target = pipeline.field(store.field);
+    if (const Expr load = MainLoad(pipeline, LoadsIn({stage_.reductions[0].term}));
+        !load.is_null()) {
+      const Field& source = pipeline.FieldOf(load);
+      rows_ = Tiling::AsInMemory(stage_.axes, source, load->operands);
+      steps_ = Tiling::AsInMemory(stage_.inner, source, load->operands);
+      const int64_t widest =
+          std::clamp((selection_.is_cpu() ? 32 : 16) / source.element_bytes(), 1, 8);
+      const std::optional<Expr> along = InnermostVariable(source, load->operands, stage_.inner);
+      const std::optional<Expr> across = InnermostVariable(source, load->operands, stage_.axes);
+      members_adjacent_ = along.has_value();
+      if (along) {
+        steps_.SetTile(*along, PowerOfTwoDividing(ExtentOf(*along), widest));
+      } else if (across && !target.is_image) {
+        rows_.SetTile(*across, PowerOfTwoDividing(ExtentOf(*across), selection_.is_cpu() ? 8 : 4));
+      }
+    }
+    if (target.is_image) {
+      rows_.SetTile(InnermostVariable(target, store.index, stage_.axes).value_or(0),
+                    kTexelChannels);
+    }
+  }
+
+  // Puts `expr` at one of a work-item's rows, with that row's results so far.
+  Substitution AtRow(size_t lane) {
+    Substitution at(rows_.variables(), row_points_[lane].at(rows_.variables()));
+    for (size_t phase = 0; phase < stage_.reductions.size(); ++phase) {
+      const Expr result = stage_.reductions[phase].result;
+      at.Bind(result, Placeholder(absl::StrCat(kNames[phase], "[", lane, "]"), result->type));
+    }
+    return at;
+  }
+
+  void AddPhase(size_t phase, const std::string& parameters) {
+    const Reduction& reduction = stage_.reductions[phase];
+    const DType type = reduction.result->type;
+    Exprs terms;
+    for (size_t lane = 0; lane < row_points_.size(); ++lane) {
+      Substitution at_row = AtRow(lane);
+      Expr total;
+      for (Point& step : step_points_) {
+        const Expr term = at_row(step.at(reduction.term));
+        total = total.is_null() ? term : reduction.combine(total, term);
+      }
+      terms.push_back(total);
+    }
+    const std::string macro = absl::StrCat(kMacros[phase], "_TYPE");
+    writer_.Define(absl::StrCat(kMacros[phase], "_IDENTITY"), reduction.identity->text);
+    writer_.AddAccessor(absl::StrCat("term_", kNames[phase]),
+                        absl::StrCat(parameters, ", ", macro, "* term"), AssignEach("term", terms));
+    writer_.AddAccessor(
+        absl::StrCat("combine_", kNames[phase]), absl::StrCat(macro, "* total, ", macro, " term"),
+        {{"*total", reduction.combine(Placeholder("total[0]", type), Placeholder("term", type))}});
+  }
+
+  void AddStores(const std::string& parameters) {
+    std::vector<Point> steps = stage_.stores_along_inner ? step_points_ : std::vector<Point>(1);
+    std::vector<Store> stores;
+    for (size_t lane = 0; lane < row_points_.size(); ++lane) {
+      Point row{.at = AtRow(lane), .inside = row_points_[lane].inside};
+      for (Point& step : steps) {
+        for (const Store& store : stage_.stores) stores.push_back(row.Place(step.Place(store)));
+      }
+    }
+    writer_.AddAccessor("store", parameters, {}, std::move(stores));
+  }
+
+  // As many members to a row as keep the device busy, while each still has a few steps to take.
+  int64_t TeamSize() const {
+    if (selection_.is_cpu()) return 1;
+    const int64_t steps = steps_.num_tiles();
+    const int64_t wanted_items = int64_t{1024} * selection_.target.compute_units;
+    int64_t team = members_adjacent_ ? 32 : 1;
+    while (team < kGroupSize && team * rows_.num_tiles() < wanted_items) team *= 2;
+    // Across rows, neighbours in a group must stay neighbours in memory.
+    if (!members_adjacent_ && rows_.num_tiles() >= 64) team = std::min(team, kGroupSize / 8);
+    return std::min(team, static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(steps))));
+  }
+
+  void SetTeams() {
+    const int64_t team = TeamSize();
+    const int64_t group =
+        selection_.is_cpu() ? 1 : std::max(team, kGroupSize / (members_adjacent_ ? 2 : 1));
+    writer_.Define("ROWS", rows_.num_tiles());
+    writer_.Define("STEPS", steps_.num_tiles());
+    writer_.Define("LANES", std::ssize(row_points_));
+    writer_.Define("TEAM", team);
+    writer_.Define("GROUP", group);
+    writer_.Define("MEMBERS_ADJACENT", members_adjacent_ ? 1 : 0);
+    writer_.Define("PHASES", std::ssize(stage_.reductions));
+    writer_.Define("STORES_EACH_STEP", stage_.stores_along_inner ? 1 : 0);
+    SetGrid(launch_, CeilDiv(rows_.num_tiles(), group / team), group);
+    for (const Reduction& reduction : stage_.reductions) {
+      if (team == 1) continue;
+      launch_.local_memory_bytes +=
+          group * std::ssize(row_points_) * BytesOf(reduction.result->type);
+    }
+  }
+
+  const Stage& stage_;
+  const Selection& selection_;
+  Tiling rows_;
+  Tiling steps_;
+  bool members_adjacent_ = false;
+  std::vector<Point> row_points_;
+  std::vector<Point> step_points_;
+  Launch launch_;
+  KernelWriter writer_{selection_, launch_};
+};
+
+}  // namespace
+
+Launch SelectReduce(const Stage& stage, const Selection& selection) {
+  return ReduceSelector(stage, selection).Run();
+}
+
+}  // namespace foldc

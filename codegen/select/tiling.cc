@@ -1,0 +1,68 @@
+#include "codegen/select/tiling.h"
+
+#include <algorithm>
+#include <limits>
+
+#include "codegen/expr/index.h"
+#include "codegen/layout.h"
+
+namespace foldc {
+
+Store Point::Place(const Store& store) {
+  return {.field = store.field,
+          .index = at(store.index),
+          .value = at(store.value),
+          .guard = All({at(store.guard), inside})};
+}
+
+Tiling::Tiling(ExprSpan variables)
+    : variables_(WithoutConstants(variables)), tile_(variables_.size(), 1) {}
+
+Tiling Tiling::AsInMemory(ExprSpan variables, const Field& field, ExprSpan index) {
+  const Expr address = AddressOf(field, index);
+  absl::flat_hash_map<Expr, int64_t> strides;
+  Exprs order = WithoutConstants(variables);
+  for (const Expr variable : order) {
+    const int64_t step = std::abs(FirstStep(address, variable).value_or(0));
+    strides[variable] = step == 0 ? std::numeric_limits<int64_t>::max() : step;
+  }
+  std::ranges::stable_sort(order, std::greater(), [&](Expr variable) { return strides[variable]; });
+  return Tiling(order);
+}
+
+void Tiling::SetTile(Expr variable, int64_t size) {
+  for (size_t axis = 0; axis < variables_.size(); ++axis) {
+    if (variables_[axis] == variable) tile_[axis] = size;
+  }
+}
+
+Shape Tiling::Counts() const {
+  Shape counts = ExtentsOf(variables_);
+  for (size_t axis = 0; axis < counts.size(); ++axis)
+    counts[axis] = CeilDiv(counts[axis], tile_[axis]);
+  return counts;
+}
+
+int64_t Tiling::num_tiles() const { return Count(Counts()); }
+
+std::vector<Point> Tiling::PointsOf(Expr tile) const {
+  const Exprs corner = Unflatten(tile, Counts());
+  std::vector<Point> points;
+  for (int64_t i = 0; i < Count(tile_); ++i) {
+    Exprs index = Unflatten(i, tile_);
+    for (size_t axis = 0; axis < index.size(); ++axis) {
+      index[axis] = (corner[axis] * tile_[axis]) + index[axis];
+    }
+    points.push_back(
+        {.at = Substitution(variables_, index), .inside = InBounds(index, ExtentsOf(variables_))});
+  }
+  return points;
+}
+
+int64_t PowerOfTwoDividing(int64_t size, int64_t limit) {
+  int64_t power = 1;
+  while (power * 2 <= limit && size % (power * 2) == 0) power *= 2;
+  return power;
+}
+
+}  // namespace foldc

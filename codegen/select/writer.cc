@@ -1,0 +1,155 @@
+#include "codegen/select/writer.h"
+
+#include <algorithm>
+
+#include "absl/strings/str_join.h"
+#include "codegen/expr/index.h"
+#include "codegen/expr/value.h"
+#include "codegen/layout.h"
+#include "codegen/select/body.h"
+#include "codegen/select/memory_access.h"
+
+namespace foldc {
+namespace {
+
+Expr ReadOf(const Field& field, Expr load) {
+  const Expr inside = InBounds(load->operands, field.shape);
+  if (inside == 0) return Zero(load->type);
+  if (!field.is_image) {
+    return ExprArena::Intern({.kind = ExprKind::kRead,
+                              .type = load->type,
+                              .number = load->number,
+                              .operands = {AddressOf(field, load->operands), inside}});
+  }
+  const TexelIndex at = TexelIndexOf(field, load->operands);
+  const Expr texel = ExprArena::Intern({.kind = ExprKind::kTexel,
+                                        .type = load->type,
+                                        .number = load->number,
+                                        .operands = {at.x, at.y}});
+  const Expr element = at.channel->is_constant()
+                           ? Call(load->type, absl::StrCat("$0.s", at.channel->number), {texel})
+                           : Call(load->type, "channel_of($0, $1)", {texel, at.channel});
+  return Select(inside, element, Zero(load->type));
+}
+
+std::string PointerType(const Field& field, bool written) {
+  if (field.is_image) return written ? "write_only image2d_t" : "read_only image2d_t";
+  return absl::StrCat("global ", written ? "" : "const ", VectorType(field, 1), "*");
+}
+
+// Inputs, outputs and images have their memory to themselves.
+bool HasOffset(const Field& field) {
+  return field.is_constant() || (field.is_temporary() && !field.is_image);
+}
+
+}  // namespace
+
+std::vector<Assignment> AssignEach(std::string_view target, ExprSpan values) {
+  std::vector<Assignment> assignments;
+  for (const Expr value : values) {
+    assignments.push_back({absl::StrCat(target, "[", assignments.size(), "]"), value});
+  }
+  return assignments;
+}
+
+void KernelWriter::Define(std::string_view name, std::string_view value) {
+  absl::StrAppend(&defines_, "#define ", name, " ", value, "\n");
+  launch_.macros.emplace_back(name);
+}
+
+int KernelWriter::SlotOf(FieldId field) {
+  auto slot = std::ranges::find(slots_, field, &Slot::field);
+  if (slot == slots_.end()) slot = slots_.insert(slot, {.field = field});
+  return static_cast<int>(slot - slots_.begin());
+}
+
+Substitution KernelWriter::Addressing() const {
+  Substitution addressing;
+  addressing.OnLoad([this](Expr load) { return ReadOf(selection_.pipeline.FieldOf(load), load); });
+  return addressing;
+}
+
+void KernelWriter::AddAccessor(std::string_view name, std::string_view parameters,
+                               std::vector<Assignment> assignments, std::vector<Store> stores) {
+  Substitution addressing = Addressing();
+  Exprs roots;
+  for (Assignment& assignment : assignments) {
+    roots.push_back(assignment.value = addressing(assignment.value));
+  }
+  for (Store& store : stores) {
+    store.index = addressing(store.index);
+    store.guard = All({addressing(store.guard),
+                       InBounds(store.index, selection_.pipeline.field(store.field).shape)});
+    if (store.guard != 0) roots.push_back(store.value = addressing(store.value));
+  }
+  std::erase_if(stores, [](const Store& store) { return store.guard == 0; });
+
+  Body body(selection_.pipeline, selection_.is_cpu() ? 32 : 16,
+            [this](FieldId field) { return absl::StrCat("p", SlotOf(field)); });
+  body.Compute(roots);
+  for (const auto& [target, value] : assignments) {
+    body.AddLine(absl::StrCat(target, " = ", body.NameOf(value), ";"));
+  }
+  body.AddStores(stores);
+  for (const Store& store : stores) slots_[SlotOf(store.field)].written = true;
+  launch_.needs_double |= body.uses_double();
+  absl::StrAppend(&accessors_, "INLINE void NAME(", name, ")(PARAMS, ", parameters, ") {\n",
+                  body.text(), "}\n");
+}
+
+std::optional<Run> KernelWriter::FindRun(ExprSpan lanes) const {
+  const Exprs reads = Addressing()(lanes);
+  const Expr first = reads[0];
+  for (int lane = 0; lane < std::ssize(reads); ++lane) {
+    const Expr read = reads[lane];
+    if (read->kind != ExprKind::kRead || read->number != first->number ||
+        read->operands != Exprs{first->operands[0] + lane, first->operands[1]}) {
+      return std::nullopt;
+    }
+  }
+  const int width = static_cast<int>(lanes.size());
+  const Field& field = selection_.pipeline.FieldOf(first);
+  if (RunWidth(field, first->operands[0], width, width * field.element_bytes()) != width) {
+    return std::nullopt;
+  }
+  return Run{.field = IdOf(first), .address = first->operands[0], .guard = first->operands[1]};
+}
+
+std::string KernelWriter::PointerTo(FieldId id) {
+  const int slot = SlotOf(id);
+  const Field& field = selection_.pipeline.field(id);
+  if (field.is_image) return absl::StrCat("memory", slot);
+  return absl::StrCat("((", PointerType(field, slots_[slot].written), ")(memory", slot,
+                      HasOffset(field) ? absl::StrCat(" + offset", slot) : "", "))");
+}
+
+void KernelWriter::Finish(std::string family, std::string template_file) {
+  std::vector<std::string> kernel_parameters;
+  std::vector<std::string> parameters;
+  std::vector<std::string> arguments;
+  for (int slot = 0; slot < std::ssize(slots_); ++slot) {
+    const auto [id, written] = slots_[slot];
+    const Field& field = selection_.pipeline.field(id);
+    // Fields that are live together never overlap, which is all that `restrict` promises.
+    const std::string memory =
+        field.is_image ? PointerType(field, written)
+                       : absl::StrCat("global ", written ? "" : "const ", "uchar* restrict");
+    kernel_parameters.push_back(absl::StrCat(memory, " memory", slot));
+    launch_.arguments.push_back({.kind = FieldArgument::Kind::kMemory, .field = id});
+    if (HasOffset(field)) {
+      kernel_parameters.push_back(absl::StrCat("uint offset", slot));
+      launch_.arguments.push_back({.kind = FieldArgument::Kind::kOffset, .field = id});
+    }
+    parameters.push_back(absl::StrCat(PointerType(field, written), " p", slot));
+    arguments.push_back(PointerTo(id));
+    launch_.needs_double |= field.dtype == DType::kFloat64;
+  }
+  Define("KERNEL_PARAMS", absl::StrJoin(kernel_parameters, ", "));
+  Define("PARAMS", absl::StrJoin(parameters, ", "));
+  Define("ARGS", absl::StrJoin(arguments, ", "));
+  launch_.family = std::move(family);
+  launch_.template_file = std::move(template_file);
+  launch_.instance = defines_ + accessors_;
+}
+
+}  // namespace foldc

@@ -1,0 +1,68 @@
+#ifndef FOLDC_CODEGEN_SELECT_WRITER_H_
+#define FOLDC_CODEGEN_SELECT_WRITER_H_
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "codegen/select/launch.h"
+
+namespace foldc {
+
+struct Assignment {
+  std::string target;
+  Expr value;
+};
+
+// target[0] = values[0], target[1] = values[1], ...
+std::vector<Assignment> AssignEach(std::string_view target, ExprSpan values);
+
+// Consecutive elements that lie in memory just as a kernel wants them.
+struct Run {
+  FieldId field;
+  Expr address;
+  Expr guard;
+};
+
+// Writes the text that specialises a template: #defines, and accessors, which are functions made
+// from a stage's expressions. A template calls one as NAME(accessor)(ARGS, ...).
+class KernelWriter {
+ public:
+  KernelWriter(const Selection& selection, Launch& launch)
+      : selection_(selection), launch_(launch) {}
+
+  void Define(std::string_view name, std::string_view value);
+  void Define(std::string_view name, int64_t value) { Define(name, absl::StrCat(value)); }
+
+  // All values are computed before any is assigned or stored. Neighbouring loads and stores with
+  // the same guard become vectors.
+  void AddAccessor(std::string_view name, std::string_view parameters,
+                   std::vector<Assignment> assignments, std::vector<Store> stores = {});
+
+  // Nothing unless `lanes` are plain loads of one aligned run.
+  std::optional<Run> FindRun(ExprSpan lanes) const;
+  // The typed pointer to a field, for a template to use directly.
+  std::string PointerTo(FieldId field);
+
+  void Finish(std::string family, std::string template_file);
+
+ private:
+  struct Slot {
+    FieldId field;
+    bool written = false;
+  };
+
+  int SlotOf(FieldId field);
+  // Replaces loads by reads of memory.
+  Substitution Addressing() const;
+
+  const Selection& selection_;
+  Launch& launch_;
+  std::vector<Slot> slots_;
+  std::string defines_;
+  std::string accessors_;
+};
+
+}  // namespace foldc
+
+#endif  // FOLDC_CODEGEN_SELECT_WRITER_H_
