@@ -1,0 +1,28 @@
+#include "passes/lower/lower.h"
+
+#include <algorithm>
+
+#include "compiler/pass_manager.h"
+#include "passes/lower/passes.h"
+#include "passes/optimize.h"
+
+namespace foldc {
+namespace {
+
+constexpr auto kLoweringPasses = std::to_array<Pass>({
+    {"lower_batch_norm", "BatchNormalization becomes a scale and a shift", "BatchNormalization",
+     LowerBatchNorm},
+    {"merge_sibling_products", "Products of one input become one", "Conv Gemm MatMul",
+     MergeSiblingProducts},
+});
+
+}  // namespace
+
+absl::Status Lower(Model& model) {
+  // What lowering makes is folded and simplified like the rest.
+  std::vector<Pass> passes(OptimizePasses().begin(), OptimizePasses().end());
+  passes.insert(passes.end(), kLoweringPasses.begin(), kLoweringPasses.end());
+  return RunPasses(model, passes, {.for_device = true});
+}
+
+}  // namespace foldc

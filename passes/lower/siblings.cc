@@ -1,0 +1,100 @@
+#include <algorithm>
+
+#include "compiler/ops/math.h"
+#include "compiler/ops/window.h"
+#include "passes/lower/passes.h"
+
+namespace foldc {
+namespace {
+
+// As many results as code generation lets one kernel store.
+constexpr size_t kMaxSiblings = 4;
+
+struct Product {
+  Node* node;
+  int weight_axis;  // The one that the result's columns come from.
+  int result_axis;
+  int64_t columns;
+  Ints signature;  // Equal for products that can be one.
+};
+
+std::optional<Product> ReadProduct(Node& node) {
+  if (!node.Is("Conv") && !node.Is("MatMul") && !node.Is("Gemm")) return std::nullopt;
+  const Tensor* weight = node.input(1) == nullptr ? nullptr : node.input(1)->constant();
+  if (weight == nullptr || weight->rank() < 2 || node.output()->rank() < 1) return std::nullopt;
+  Product product{.node = &node, .weight_axis = 1, .result_axis = node.output()->rank() - 1};
+  if (node.Is("Conv")) {
+    const absl::StatusOr<Window> window = ReadConv(node);
+    if (!window.ok() || window->groups != 1) return std::nullopt;
+    product.weight_axis = 0;
+    product.result_axis = 1;
+    for (const Ints& part : {window->kernel, window->strides, window->dilations, window->Pads()}) {
+      product.signature.insert(product.signature.end(), part.begin(), part.end());
+    }
+  } else if (node.Is("Gemm")) {
+    const absl::StatusOr<GemmView> gemm = ReadGemm(node);
+    if (!gemm.ok() || gemm->alpha != 1 || gemm->beta != 1) return std::nullopt;
+    product.weight_axis = gemm->transpose_b ? 0 : 1;
+    product.signature = {gemm->transpose_a, gemm->transpose_b};
+  } else if (weight->rank() != 2) {
+    return std::nullopt;
+  }
+  product.columns = weight->dim(product.weight_axis);
+  const Value* bias = node.input(2);
+  product.signature.push_back(bias == nullptr ? 0 : 1);
+  const bool plain_bias = bias == nullptr || (bias->constant() != nullptr &&
+                                              bias->constant()->shape() == Shape{product.columns});
+  // Other widths would leave the later results misaligned for vector stores.
+  if (!plain_bias || product.columns == 0 || product.columns % 8 != 0) return std::nullopt;
+  return product;
+}
+
+// `first` and the later products of the same input that it can be merged with, in order.
+std::vector<Product> FindSiblings(const Product& first) {
+  const Node& node = *first.node;
+  std::vector<Product> siblings;
+  for (const Use& use : node.input(0)->uses()) {
+    if (use.index != 0 || &use.node->graph() != &node.graph() || !use.node->Is(node.op().type) ||
+        use.node->IsBefore(node) || !use.node->output()->is_used()) {
+      continue;
+    }
+    std::optional<Product> other = ReadProduct(*use.node);
+    if (other && other->signature == first.signature) siblings.push_back(*std::move(other));
+  }
+  std::ranges::sort(siblings,
+                    [](const Product& a, const Product& b) { return a.node->IsBefore(*b.node); });
+  return siblings;
+}
+
+}  // namespace
+
+// Convolutions or projections of one input => one wider product and a Split, which becomes the
+// product's stores. The input is then read once, in one launch.
+bool MergeSiblingProducts(Node& node, Rewriter& rewriter) {
+  const std::optional<Product> first = ReadProduct(node);
+  if (!first) return false;
+  const std::vector<Product> siblings = FindSiblings(*first);
+  if (siblings.size() < 2 || siblings.size() > kMaxSiblings) return false;
+
+  const auto joined = [&](int input, int64_t axis) {
+    std::vector<Value*> parts;
+    parts.reserve(siblings.size());
+    for (const Product& sibling : siblings) parts.push_back(sibling.node->input(input));
+    return rewriter.Emit("Concat", parts, {{"axis", axis}});
+  };
+  std::vector<Value*> inputs = {node.input(0), joined(1, first->weight_axis)};
+  if (node.input(2) != nullptr) inputs.push_back(joined(2, 0));
+  Value* whole = rewriter.Emit(node.op().type, inputs, node.attributes());
+
+  Ints sizes;
+  for (const Product& sibling : siblings) sizes.push_back(sibling.columns);
+  const Node& split = rewriter.Insert(
+      {.type = "Split", .opset = 13}, {whole, rewriter.Constant(Tensor::Vector(sizes), "sizes")},
+      {{"axis", int64_t{first->result_axis}}}, static_cast<int>(sizes.size()));
+  for (int i = 0; i < split.num_outputs(); ++i) {
+    rewriter.Replace(siblings[i].node->output(), split.output(i));
+  }
+  return true;
+}
+
+}  // namespace foldc
