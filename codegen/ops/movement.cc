@@ -81,7 +81,7 @@ absl::Status ConstantOfShape(StageBuilder& builder) {
   const auto* given = builder.attributes().Find<Tensor>("value");
   if (given != nullptr && given->count() != 1) return Invalid("its value is not one element");
   const FieldId value =
-      builder.Constant(given == nullptr ? Tensor::Scalar(0.0F) : given->Reshaped({}));
+      builder.Constant(given == nullptr ? MakeScalar(DType::kFloat32, 0) : given->Reshaped({}));
   builder.Map(builder.output(), [&](const Exprs&) { return builder.Load(value, {}); });
   return absl::OkStatus();
 }
