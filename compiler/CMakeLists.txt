@@ -18,5 +18,4 @@ list(JOIN schemas "\n" schemas)
 file(CONFIGURE OUTPUT schema_list.inc CONTENT "${schemas}\n")
 
 # GCC takes the unused storage of an empty InlinedVector for a mistake.
-set_source_files_properties(io/datum_file.cc io/graph_reader.cc PROPERTIES COMPILE_OPTIONS
-  $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
+target_compile_options(foldc_compiler PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)

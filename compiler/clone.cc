@@ -28,18 +28,19 @@ class Cloner {
     }
   }
 
-  std::vector<Node*> CloneContent(const Graph& source, Graph& target, Node* before) {
+  InlinedGraph CloneContent(const Graph& source, Graph& target, Node* before) {
+    InlinedGraph content;
     for (const Value* constant : source.UsedConstants()) {
       Value* copy = target.AddConstant(constant->name(), *constant->constant());
       copy->passthrough = constant->passthrough;
       Bind(constant, copy);
+      content.constants.push_back(copy);
     }
-    std::vector<Node*> nodes;
     for (const Node* node = source.first_node(); node != nullptr; node = node->next()) {
-      nodes.push_back(&target.AddNode(node->op(), {}, before));
-      Fill(*nodes.back(), *node);
+      content.nodes.push_back(&target.AddNode(node->op(), {}, before));
+      Fill(*content.nodes.back(), *node);
     }
-    return nodes;
+    return content;
   }
 
  private:
@@ -86,7 +87,7 @@ InlinedGraph InlineGraph(const Graph& body, ValueSpan inputs, Graph& target, Nod
   for (size_t i = 0; i < body.inputs().size(); ++i) {
     cloner.Bind(body.inputs()[i], i < inputs.size() ? inputs[i] : nullptr);
   }
-  InlinedGraph inlined{.nodes = cloner.CloneContent(body, target, before)};
+  InlinedGraph inlined = cloner.CloneContent(body, target, before);
   for (Value* output : body.outputs()) inlined.outputs.push_back(cloner.CopyOf(output));
   return inlined;
 }

@@ -13,6 +13,7 @@ Model CloneModel(const Model& model);
 struct InlinedGraph {
   std::vector<Value*> outputs;  // One for each of the body's.
   std::vector<Node*> nodes;     // In order.
+  std::vector<Value*> constants;
 };
 
 // Copies the nodes and constants of `body` into `target`, in front of `before` (last if null).

@@ -77,10 +77,6 @@ std::string Spell(const Dim& dim, std::string (*spell_symbol)(const Symbol&)) {
   return text;
 }
 
-std::string KeyOfDim(const Dim& dim) {
-  return Spell(dim, [](const Symbol& symbol) { return symbol.key; });
-}
-
 std::string Readable(const Symbol& symbol) {
   if (symbol.operands.empty()) return symbol.name;
   return absl::StrCat(symbol.name, "(", symbol.operands[0].ToString(), ",",
@@ -139,6 +135,10 @@ bool Absorbs(const Dim& size, const Dim& other) {
 int64_t FloorQuotient(int64_t a, int64_t b) { return (a / b) - (a % b < 0 ? 1 : 0); }
 
 }  // namespace
+
+std::string KeyOfDim(const Dim& dim) {
+  return Spell(dim, [](const Symbol& symbol) { return symbol.key; });
+}
 
 Dim Dim::Named(std::string_view name) {
   // The length keeps a name such as "a+b" apart from an expression.

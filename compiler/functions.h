@@ -16,6 +16,12 @@ const Function* FindFunction(const Model& model, const Node& call);
 absl::StatusOr<std::unique_ptr<Graph>> LocalFunctionBody(const Function& function,
                                                          const Node& call);
 
+// Refuses functions that call themselves, nest too deeply or expand to too many nodes.
+absl::Status CheckFunctionCalls(const Model& model);
+
+// Drops the functions that nothing calls.
+void RemoveUnusedFunctions(Model& model);
+
 // Whether ONNX defines the node's operator as a function.
 bool HasSchemaFunction(const Node& call);
 

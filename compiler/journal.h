@@ -39,6 +39,7 @@ struct PassStatistics {
 struct Journal {
   std::vector<Fate> fates;  // As Model::origins.
   std::vector<PassStatistics> passes;
+  int64_t over_budget = 0;  // Changes that the size budget prevented.
 };
 
 }  // namespace foldc

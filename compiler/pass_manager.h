@@ -13,7 +13,7 @@ namespace foldc {
 // The limits on Rewriter::Afford, in bytes.
 struct Budget {
   int64_t per_change = INT64_MAX;
-  int64_t total = INT64_MAX;  // Net of the constants that earlier changes freed.
+  int64_t total = INT64_MAX;  // Net of what earlier changes freed.
 };
 
 struct PassOptions {
@@ -21,6 +21,8 @@ struct PassOptions {
   std::vector<std::string> skipped_ops;    // "Conv", "com.microsoft.Gelu"
   std::vector<std::string> skipped_nodes;  // As Origin::name.
   Budget budget;
+  // If set, large new constants wait in a nameless file in this folder rather than in memory.
+  std::string spill_folder;
   // The result is only compiled or run, never saved.
   bool for_device = false;
   // Checks the IR after every change, as FOLDC_VERIFY_IR=1 does.

@@ -34,6 +34,9 @@ struct Polynomial {
   absl::InlinedVector<Term, 1> terms;
 };
 
+// Equal for known dims that are surely equal, and only for those.
+std::string KeyOfDim(const Dim& dim);
+
 }  // namespace foldc
 
 #endif  // FOLDC_COMPILER_POLYNOMIAL_H_

@@ -28,9 +28,10 @@ struct Entry {
 };
 
 // Sorted by name. The lambdas keep the dynamic linker from resolving every symbol at start-up.
-constexpr Entry kEntries[] = {  // NOLINT(modernize-avoid-c-arrays)
-#define FOLDC_SCHEMA(domain, version, name)                                                     \
-  {#name, k##domain, version, [] {                                                              \
+constexpr Entry kEntries[] = {
+// NOLINT(modernize-avoid-c-arrays)
+#define FOLDC_SCHEMA(domain, version, name)                                                        \
+  {#name, k##domain, version, [] {                                                                 \
      return onnx::GetOpSchema<onnx::ONNX_OPERATOR_SET_SCHEMA_CLASS_NAME(domain, version, name)>(); \
    }},
 #include "compiler/schema_list.inc"

@@ -13,12 +13,22 @@ namespace foldc {
 // operator that foldc does not know, the types that the outputs already have.
 absl::StatusOr<std::vector<Type>> InferOutputs(const Node& node);
 
-// Sets the types of the inputs of the node's subgraphs. Returns whether any changed.
-bool InferSubgraphInputs(Node& node);
+// Sets the types of the main graph's inputs from its ports.
+void InferInputs(Graph& graph);
+
+// Sets the types of the inputs of the node's subgraphs. Those of the values inside are then stale.
+void InferSubgraphInputs(Node& node);
+
+// Sets the type of an output. Each unknown size becomes a symbol of its own.
+void SetInferredType(Value& value, Type type);
 
 // Sets the type of every value. An invalid node in a subgraph only leaves types unknown, since it
 // may never run. Errors name the node.
 absl::Status InferTypes(Graph& graph);
+
+// Whether `size` is a name that stands for the same size wherever it appears. Exporters write "?"
+// and the like for any size that they do not know.
+bool NamesOneSize(const Dim& size);
 
 // The integers in a small constant or partly known tensor, in row-major order.
 std::optional<Dims> KnownElements(const Value& value);

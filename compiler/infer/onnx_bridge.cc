@@ -174,9 +174,8 @@ absl::Status CheckParameters(ValueSpan values, int least, int most, std::string_
   }
   for (size_t i = 0; i < values.size() && !formals.empty(); ++i) {
     const auto& formal = formals[std::min(i, formals.size() - 1)];
-    const bool is_needed =
-        formal.GetOption() == onnx::OpSchema::Single ||
-        (formal.GetOption() == onnx::OpSchema::Variadic && what == "input");
+    const bool is_needed = formal.GetOption() == onnx::OpSchema::Single ||
+                           (formal.GetOption() == onnx::OpSchema::Variadic && what == "input");
     if (values[i] == nullptr && is_needed) {
       return Invalid("its ", what, " ", i, " (", formal.GetName(), ") may not be omitted");
     }
@@ -185,10 +184,10 @@ absl::Status CheckParameters(ValueSpan values, int least, int most, std::string_
 }
 
 // In the order of Attribute::Content.
-constexpr std::array kAttributeKinds = {
-    onnx::AttributeProto::INT,    onnx::AttributeProto::FLOAT, onnx::AttributeProto::STRING,
-    onnx::AttributeProto::TENSOR, onnx::AttributeProto::INTS,  onnx::AttributeProto::FLOATS,
-    onnx::AttributeProto::STRINGS};
+constexpr std::array kAttributeKinds = {onnx::AttributeProto::INT,    onnx::AttributeProto::FLOAT,
+                                        onnx::AttributeProto::STRING, onnx::AttributeProto::TENSOR,
+                                        onnx::AttributeProto::INTS,   onnx::AttributeProto::FLOATS,
+                                        onnx::AttributeProto::STRINGS};
 
 absl::Status CheckAttribute(const Node& node, const onnx::OpSchema::Attribute& formal) {
   const std::vector<Attribute>& list = node.attributes().list();
@@ -201,9 +200,8 @@ absl::Status CheckAttribute(const Node& node, const onnx::OpSchema::Attribute& f
     return Invalid("it lacks the attribute ", formal.name);
   }
   const size_t kind = given->content.index();
-  const bool fits = kind < kAttributeKinds.size()
-                        ? kAttributeKinds[kind] == formal.type
-                        : formal.type > onnx::AttributeProto::GRAPHS;
+  const bool fits = kind < kAttributeKinds.size() ? kAttributeKinds[kind] == formal.type
+                                                  : formal.type > onnx::AttributeProto::GRAPHS;
   return fits ? absl::OkStatus() : Invalid("its attribute ", formal.name, " is of the wrong kind");
 }
 

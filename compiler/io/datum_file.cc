@@ -13,7 +13,8 @@ namespace {
 constexpr int kHoldsTensor = 1;
 constexpr int kHoldsSequence = 3;
 
-absl::StatusOr<Datum> ReadDatum(std::string_view proto, Type::Kind kind, const ProtoSource& source) {
+absl::StatusOr<Datum> ReadDatum(std::string_view proto, Type::Kind kind,
+                                const ProtoSource& source) {
   if (kind != Type::Kind::kSequence && kind != Type::Kind::kOptional) {
     FOLDC_ASSIGN_OR_RETURN(const NamedTensor named, ReadTensorProto(proto, source));
     return named.tensor.Aligned();

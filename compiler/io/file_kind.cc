@@ -44,7 +44,8 @@ constexpr auto kSignatures = std::to_array<Signature>({
     {0, "\x80\x05", "a Python pickle", kExport},
     {0, "\x89HDF", "a Keras or other HDF5 file", kFromTensorFlow},
     {4, "TFL3", "a TensorFlow Lite model", kFromTensorFlow},
-    {4, "ORTM", "a model in ONNX Runtime's .ort format", "use the .onnx file that it was made from"},
+    {4, "ORTM", "a model in ONNX Runtime's .ort format",
+     "use the .onnx file that it was made from"},
     {0, "GGUF", "a GGUF model", kExport},
     {5, "\0\0\0{\""sv, "a safetensors file of weights", kExport},
     {0, "\x93NUMPY", "a NumPy array", "name the model first, and give arrays to --input"},
@@ -73,7 +74,8 @@ absl::Status RefuseOtherFormats(std::string_view content) {
     return IsInstead("a PyTorch checkpoint", kFromTorch);
   }
   for (const Signature& signature : kSignatures) {
-    if (head.size() > signature.offset && head.substr(signature.offset).starts_with(signature.magic)) {
+    if (head.size() > signature.offset &&
+        head.substr(signature.offset).starts_with(signature.magic)) {
       return IsInstead(signature.what, signature.remedy);
     }
   }

@@ -316,7 +316,8 @@ class GraphReader {
     } else if (message.reference.empty()) {
       node.subgraphs.push_back(std::move(message));
     } else if (call_ == nullptr) {
-      return Invalid("its attribute ", Quoted(message.name), " refers to a function's, outside one");
+      return Invalid("its attribute ", Quoted(message.name),
+                     " refers to a function's, outside one");
     } else if (call_->subgraph(message.reference) != nullptr) {
       return Declined("the function takes a graph as an attribute");
     } else if (const auto given =
@@ -380,7 +381,8 @@ class GraphReader {
 
   absl::Status Define(Scope& scope, std::string_view name, Value* value, int64_t position = -1) {
     if (++num_values_ > kMaxValues) return TooMany("values", kMaxValues);
-    if (scope.names.try_emplace(name, Scope::Entry{value, position}).second) return absl::OkStatus();
+    if (scope.names.try_emplace(name, Scope::Entry{value, position}).second)
+      return absl::OkStatus();
     return Invalid("the name ", Quoted(name), " is defined twice");
   }
 

@@ -1,5 +1,6 @@
 #include "compiler/io/load.h"
 
+#include "compiler/functions.h"
 #include "compiler/io/external_data.h"
 #include "compiler/io/file_kind.h"
 #include "compiler/io/graph_reader.h"
@@ -65,6 +66,9 @@ absl::StatusOr<Model> ReadModel(const Bytes& proto,
         FOLDC_RETURN_IF_ERROR(AddOpset(reader.Text(), model));
         break;
       case ModelField::kFunction: {
+        if (model.functions.size() == kMaxFunctions) {
+          return Declined("it has more than ", kMaxFunctions, " functions, which is the limit");
+        }
         FOLDC_ASSIGN_OR_RETURN(model.functions.emplace_back(),
                                ReadFunction(source.Share(reader.Text()), external_data));
         break;
@@ -80,6 +84,7 @@ absl::StatusOr<Model> ReadModel(const Bytes& proto,
                       "download or export it again");
   }
   FOLDC_RETURN_IF_ERROR(ReadMainGraph(*graph, source, model));
+  FOLDC_RETURN_IF_ERROR(CheckFunctionCalls(model));
   model.files = external_data->Paths();
   model.file_bytes = static_cast<int64_t>(proto.size()) + external_data->TotalBytes();
   return model;

@@ -107,7 +107,8 @@ void ReleasePages(const Bytes& bytes) {
   constexpr size_t kBlock = size_t{2} << 20;
   const size_t offset = bytes.data() - mapping->start;
   const size_t begin = offset / kBlock * kBlock;
-  const size_t end = std::min(mapping->size, (offset + bytes.size() + kBlock - 1) / kBlock * kBlock);
+  const size_t end =
+      std::min(mapping->size, (offset + bytes.size() + kBlock - 1) / kBlock * kBlock);
   madvise(mapping->start + begin, end - begin, MADV_DONTNEED);
 }
 

@@ -155,7 +155,8 @@ class ModelWriter {
     out.Close(opened);
   }
 
-  // Viewers show these. All values get one if that adds little to the file, else those that had one.
+  // Viewers show these. All values get one if that adds little to the file, else those that had
+  // one.
   void WriteValueInfos(const Graph& graph, WireWriter& out) const {
     const size_t weights = graph.parent() == nullptr && data_ != nullptr ? data_->size : 0;
     const size_t slack = ((out.size() + weights) / 400) + (graph.parent() == nullptr ? 24000 : 0);
@@ -180,7 +181,13 @@ class ModelWriter {
     };
     if (!IsComplete(value.type()) || std::ranges::any_of(value.uses(), is_port)) return;
     const size_t opened = out.Open(GraphField::kValueInfo);
-    WriteValueInfo(names_.Of(&value), value.type(), value.passthrough, out);
+    // What the file says of a custom operator's result is all that its readers have.
+    const bool is_custom =
+        value.rank() < 0 && !value.producer()->op().domain.empty() && !value.passthrough.empty();
+    WriteValueInfo(
+        names_.Of(&value),
+        is_custom ? ReadValueInfo(value.passthrough).value_or(Port()).declared : value.type(),
+        value.passthrough, out);
     out.Close(opened);
   }
 

@@ -125,8 +125,8 @@ absl::StatusOr<Bytes> DecodeVarints(Bytes encoded, DType dtype, size_t size) {
   constexpr size_t kWorthKeeping = 64;
   if (!rest.empty() || encoded.size() + kWorthKeeping > size) return decoded;
   const std::byte* data = decoded.data();
-  return Bytes(std::make_shared<DecodedVarints>(std::move(decoded), std::move(encoded), dtype), data,
-               size);
+  return Bytes(std::make_shared<DecodedVarints>(std::move(decoded), std::move(encoded), dtype),
+               data, size);
 }
 
 absl::StatusOr<Bytes> ReadExternal(const Fields& fields, size_t size, const ProtoSource& source) {

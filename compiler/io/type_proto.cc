@@ -20,8 +20,9 @@ class TypeReader {
       } else if (field == TypeField::kSequence || field == TypeField::kOptional) {
         FOLDC_ASSIGN_OR_RETURN(Type content,
                                Read(TextField(reader.Text(), TypeField::kElement), depth + 1));
-        type = {.kind = field == TypeField::kSequence ? Type::Kind::kSequence : Type::Kind::kOptional,
-                .content = std::make_shared<const Type>(std::move(content))};
+        type = {
+            .kind = field == TypeField::kSequence ? Type::Kind::kSequence : Type::Kind::kOptional,
+            .content = std::make_shared<const Type>(std::move(content))};
       } else if (field == TypeField::kDenotation) {
         has_denotation_ = true;
       } else {
@@ -149,7 +150,8 @@ void WriteValueInfo(std::string_view name, const Type& type, std::string_view pa
   }
   for (WireReader reader(passthrough); reader.Next();) {
     const int field = reader.number();
-    if (field != ValueInfoField::kName && field != ValueInfoField::kType) out.Fields(reader.field());
+    if (field != ValueInfoField::kName && field != ValueInfoField::kType)
+      out.Fields(reader.field());
   }
 }
 
