@@ -41,6 +41,7 @@ struct OptimizeOptions {
   // large broadcasts and dequantised weights stay unfolded.
   bool for_device = false;
   bool time_passes = false;
+  std::string spill_folder;  // As in PassOptions.
 };
 
 struct OptimizeResult {
@@ -50,6 +51,10 @@ struct OptimizeResult {
 
 // Afterwards every value has the best type that is known. On failure `model` is of no further use.
 absl::StatusOr<OptimizeResult> Optimize(Model& model, const OptimizeOptions& options = {});
+
+// Gives `model` the inputs and outputs that Optimize would, and readies it for the evaluator: types
+// are inferred, functions inlined and dead nodes erased, but nothing is folded or simplified.
+absl::StatusOr<OptimizeResult> ApplyInterface(Model& model, const OptimizeOptions& options);
 
 // The passes that Optimize runs, in order.
 absl::Span<const Pass> OptimizePasses();

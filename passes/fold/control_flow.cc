@@ -1,0 +1,158 @@
+// Inlining functions, decided branches and short loops.
+#include "compiler/infer/control_flow.h"
+
+#include <algorithm>
+
+#include "compiler/elements.h"
+#include "compiler/functions.h"
+#include "compiler/limits.h"
+#include "compiler/schemas.h"
+#include "compiler/status.h"
+#include "passes/fold/passes.h"
+
+namespace foldc {
+namespace {
+
+// The most nodes that unrolling one loop may make. A device pays for each iteration's round trip.
+constexpr int64_t kLongestUnrolledInFile = 256;
+constexpr int64_t kLongestUnrolledOnDevice = 4096;
+
+struct Unrolled {
+  int64_t nodes = 0;
+};
+
+void ReplaceOutputs(const Node& node, ValueSpan values, Rewriter& rewriter) {
+  for (Value* output : node.outputs()) {
+    if (output != nullptr) rewriter.Replace(output, values[output->output_index()]);
+  }
+}
+
+// Moves the body to the model's opsets, unless an operator means something else there.
+bool AdoptOpsets(const Graph& body, const Model& model) {
+  bool is_compatible = true;
+  ForEachNode(body, [&](Node& node) {
+    OpName op = node.op();
+    op.opset = model.OpsetOf(op.domain);
+    if (op.opset == 0) return;
+    if (SinceVersion(op) == SinceVersion(node.op())) {
+      node.set_op(std::move(op));
+    } else {
+      is_compatible = false;
+    }
+  });
+  return is_compatible;
+}
+
+bool MayUnroll(const Node& node, int64_t trips, Rewriter& rewriter) {
+  int64_t size = node.num_outputs();
+  ForEachNode(*node.subgraph("body"), [&](const Node& /*inner*/) { ++size; });
+  const int64_t limit = rewriter.for_device() ? kLongestUnrolledOnDevice : kLongestUnrolledInFile;
+  int64_t& total = rewriter.State<Unrolled>().nodes;
+  if (trips > limit / size || total > kMaxNodes / 10) {
+    return rewriter.Missed(node, absl::StrCat("its ", trips, " iterations are too many to unroll"));
+  }
+  total += trips * size;
+  return true;
+}
+
+int64_t Listed(const Node& node, std::string_view attribute, size_t index) {
+  const Ints list = node.attributes().IntList(attribute);
+  return index < list.size() ? list[index] : 0;
+}
+
+// The values that pass from one iteration to the next, and those that each one yields.
+struct Iterations {
+  void Record(ValueSpan results) {
+    yielded.resize(results.size() - carried.size());
+    std::ranges::copy(results.first(carried.size()), carried.begin());
+    for (size_t i = 0; i < yielded.size(); ++i) yielded[i].push_back(results[carried.size() + i]);
+  }
+
+  void Finish(const Node& node, Rewriter& rewriter) {
+    std::vector<Value*> outputs = carried;
+    for (size_t i = 0; i < yielded.size(); ++i) {
+      if (Listed(node, "scan_output_directions", i) != 0) std::ranges::reverse(yielded[i]);
+      outputs.push_back(EmitStack(rewriter, yielded[i], Listed(node, "scan_output_axes", i)));
+    }
+    ReplaceOutputs(node, outputs, rewriter);
+  }
+
+  std::vector<Value*> carried;
+  std::vector<std::vector<Value*>> yielded;
+};
+
+}  // namespace
+
+bool InlineFunction(Node& node, Rewriter& rewriter) {
+  const Function* function = FindFunction(rewriter.model(), node);
+  // A runtime prefers its own kernel to a function of the same name.
+  if (function == nullptr || node.num_outputs() == 0 || SinceVersion(node.op()) != 0) return false;
+  const absl::StatusOr<std::unique_ptr<Graph>> body = LocalFunctionBody(*function, node);
+  if (IsDeclined(body.status())) return rewriter.Missed(node, body.status().message());
+  if (!body.ok()) return rewriter.Fail(node, body.status());
+  if (!AdoptOpsets(**body, rewriter.model()) && !rewriter.for_device()) {
+    return rewriter.Missed(node, "its function imports another opset than the model");
+  }
+  ReplaceOutputs(node, rewriter.Inline(**body, node.inputs()), rewriter);
+  return true;
+}
+
+bool InlineIf(Node& node, Rewriter& rewriter) {
+  if (!node.Is("If")) return false;
+  const std::optional<Ints> condition = node.input(0)->ConstantInts();
+  if (!condition || condition->size() != 1) {
+    return rewriter.Missed(node, "its condition is only known at run time",
+                           "--input-shape or --input-value may decide it");
+  }
+  const Graph& branch = *node.subgraph(condition->front() != 0 ? "then_branch" : "else_branch");
+  ReplaceOutputs(node, rewriter.Inline(branch, {}), rewriter);
+  return true;
+}
+
+bool UnrollLoop(Node& node, Rewriter& rewriter) {
+  if (!node.Is("Loop")) return false;
+  const std::optional<int64_t> trips = TripCount(node);
+  if (!trips) return rewriter.Missed(node, "its trip count is only known at run time");
+  const Graph& body = *node.subgraph("body");
+  Iterations iterations{
+      .carried = {node.inputs().begin() + std::min(2, node.num_inputs()), node.inputs().end()}};
+  if (*trips == 0 && node.outputs().size() > iterations.carried.size()) return false;
+  if (!MayUnroll(node, *trips, rewriter)) return false;
+  const auto constant = [&](int input, const Tensor& scalar) {
+    const Value& parameter = *body.inputs()[input];
+    return rewriter.Constant(scalar.Reshaped(Shape(parameter.rank() == 1 ? 1 : 0, 1)),
+                             parameter.name());
+  };
+  for (int64_t trip = 0; trip < *trips; ++trip) {
+    std::vector<Value*> inputs = {constant(0, Tensor::Scalar(trip)),
+                                  constant(1, MakeScalar(DType::kBool, 1))};
+    inputs.insert(inputs.end(), iterations.carried.begin(), iterations.carried.end());
+    iterations.Record(ValueSpan(rewriter.Inline(body, inputs)).subspan(1));
+  }
+  iterations.Finish(node, rewriter);
+  return true;
+}
+
+bool UnrollScan(Node& node, Rewriter& rewriter) {
+  if (!node.Is("Scan") || node.opset() < 9 || !rewriter.for_device()) return false;
+  const int64_t carried = node.num_inputs() - node.attributes().Int("num_scan_inputs", 0);
+  const ValueSpan scanned = node.inputs().subspan(carried);
+  const int64_t trips = scanned[0]->type().dim(Listed(node, "scan_input_axes", 0)).number();
+  if (trips < 1) return rewriter.Missed(node, "its length is only known at run time");
+  if (!MayUnroll(node, trips, rewriter)) return false;
+  Iterations iterations{.carried = {node.inputs().begin(), node.inputs().begin() + carried}};
+  for (int64_t trip = 0; trip < trips; ++trip) {
+    std::vector<Value*> inputs = iterations.carried;
+    for (size_t i = 0; i < scanned.size(); ++i) {
+      const int64_t index = Listed(node, "scan_input_directions", i) != 0 ? trips - 1 - trip : trip;
+      inputs.push_back(
+          rewriter.Emit("Gather", {scanned[i], rewriter.Constant(Tensor::Scalar(index), "index")},
+                        {{"axis", Listed(node, "scan_input_axes", i)}}));
+    }
+    iterations.Record(rewriter.Inline(*node.subgraph("body"), inputs));
+  }
+  iterations.Finish(node, rewriter);
+  return true;
+}
+
+}  // namespace foldc

@@ -1,0 +1,130 @@
+// Sequences of known length become a SequenceConstruct, whose readers then take its inputs.
+#include <algorithm>
+#include <numeric>
+
+#include "compiler/elements.h"
+#include "passes/fold/passes.h"
+#include "passes/simplify/build.h"
+
+namespace foldc {
+namespace {
+
+constexpr int64_t kLongestSequence = 1024;
+
+std::optional<std::vector<Value*>> Items(const Value& sequence) {
+  if (sequence.ProducedBy("SequenceEmpty") != nullptr) return std::vector<Value*>();
+  const Node* construct = sequence.ProducedBy("SequenceConstruct");
+  if (construct == nullptr || construct->num_inputs() > kLongestSequence) return std::nullopt;
+  return std::vector<Value*>(construct->inputs().begin(), construct->inputs().end());
+}
+
+// In [0, last]; `fallback` if the input is omitted.
+std::optional<int64_t> PositionOf(const Value* given, int64_t length, int64_t last,
+                                  int64_t fallback) {
+  const std::optional<Ints> values = given == nullptr ? Ints{fallback} : given->ConstantInts();
+  if (!values || values->size() != 1) return std::nullopt;
+  const int64_t position = values->front() + (values->front() < 0 ? length : 0);
+  return position >= 0 && position <= last ? std::optional(position) : std::nullopt;
+}
+
+std::optional<Ints> SplitSizes(const Node& node, const Dim& size) {
+  const Value* given = node.input(1);
+  const std::optional<Ints> values = given == nullptr ? Ints{1} : given->ConstantInts();
+  if (!values || values->empty()) return std::nullopt;
+  if (given != nullptr && given->rank() > 0) return values;
+  const int64_t chunk = values->front();
+  if (size.number() < 1 || chunk < 1 || size.number() / chunk > kLongestSequence)
+    return std::nullopt;
+  Ints sizes(size.number() / chunk, chunk);
+  if (size.number() % chunk != 0) sizes.push_back(size.number() % chunk);
+  return sizes;
+}
+
+bool CanResolve(const Use& use) {
+  const Node& reader = *use.node;
+  return reader.Is("SequenceLength") || reader.Is("ConcatFromSequence") ||
+         reader.Is("SequenceInsert") || reader.Is("SequenceErase") ||
+         (reader.Is("SequenceAt") && reader.input(1) != nullptr &&
+          reader.input(1)->constant() != nullptr);
+}
+
+Value* ResolveSplit(const Node& node, Rewriter& rewriter) {
+  const int64_t axis = node.attributes().Int("axis", 0);
+  const std::optional<Ints> sizes = SplitSizes(node, node.input(0)->type().dim(axis));
+  if (!sizes || !std::ranges::all_of(node.output()->uses(), CanResolve)) return nullptr;
+  const ValueSpan pieces =
+      EmitSplit(node.input(0), static_cast<int>(axis), *sizes, rewriter).outputs();
+  std::vector<Value*> parts(pieces.begin(), pieces.end());
+  if (node.input(1) == nullptr && node.attributes().Int("keepdims", 1) == 0) {
+    for (Value*& part : parts) part = EmitWithAxes("Squeeze", part, {axis}, rewriter);
+  }
+  return rewriter.Emit("SequenceConstruct", parts);
+}
+
+// What the node's output is, or null.
+Value* Resolve(const Node& node, std::vector<Value*> items, Rewriter& rewriter) {
+  const int64_t length = std::ssize(items);
+  if (node.Is("SequenceLength"))
+    return rewriter.Constant(Tensor::Scalar(length), node.output()->name());
+  if (node.Is("SequenceInsert")) {
+    const std::optional<int64_t> position = PositionOf(node.input(2), length, length, length);
+    if (!position) return nullptr;
+    items.insert(items.begin() + *position, node.input(1));
+    return rewriter.Emit("SequenceConstruct", items);
+  }
+  if (items.empty()) return nullptr;
+  if (node.Is("ConcatFromSequence")) {
+    const int64_t axis = node.attributes().Int("axis", 0);
+    if (node.attributes().Int("new_axis", 0) != 0) return EmitStack(rewriter, items, axis);
+    return rewriter.Emit("Concat", items, {{"axis", axis}});
+  }
+  const std::optional<int64_t> position = PositionOf(node.input(1), length, length - 1, length - 1);
+  if (!position) return nullptr;
+  if (node.Is("SequenceAt")) return items[*position];
+  items.erase(items.begin() + *position);
+  return items.empty() ? nullptr : rewriter.Emit("SequenceConstruct", items);
+}
+
+}  // namespace
+
+Value* EmitStack(Rewriter& rewriter, ValueSpan parts, int64_t axis) {
+  std::vector<Value*> slices;
+  for (Value* part : parts) slices.push_back(EmitWithAxes("Unsqueeze", part, {axis}, rewriter));
+  return rewriter.Emit("Concat", slices, {{"axis", axis}});
+}
+
+bool ResolveSequence(Node& node, Rewriter& rewriter) {
+  if (!node.op().domain.empty() || node.opset() < 11) return false;
+  Value* result = nullptr;
+  if (node.Is("SplitToSequence")) {
+    result = ResolveSplit(node, rewriter);
+  } else if (std::optional<std::vector<Value*>> items = Items(*node.input(0))) {
+    result = Resolve(node, *std::move(items), rewriter);
+  }
+  if (result == nullptr)
+    return rewriter.Missed(node, "the sequence's length or the position is only known at run time");
+  rewriter.Replace(node.output(), result);
+  return true;
+}
+
+bool ResolveOptional(Node& node, Rewriter& rewriter) {
+  if (!node.op().domain.empty() || node.opset() < 15) return false;
+  Value* content = node.input(0);
+  if (content != nullptr && content->ProducedBy("Optional") != nullptr) {
+    content = content->producer()->input(0);
+  } else if (content != nullptr && content->producer() == nullptr &&
+             content->constant() == nullptr && content->graph().parent() != nullptr) {
+    return false;  // A loop may carry an optional that starts as a tensor.
+  } else if (content != nullptr && !content->type().is_tensor() &&
+             content->type().kind != Type::Kind::kSequence) {
+    return false;
+  }
+  if (node.Is("OptionalHasElement"))
+    content = rewriter.Constant(MakeScalar(DType::kBool, content == nullptr ? 0 : 1),
+                                node.output()->name());
+  if (content == nullptr) return false;
+  rewriter.Replace(node.output(), content);
+  return true;
+}
+
+}  // namespace foldc

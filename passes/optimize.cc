@@ -1,0 +1,113 @@
+#include "passes/optimize.h"
+
+#include <algorithm>
+
+#include "compiler/clone.h"
+#include "compiler/functions.h"
+#include "compiler/io/model_writer.h"
+#include "compiler/schemas.h"
+#include "compiler/status.h"
+#include "passes/fold/passes.h"
+#include "passes/interface.h"
+#include "passes/simplify/passes.h"
+
+namespace foldc {
+namespace {
+
+constexpr int kOldestOpset = 7;
+// Enough for shapes, indices and masks of a few elements.
+constexpr Budget kModestBudget = {.per_change = 1024, .total = 24 << 10};
+
+absl::Status CheckOpset(const Node& node) {
+  if (!node.op().domain.empty() ||
+      (node.opset() >= kOldestOpset && node.opset() <= NewestOpset())) {
+    return absl::OkStatus();
+  }
+  if (node.opset() == 0) return Invalid("the model does not import the standard domain");
+  // Models of classic machine learning import an old opset for a few operators that never changed.
+  const int since = SinceVersion({.type = node.op().type, .opset = kOldestOpset});
+  if (node.opset() < kOldestOpset && since <= node.opset()) return absl::OkStatus();
+  return WithRemedy(
+      Declined("foldc knows opsets ", kOldestOpset, " to ", NewestOpset()),
+      "export the model with one of those, or convert it with onnx.version_converter");
+}
+
+absl::Status CheckOpsets(const Model& model) {
+  const int opset = model.OpsetOf();
+  absl::Status status;
+  if (opset >= kOldestOpset && opset <= NewestOpset()) return status;
+  ForEachNode(*model.graph, [&](const Node& node) {
+    if (absl::Status fault = CheckOpset(node); !fault.ok())
+      status.Update(WithSubject(fault, node.Describe()));
+  });
+  return status;
+}
+
+PassOptions PassOptionsOf(const OptimizeOptions& options) {
+  PassOptions result = {.skipped_passes = options.skipped_passes,
+                        .skipped_ops = options.skipped_ops,
+                        .skipped_nodes = options.skipped_nodes,
+                        .spill_folder = options.spill_folder,
+                        .for_device = options.for_device,
+                        .time_passes = options.time_passes};
+  if (!options.for_device) result.budget = kModestBudget;
+  if (options.size_threshold) result.budget = {.per_change = *options.size_threshold};
+  return result;
+}
+
+// Folds that grow the file may free more than they add further on, or add too little to matter. So
+// they are tried on a copy, which is kept if the file stays within 1%. Taking all or none of them
+// also means that a second run has nothing left to spend.
+void TryLargerFolds(Model& model, PassOptions options, Journal& journal) {
+  const int64_t percent = model.file_bytes / 100;
+  options.budget.per_change = std::max<int64_t>(percent, 1 << 20);
+  options.budget.total = 8 * options.budget.per_change;
+  Model trial = CloneModel(model);
+  Journal trial_journal = journal;
+  if (!RunPasses(trial, OptimizePasses(), options, &trial_journal).ok()) return;
+  RemoveUnusedFunctions(trial);
+  constexpr int64_t kSlack = 48 << 10;
+  if (std::ssize(WriteModelProto(trial)) > model.file_bytes + (percent * 9 / 10) + kSlack) return;
+  model = std::move(trial);
+  journal = std::move(trial_journal);
+}
+
+void Finish(Model& model, const OptimizeOptions& options) {
+  RemoveUnusedFunctions(model);
+  DeclareOutputs(*model.graph, !options.input_shapes.empty() || !options.input_values.empty());
+}
+
+}  // namespace
+
+absl::StatusOr<OptimizeResult> ApplyInterface(Model& model, const OptimizeOptions& options) {
+  OptimizeResult result;
+  FOLDC_ASSIGN_OR_RETURN(result.frozen_inputs, ChangeInterface(model, options));
+  const Pass& inline_functions = *std::ranges::find(FoldPasses(), &InlineFunction, &Pass::apply);
+  FOLDC_RETURN_IF_ERROR(
+      RunPasses(model, {inline_functions}, {.for_device = true}, &result.journal));
+  Finish(model, options);
+  return result;
+}
+
+absl::StatusOr<OptimizeResult> Optimize(Model& model, const OptimizeOptions& options) {
+  OptimizeResult result;
+  FOLDC_RETURN_IF_ERROR(CheckOpsets(model));
+  FOLDC_ASSIGN_OR_RETURN(result.frozen_inputs, ChangeInterface(model, options));
+  const PassOptions pass_options = PassOptionsOf(options);
+  FOLDC_RETURN_IF_ERROR(RunPasses(model, OptimizePasses(), pass_options, &result.journal));
+  if (result.journal.over_budget > 0 && !options.size_threshold)
+    TryLargerFolds(model, pass_options, result.journal);
+  Finish(model, options);
+  return result;
+}
+
+absl::Span<const Pass> OptimizePasses() {
+  static const auto* const kPasses = [] {
+    auto* passes = new std::vector<Pass>(FoldPasses().begin(), FoldPasses().end());
+    passes->insert(passes->end(), SimplifyPasses().begin(), SimplifyPasses().end());
+    return passes;
+  }();
+  return *kPasses;
+}
+
+}  // namespace foldc
