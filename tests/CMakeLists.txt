@@ -22,3 +22,6 @@ foreach(folder compiler folding_kernels passes runtime codegen driver)
     add_test(NAME ${folder} COMMAND ${folder}_test WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
   endif()
 endforeach()
+
+add_executable(differential_driver differential/driver.cc)
+target_link_libraries(differential_driver PRIVATE foldc_passes)

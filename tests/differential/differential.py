@@ -1,0 +1,64 @@
+"""Compares foldc with ONNX Runtime on seeded random graphs, and prints each failure shrunk."""
+
+import argparse
+import sys
+from collections import Counter
+from contextlib import closing
+from pathlib import Path
+
+sys.path.append(str(Path(__file__).resolve().parents[1] / "e2e"))
+
+from compare import NoReferenceError, check_on_cpu, check_on_opencl
+from generator import generate
+from shrink import as_text, shrink
+from subject import DeclinedError, FaultError, Subject
+
+
+def outcome_of(case, subject, opencl):
+    """One of "matched", "declined", "no reference" and "failed", and the reason."""
+    try:
+        (check_on_opencl if opencl else check_on_cpu)(case, subject)
+    except DeclinedError as error:
+        return "declined", str(error)
+    except NoReferenceError as error:
+        return "no reference", str(error)
+    except FaultError as error:
+        return "failed", str(error)
+    return "matched", ""
+
+
+def run(seeds, subject, opencl=False, most_failures=10, verbose=False):
+    """The number of cases with each outcome, and a report on each failure."""
+    counts, reports = Counter(), []
+    for seed in seeds:
+        case = generate(seed, opencl)
+        outcome, reason = outcome_of(case, subject, opencl)
+        counts[outcome] += 1
+        if outcome == "failed":
+            case = shrink(case, lambda small: outcome_of(small, subject, opencl)[0] == "failed")
+            reports.append(f"seed {seed}: {outcome_of(case, subject, opencl)[1]}\n{as_text(case)}")
+            print(reports[-1], flush=True)
+        elif reason and verbose:
+            print(f"seed {seed}: {outcome}: {' '.join(reason.split())}", flush=True)
+        if len(reports) == most_failures:
+            break
+    return counts, reports
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("count", type=int, help="how many graphs")
+    parser.add_argument("--first", type=int, default=0, help="the first seed")
+    parser.add_argument("--opencl", action="store_true", help="test `foldc run` on OpenCL instead")
+    parser.add_argument("--most-failures", type=int, default=10, help="stop after so many")
+    parser.add_argument("--verbose", action="store_true", help="say why graphs are passed over")
+    options = parser.parse_args()
+    seeds = range(options.first, options.first + options.count)
+    with closing(Subject()) as subject:
+        counts, _ = run(seeds, subject, options.opencl, options.most_failures, options.verbose)
+    print(", ".join(f"{count} {outcome}" for outcome, count in counts.most_common()))
+    return 1 if counts["failed"] else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

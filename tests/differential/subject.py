@@ -1,0 +1,86 @@
+"""foldc as the differential test sees it: driver.cc for the CPU, and the program for OpenCL."""
+
+import os
+import struct
+import subprocess
+import tempfile
+from pathlib import Path
+
+import harness
+import numpy as np
+import onnx
+from builder import onnx_type
+
+DRIVER = harness.FOLDC.with_name("differential_driver")
+
+
+class DeclinedError(Exception):
+    """foldc says that it cannot do this, which is no fault."""
+
+
+class FaultError(Exception):
+    """foldc crashed, refused a valid model or gave a wrong result."""
+
+
+def encode(array):
+    header = [onnx_type(array.dtype), array.ndim, *array.shape]
+    return struct.pack(f"{len(header)}q", *header) + array.tobytes()
+
+
+def decode(data):
+    dtype, rank = struct.unpack_from("2q", data)
+    shape = struct.unpack_from(f"{rank}q", data, 16)
+    elements = data[16 + 8 * rank :]
+    return np.frombuffer(elements, onnx.helper.tensor_dtype_to_np_dtype(dtype)).reshape(shape)
+
+
+class Subject:
+    def __init__(self):
+        self.process = None
+
+    def close(self):
+        if self.process:
+            self.process.communicate()
+        self.process = None
+
+    def request(self, *parts):
+        self.process = self.process or subprocess.Popen(
+            [DRIVER],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env=os.environ | {"FOLDC_VERIFY_IR": "1"},
+        )
+        pieces = [struct.pack("q", len(part)) + part for part in parts]
+        self.process.stdin.write(struct.pack("q", len(parts)) + b"".join(pieces))
+        self.process.stdin.flush()
+        verdict, *results = [self.process.stdout.read(self.number()) for _ in range(self.number())]
+        if verdict == b"ok":
+            return results
+        raise (DeclinedError if verdict == b"declined" else FaultError)(results[0].decode())
+
+    def number(self):
+        if len(data := self.process.stdout.read(8)) < 8:
+            self.close()
+            raise FaultError("foldc crashed")
+        return struct.unpack("q", data)[0]
+
+    def optimize(self, proto):
+        return self.request(b"optimize", proto)[0]
+
+    def evaluate(self, model, feed, command=b"evaluate"):
+        inputs = [encode(feed[v.name]) if v.name in feed else b"" for v in model.graph.input]
+        return [decode(data) for data in self.request(command, model.SerializeToString(), *inputs)]
+
+    def evaluate_lowered(self, model, feed):
+        """After the passes that prepare a model for a device, with its shapes pinned."""
+        return self.evaluate(model, feed, b"lower")
+
+    def run_on_opencl(self, model, feed):
+        with tempfile.TemporaryDirectory() as folder:
+            path = harness.write_model(Path(folder) / "model.onnx", model)
+            flags = [*harness.input_flags(feed, folder), "-o", Path(folder) / "out"]
+            done = harness.foldc("run", path, *flags, "--device", "opencl", status=None)
+            if done.returncode == 0:
+                return harness.read_outputs(Path(folder) / "out")
+        is_refusal = done.returncode == 1 and "cannot" in done.stderr and "CL_" not in done.stderr
+        raise (DeclinedError if is_refusal else FaultError)(done.stderr)
