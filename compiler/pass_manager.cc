@@ -8,6 +8,7 @@
 #include "absl/strings/str_split.h"
 #include "compiler/graph_editor.h"
 #include "compiler/infer/infer.h"
+#include "compiler/schemas.h"
 #include "compiler/status.h"
 #include "compiler/verify.h"
 
@@ -146,7 +147,7 @@ class PassManager final : public GraphEditor {
       Missed(node, "it is skipped on request", "");
       return;
     }
-    for (Entry* entry : PassesFor(node.op().type)) {
+    for (Entry* entry : PassesFor(node.op())) {
       if (Apply(*entry, node) || !status_.ok()) break;
     }
     for (const Value* input : node.inputs()) {
@@ -172,7 +173,14 @@ class PassManager final : public GraphEditor {
     return true;
   }
 
-  const std::vector<Entry*>& PassesFor(const std::string& type) {
+  // An operator of another domain that shares a standard one's name goes by "domain.Type".
+  const std::vector<Entry*>& PassesFor(const OpName& op) {
+    if (op.domain.empty() || SinceVersion({.type = op.type, .opset = INT32_MAX}) == 0)
+      return PassesNaming(op.type);
+    return PassesNaming(absl::StrCat(op.domain, ".", op.type));
+  }
+
+  const std::vector<Entry*>& PassesNaming(const std::string& type) {
     const auto [found, is_new] = passes_by_op_.try_emplace(type);
     if (!is_new) return found->second;
     for (Entry& entry : entries_) {

@@ -5,6 +5,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "compiler/infer/infer.h"
 #include "compiler/polynomial.h"
+#include "compiler/schemas.h"
 #include "passes/fold/passes.h"
 
 namespace foldc {
@@ -115,7 +116,7 @@ bool FixReshapeTarget(Node& node, Rewriter& rewriter) {
 }
 
 bool FixExpandTarget(Node& node, Rewriter& rewriter) {
-  if (!node.Is("Expand") || node.input(1)->constant() != nullptr) return false;
+  if (SinceVersion(node.op()) == 0 || node.input(1)->constant() != nullptr) return false;
   const Type& input = node.input(0)->type();
   const Type& output = node.output()->type();
   if (!input.dims || !output.dims) return false;
