@@ -4,6 +4,7 @@ namespace foldc::cli {
 
 absl::Span<const CommandEntry> AllCommands() {
   static constexpr CommandEntry kCommands[] = {
+      {"optimize", "Fold and simplify a model", MakeOptimizeCommand},
 #ifdef FOLDC_HAS_CODEGEN
       {"compile", "Write a model as C++ source that runs on OpenCL", MakeCompileCommand},
       {"run", "Run a model on input files", MakeRunCommand},

@@ -10,6 +10,7 @@ namespace foldc::cli {
 std::unique_ptr<Command> MakeBenchCommand();
 std::unique_ptr<Command> MakeCompileCommand();
 std::unique_ptr<Command> MakeDevicesCommand();
+std::unique_ptr<Command> MakeOptimizeCommand();
 std::unique_ptr<Command> MakeRunCommand();
 std::unique_ptr<Command> MakeTuneCommand();
 std::unique_ptr<Command> MakeVerifyCommand();

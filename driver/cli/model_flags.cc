@@ -2,9 +2,10 @@
 
 namespace foldc::cli {
 
-void DeclareModelFlags(Flags& flags, std::string& path, ModelRequest& request) {
-  flags.Add({.names = "model", .value_name = "FILE", .help = "The ONNX model", .required = true},
-            path);
+void DeclareModelFlags(Flags& flags, std::string& path, ModelRequest& request, bool is_required) {
+  flags.Add(
+      {.names = "model", .value_name = "FILE", .help = "The ONNX model", .required = is_required},
+      path);
   flags.Add({"--input-shape,--input-shapes,--overwrite-input-shape", "NAME:1,3,224,224",
              "Pin an input's shape; also NAME=1x3x224x224. A single input needs no name"},
             request.input_shapes);

@@ -9,7 +9,8 @@
 namespace foldc::cli {
 
 // The positional MODEL, and the flags that every command that reads one takes.
-void DeclareModelFlags(Flags& flags, std::string& path, ModelRequest& request);
+void DeclareModelFlags(Flags& flags, std::string& path, ModelRequest& request,
+                       bool is_required = true);
 
 }  // namespace foldc::cli
 

@@ -1,0 +1,91 @@
+#include <filesystem>
+
+#include "absl/strings/str_format.h"
+#include "compiler/clone.h"
+#include "compiler/io/load.h"
+#include "compiler/io/model_writer.h"
+#include "driver/cli/commands.h"
+#include "driver/cli/optimize_flags.h"
+#include "driver/optimize/summary.h"
+#include "driver/table.h"
+#include "driver/usage.h"
+
+namespace foldc::cli {
+namespace {
+
+std::string PassList() {
+  std::vector<TableRow> rows;
+  for (const Pass& pass : OptimizePasses())
+    rows.push_back({std::string(pass.name), std::string(pass.summary)});
+  return TableText(rows, "ll");
+}
+
+// Optimises `model`, and compares it with what it was if asked to.
+absl::StatusOr<OptimizeResult> OptimizeAndCheck(Model& model, const OptimizeOptions& options,
+                                                const std::optional<CheckRequest>& check,
+                                                Console& console) {
+  console.Begin("optimising");
+  if (!check) return Optimize(model, options);
+  Model original = CloneModel(model);
+  FOLDC_ASSIGN_OR_RETURN(OptimizeResult result, Optimize(model, options));
+  Model optimized = CloneModel(model);
+  FOLDC_RETURN_IF_ERROR(ApplyInterface(original, options).status());
+  FOLDC_RETURN_IF_ERROR(ApplyInterface(optimized, {}).status());
+  FOLDC_ASSIGN_OR_RETURN(const double error,
+                         CheckSameResults(original, optimized, *check, console));
+  console.Print(absl::StrFormat("check passed: largest relative error %.2g\n", error));
+  return result;
+}
+
+class OptimizeCommand : public Command {
+ public:
+  void Declare(Flags& flags) override { flags_.Declare(flags); }
+
+  absl::Status Run(Console& console) override {
+    if (flags_.lists_passes()) {
+      console.Print(PassList());
+      return absl::OkStatus();
+    }
+    if (flags_.model_path().empty())
+      return WithRemedy(BadUsage("no model given"), "see foldc optimize --help");
+    FOLDC_ASSIGN_OR_RETURN(const std::filesystem::path output, flags_.OutputPath());
+    FOLDC_ASSIGN_OR_RETURN(const SaveOptions saving, flags_.Saving());
+    console.Begin("loading");
+    FOLDC_ASSIGN_OR_RETURN(model_, LoadModel(flags_.model_path()));
+    FOLDC_ASSIGN_OR_RETURN(OptimizeOptions options, flags_.Options(model_, console));
+    if (!output.empty()) options.spill_folder = (output.parent_path() / ".").string();
+    const absl::StatusOr<OptimizeResult> result =
+        OptimizeAndCheck(model_, options, flags_.Check(), console);
+    if (!result.ok()) return WithSubject(result.status(), flags_.model_path());
+
+    SavedModel saved;
+    if (output.empty()) {
+      saved.bytes = std::ssize(WriteModelProto(model_));
+    } else {
+      console.Begin("saving");
+      FOLDC_ASSIGN_OR_RETURN(saved, SaveModel(model_, output, saving));
+    }
+    if (!flags_.is_quiet()) Summarize(result->journal, saved, console);
+    if (output.empty()) console.Note("nothing was written; name an output with -o");
+    return absl::OkStatus();
+  }
+
+ private:
+  void Summarize(const Journal& journal, const SavedModel& saved, Console& console) const {
+    if (flags_.is_verbose()) console.Print(PassTable(journal) + "\n");
+    console.Print(BeforeAndAfterTable(model_, saved.bytes));
+    if (!saved.data_path.empty())
+      console.Note(absl::StrCat("the weights are in ", saved.data_path.string()));
+    if (const std::optional<std::string> note = OverridableNote(*model_.graph)) console.Note(*note);
+    if (const std::optional<std::string> note = UnfoldedNote(model_, journal)) console.Note(*note);
+  }
+
+  OptimizeFlags flags_;
+  Model model_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> MakeOptimizeCommand() { return std::make_unique<OptimizeCommand>(); }
+
+}  // namespace foldc::cli

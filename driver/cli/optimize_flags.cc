@@ -1,0 +1,197 @@
+#include "driver/cli/optimize_flags.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/numbers.h"
+#include "absl/strings/strip.h"
+#include "driver/cli/model_flags.h"
+#include "driver/optimize/pass_names.h"
+#include "driver/usage.h"
+
+namespace foldc::cli {
+namespace {
+
+// "4096", "1.5GB", "64k", in powers of 1024 as onnxsim has them; "none" for no limit.
+absl::StatusOr<int64_t> ParseByteSize(std::string_view flag, std::string_view given) {
+  const std::string lower = absl::AsciiStrToLower(given);
+  if (lower == "none" || lower == "unlimited") return INT64_MAX;
+  std::string_view text = lower;
+  if (!absl::ConsumeSuffix(&text, "ib")) absl::ConsumeSuffix(&text, "b");
+  const size_t unit =
+      text.empty() ? std::string_view::npos : std::string_view("kmgt").find(text.back());
+  if (unit != std::string_view::npos) text.remove_suffix(1);
+  double number = 0;
+  if (!absl::SimpleAtod(text, &number) || !(number >= 0)) {
+    return WithRemedy(BadUsage(flag, " ", Quoted(given), " is not a size"),
+                      "give bytes, or a number with KB, MB or GB");
+  }
+  if (unit != std::string_view::npos) number = std::ldexp(number, 10 * static_cast<int>(unit + 1));
+  return number >= 0x1p62 ? INT64_MAX : static_cast<int64_t>(number);
+}
+
+// onnxslim's NAME:DTYPE states a type that inference finds anyway.
+std::vector<std::string> WithoutTypes(std::vector<std::string> names) {
+  for (std::string& name : names) {
+    const size_t colon = name.rfind(':');
+    const std::string_view type =
+        colon == std::string::npos ? "" : std::string_view(name).substr(colon + 1);
+    constexpr auto kTypes = std::to_array<std::string_view>(
+        {"fp16", "fp32", "float16", "float32", "int32", "int64", "bool"});
+    if (std::ranges::count(kTypes, type) > 0) name.resize(colon);
+  }
+  return names;
+}
+
+}  // namespace
+
+void OptimizeFlags::Declare(Flags& flags) {
+  DeclareModelFlags(flags, model_path_, request_, /*is_required=*/false);
+  flags.Add({"out", "FILE", "The same as -o"}, positional_output_);
+  flags.Add(
+      {"-o,--output", "FILE", "Where to write the result; without it, only the table is printed"},
+      output_);
+  flags.Add({"--inputs", "NAME", "Cut the graph: these values become its inputs"}, inputs_);
+  flags.Add({"--unused-output", "NAME", "Drop an output"}, unused_outputs_);
+  flags.Add(
+      {"--size-threshold", "BYTES",
+       "The most that one fold may add to the file, or none (default: about 1% for all together)"},
+      size_threshold_);
+  flags.Add({"--external-data,--save-as-external-data", "",
+             "Write the weights to OUT.data, as happens anyway past 2 GB"},
+            external_data_);
+  flags.Add({"--external-data-threshold", "BYTES", "Do so if the model is larger than this"},
+            external_threshold_);
+  DeclareSkips(flags);
+  DeclareCheck(flags);
+  flags.Add({"--verbose", "", "Also print what each pass did"}, is_verbose_);
+  flags.Add({"-q,--quiet", "", "Print no table"}, is_quiet_);
+  DeclarePeersOthers(flags);
+}
+
+void OptimizeFlags::DeclareSkips(Flags& flags) {
+  flags.Add({"--list-passes,--list-default-optimizers", "", "List the passes and exit"},
+            lists_passes_);
+  flags.Add({"--skip-pass", "NAME", "Leave out a pass, or the group folding, shapes or simplify"},
+            skipped_passes_);
+  flags.Add({"--skip-op", "TYPE", "Leave the nodes of this operator alone"}, skipped_ops_);
+  flags.Add({"--skip-node", "NAME", "Leave this node alone"}, skipped_nodes_);
+  flags.Add(
+      {.names = "--skip-optimization,--skip-optimizer,--skip-optimizations,--skip-fusion-patterns",
+       .value_is_optional = true},
+      skipped_peer_passes_);
+  flags.Add({"--skip-fuse-bn"}, skips_batch_norm_);
+  flags.Add({"--skip-constant-folding,--no-constant-folding"}, skips_folding_);
+  flags.Add({"--skip-shape-inference,--no-shape-infer"}, skips_shapes_);
+}
+
+void OptimizeFlags::DeclareCheck(Flags& flags) {
+  flags.Add({"--check,--model-check", "",
+             "Compare both models on the CPU, and write nothing if they differ"},
+            checks_);
+  flags.Add({"check_n", "N", "Check, on this many sets of inputs"}, check_rounds_);
+  flags.Add({"--check-input,--test-input-shape,--input-data-path,--model-check-inputs",
+             "NAME:SHAPE|FILE", "An input's shape or content for the check"},
+            check_.inputs);
+  flags.Add({"--check-rtol", "X",
+             "The largest relative error (default: 1e-4; more for 16-bit and quantised models)"},
+            check_.tolerance);
+  flags.Add({"--check-atol", "X", "An output also passes if no element is off by more"},
+            check_.absolute_tolerance);
+  flags.Add({.names = "--input-fill", .choices = {"random", "ones", "zeros", "arange"}},
+            check_.fill);
+}
+
+void OptimizeFlags::DeclarePeersOthers(Flags& flags) {
+  flags.Add({.names = "--no-large-tensor", .value_is_optional = true}, large_tensor_);
+  flags.Add({"--inspect"}, only_inspects_);
+  flags.Add({"--target-opset,--dtype"}, conversion_);
+  // These ask for what foldc does anyway, or set up a runtime that it does not use.
+  flags.Add({"--mutable-initializer,--inline-functions,--include-subgraph,--enable-fuse-bn,"
+             "--dynamic-input-shape,--no-certify,--cuda"},
+            ignored_switch_);
+  flags.Add({"--custom-lib,--providers"}, ignored_values_);
+}
+
+absl::StatusOr<std::string> OptimizeFlags::OutputPath() const {
+  if (!output_.empty() && !positional_output_.empty()) {
+    return BadUsage("there are two outputs, ", Quoted(positional_output_), " and ",
+                    Quoted(output_));
+  }
+  if (only_inspects_) return "";
+  return output_.empty() ? positional_output_ : output_;
+}
+
+absl::Status OptimizeFlags::ResolveSkips(const Model& model, OptimizeOptions& options,
+                                         Observer& observer) const {
+  const auto skip = [&](std::string_view name) {
+    const std::vector<std::string> passes = PassesNamed(name);
+    options.skipped_passes.insert(options.skipped_passes.end(), passes.begin(), passes.end());
+    return !passes.empty();
+  };
+  for (const std::string& name : skipped_passes_) {
+    if (!skip(name))
+      return WithRemedy(BadUsage("there is no pass ", Quoted(name)), "see --list-passes");
+  }
+  for (const std::string& name : skipped_peer_passes_) {
+    if (!skip(name.empty() ? "simplify" : name))
+      observer.Note(absl::StrCat("foldc has no pass like ", Quoted(name), " to skip"));
+  }
+  if (skips_batch_norm_) skip("fuse_batch_norm");
+  if (skips_folding_) skip("constant_folding");
+  if (skips_shapes_) skip("shapes");
+  for (const std::string& name : skipped_nodes_) {
+    if (std::ranges::count(model.origins, name, &Origin::name) == 0) {
+      return WithRemedy(BadUsage("the model has no node ", Quoted(name)),
+                        "give a node's name, or its first output's if it has none");
+    }
+  }
+  options.skipped_ops = skipped_ops_;
+  options.skipped_nodes = skipped_nodes_;
+  return absl::OkStatus();
+}
+
+absl::StatusOr<OptimizeOptions> OptimizeFlags::Options(const Model& model,
+                                                       Observer& observer) const {
+  if (conversion_) {
+    return WithRemedy(BadUsage("foldc keeps a model's opset and element types"),
+                      "convert the model before or afterwards");
+  }
+  FOLDC_ASSIGN_OR_RETURN(OptimizeOptions options, ResolveRequest(request_, *model.graph));
+  options.inputs = WithoutTypes(inputs_);
+  options.outputs = WithoutTypes(options.outputs);
+  options.unused_outputs = unused_outputs_;
+  options.time_passes = is_verbose_;
+  if (large_tensor_) {
+    FOLDC_ASSIGN_OR_RETURN(
+        options.size_threshold,
+        ParseByteSize("--no-large-tensor", large_tensor_->empty() ? "1KB" : *large_tensor_));
+  }
+  if (size_threshold_) {
+    FOLDC_ASSIGN_OR_RETURN(options.size_threshold,
+                           ParseByteSize("--size-threshold", *size_threshold_));
+  }
+  FOLDC_RETURN_IF_ERROR(ResolveSkips(model, options, observer));
+  return options;
+}
+
+absl::StatusOr<SaveOptions> OptimizeFlags::Saving() const {
+  SaveOptions options;
+  if (external_threshold_) {
+    FOLDC_ASSIGN_OR_RETURN(options.external_data_above,
+                           ParseByteSize("--external-data-threshold", *external_threshold_));
+  }
+  if (external_data_) options.external_data_above = 0;
+  return options;
+}
+
+std::optional<CheckRequest> OptimizeFlags::Check() const {
+  if (!checks_ && check_rounds_ == 0) return std::nullopt;
+  CheckRequest request = check_;
+  if (check_rounds_ > 0) request.rounds = check_rounds_;
+  return request;
+}
+
+}  // namespace foldc::cli

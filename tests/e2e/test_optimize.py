@@ -1,0 +1,177 @@
+"""`foldc optimize`: its results, its flags and the peers' spellings of them."""
+
+import sys
+
+import numpy as np
+import onnx
+import pytest
+from harness import (
+    FOLDC,
+    assert_matches,
+    foldc,
+    parse_model,
+    random_inputs,
+    reference,
+    run,
+    shared_path,
+    write_model,
+)
+
+NETWORK = """
+g (float[n,2,3] x, float[n] unused) => (float[n,6] y, float[n,2,3] side)
+    <int64[1] first = {0}, int64[1] rest = {-1}, float four = {4}> {
+  [root] scale = Sqrt(four)
+  side = Mul(x, scale)
+  same = Identity(side)
+  shape = Shape(same)
+  batch = Gather(shape, first)
+  target = Concat<axis = 0>(batch, rest)
+  flat = Reshape(same, target)
+  y = Tanh(flat)
+}"""
+
+
+def optimize(tmp_path, model, *flags):
+    source, target = write_model(tmp_path / "in.onnx", model), tmp_path / "out.onnx"
+    foldc("optimize", source, target, *flags)
+    onnx.checker.check_model(target, full_check=True)
+    return onnx.load(target)
+
+
+def ops(model):
+    return [node.op_type for node in model.graph.node]
+
+
+def dims(port):
+    return [dim.dim_param or dim.dim_value for dim in port.type.tensor_type.shape.dim]
+
+
+def test_every_known_kind_of_fault_is_avoided():
+    command = f"'{FOLDC}' optimize {{input}} -o {{output}}"
+    script, cases = shared_path("tools/check_cases.py"), shared_path("cases")
+    run(sys.executable, script, cases, "--command", command, env={"FOLDC_VERIFY_IR": 1})
+
+
+def test_result_matches_and_a_second_run_changes_nothing(tmp_path):
+    result = optimize(tmp_path, NETWORK)
+    assert ops(result) == ["Mul", "Reshape", "Tanh"]
+    for batch in (1, 3):
+        feed = random_inputs(result, {"x": [batch, 2, 3], "unused": [batch]})
+        assert_matches(reference(result, feed), reference(parse_model(NETWORK), feed))
+    foldc("optimize", tmp_path / "out.onnx", "-o", tmp_path / "again.onnx")
+    assert (tmp_path / "again.onnx").read_bytes() == (tmp_path / "out.onnx").read_bytes()
+
+
+def test_table_counts_operators_and_nothing_is_written_without_an_output(tmp_path):
+    done = foldc("optimize", write_model(tmp_path / "in.onnx", NETWORK))
+    rows = [line.split() for line in done.stdout.splitlines()]
+    assert ["Sqrt", "1", "0", "-1"] in rows
+    assert ["all", "nodes", "8", "3", "-5"] in rows
+    assert [path.name for path in tmp_path.iterdir()] == ["in.onnx"]
+
+
+@pytest.mark.parametrize("flag", ["--input-shape", "--overwrite-input-shape", "--input-shapes"])
+def test_a_pinned_name_is_pinned_everywhere(tmp_path, flag):
+    graph = optimize(tmp_path, NETWORK, flag, "x:5,2,3").graph
+    assert [dims(port) for port in graph.input] == [[5, 2, 3], [5]]
+    assert dims(graph.output[0]) == [5, 6]
+
+
+@pytest.mark.parametrize(
+    ("flags", "kept"),
+    [
+        ("--skip-pass remove_identity", "Identity"),
+        ("--skip-optimization", "Identity"),
+        ("--skip-optimization eliminate_identity fuse_qkv", "Identity"),
+        ("--skip-constant-folding", "Sqrt"),
+        ("--skip-optimizations constant_folding weight_tying", "Sqrt"),
+        ("--skip-op Sqrt", "Sqrt"),
+        ("--skip-node root", "Sqrt"),
+        ("--no-shape-infer", "Shape"),
+    ],
+)
+def test_skipping(tmp_path, flags, kept):
+    assert kept in ops(optimize(tmp_path, NETWORK, *flags.split()))
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        "3 --test-input-shape x:2,2,3 unused:2 --input-fill arange --check-atol 1e-5",
+        "--model-check --model-check-inputs x:4,2,3 --skip-fusion-patterns FusionGemm",
+        "--check --no-large-tensor --mutable-initializer --skip-fuse-bn --include-subgraph",
+    ],
+)
+def test_peers_command_lines_check(tmp_path, flags):
+    source = write_model(tmp_path / "in.onnx", NETWORK)
+    done = foldc("optimize", source, tmp_path / "out.onnx", *flags.split())
+    assert "check passed" in done.stdout
+
+
+def test_a_failed_check_writes_nothing(tmp_path):
+    # Merging the two factors rounds once instead of twice.
+    source = write_model(
+        tmp_path / "in.onnx",
+        """g (float[999] x) => (float[999] y) <float a = {1111.1}, float b = {3333.3}>
+           { t = Mul(x, a)   y = Mul(t, b) }""",
+    )
+    done = foldc("optimize", source, tmp_path / "o.onnx", "--check", "--check-rtol=1e-12", status=1)
+    assert 'output "y" differs' in done.stderr
+    assert not (tmp_path / "o.onnx").exists()
+
+
+def test_cutting(tmp_path):
+    assert ops(optimize(tmp_path, NETWORK, "--unused-output", "y")) == ["Mul"]
+    cut = optimize(tmp_path, NETWORK, "--inputs", "side:fp32", "--outputs", "flat")
+    assert ops(cut) == ["Reshape"]
+    assert [(port.name, dims(port)) for port in (*cut.graph.input, *cut.graph.output)] == [
+        ("side", ["n", 2, 3]),
+        ("flat", ["n", 6]),
+    ]
+
+
+def test_size_threshold(tmp_path):
+    model = """g () => (float[100000] y) <int64[1] s = {100000}> { y = ConstantOfShape(s) }"""
+    assert ops(optimize(tmp_path, model)) == ["ConstantOfShape"]
+    assert ops(optimize(tmp_path, model, "--no-large-tensor", "390KB")) == ["ConstantOfShape"]
+    assert ops(optimize(tmp_path, model, "--size-threshold", "400000")) == []
+
+
+def test_overridable_initializers_are_reported_and_can_be_frozen(tmp_path):
+    model = "g (float[2] x, float[2] w = {1, 4}) => (float[2] y) { r = Sqrt(w)   y = Add(x, r) }"
+    done = foldc("optimize", write_model(tmp_path / "in.onnx", model))
+    assert "keeps 1 node(s) from folding" in done.stderr
+    assert "--freeze-initializers" in done.stderr
+    frozen = optimize(tmp_path, model, "--freeze-initializers")
+    assert (ops(frozen), [port.name for port in frozen.graph.input]) == (["Add"], ["x"])
+
+
+def test_what_foldc_does_not_read_survives(tmp_path):
+    model = parse_model(NETWORK)
+    model.graph.input[0].type.denotation = "IMAGE"
+    model.graph.input[0].type.tensor_type.shape.dim[0].denotation = "DATA_BATCH"
+    model.graph.node[-1].doc_string = "squashes"
+    model.graph.node[-1].metadata_props.add(key="scope", value="head")
+    result = optimize(tmp_path, model)
+    assert result.graph.input[0] == model.graph.input[0]
+    assert result.graph.node[-1] == model.graph.node[-1]
+
+
+@pytest.mark.parametrize("dtype", sorted(onnx.helper.get_all_tensor_dtypes()))
+def test_weights_in_typed_fields_keep_their_values(tmp_path, dtype):
+    values = [b"a", b"", b"c"] * 33 if dtype == onnx.TensorProto.STRING else [1, 0, 1] * 33
+    weight = onnx.helper.make_tensor("y", dtype, [99], values)
+    port = onnx.helper.make_tensor_value_info("y", dtype, [99])
+    model = onnx.helper.make_model(onnx.helper.make_graph([], "g", [], [port], [weight]))
+    (kept,) = optimize(tmp_path, model).graph.initializer
+    want, got = (onnx.numpy_helper.to_array(tensor) for tensor in (weight, kept))
+    assert np.array_equal(got, want)
+
+
+@pytest.mark.parametrize(
+    "flags", ["--skip-pass nonsense", "--size-threshold lots", "--dtype fp16", "--skip-node nobody"]
+)
+def test_bad_usage(tmp_path, flags):
+    source = write_model(tmp_path / "in.onnx", NETWORK)
+    done = foldc("optimize", source, tmp_path / "out.onnx", *flags.split(), status=2)
+    assert "remedy" in done.stderr
