@@ -116,7 +116,6 @@ absl::Status LpPool(Call& call) {
 
 constexpr auto kKernels = std::to_array<Kernel>({
     {"AveragePool", 1, AveragePool},
-    {"GlobalLpPool", 1, LpPool},
     {"LpPool", 1, LpPool},
     {"MaxPool", 1, MaxPool},
 });

@@ -78,20 +78,6 @@ absl::Status Range(Call& call) {
   return call.ReturnOr(call.TensorOf(call.dtype(0), {count}, values));
 }
 
-absl::Status EyeLike(Call& call) {
-  const Tensor& input = call.input(0);
-  FOLDC_ASSIGN_OR_RETURN(const DType type, ReadTypeAttribute(call, "dtype", input.dtype()));
-  if (input.rank() != 2 || !IsNumeric(type)) return Invalid("it makes only matrices of numbers");
-  FOLDC_ASSIGN_OR_RETURN(Tensor output, call.AllocateZeros(type, input.shape()));
-  const int64_t diagonal = std::clamp(call.attributes().Int("k", 0), -input.dim(0), input.dim(1));
-  const Tensor one = MakeScalar(type, 1);
-  const int64_t end = std::min(input.dim(0), input.dim(1) - diagonal);
-  for (int64_t row = std::max<int64_t>(-diagonal, 0); row < end; ++row) {
-    Copier(one, output).Copy((row * input.dim(1)) + row + diagonal, 0, 1);
-  }
-  return call.Return(output);
-}
-
 // In pieces that start on whole bytes of both types.
 absl::StatusOr<Tensor> CastNumbers(Call& call, const Tensor& input, DType type,
                                    CastOptions options) {
@@ -130,7 +116,6 @@ constexpr auto kKernels = std::to_array<Kernel>({
     {"CastLike", 2, CastTo, kAnyTensors},
     {"ConstantOfShape", 1, ConstantOfShape},
     {"Dropout", 1, Dropout},
-    {"EyeLike", 1, EyeLike},
     {"Flatten", 1, Reshape, kAnyTensors},
     {"Identity", 1, Identity, kAnyData},
     {"Range", 3, Range},

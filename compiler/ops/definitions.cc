@@ -1,17 +1,43 @@
 #include "compiler/ops/definitions.h"
 
-#include "compiler/status.h"
+#include "compiler/ops/definitions/body.h"
 
 namespace foldc {
+namespace {
+
+const Definition* FindDefinition(const OpName& op) {
+  const std::string name = QualifiedName(op);
+  for (const Definitions definitions :
+       {EinsumDefinitions(), IndexingDefinitions(), NormDefinitions(), QuantizedDefinitions(),
+        RecurrentDefinitions(), SamplingDefinitions(), SpectralDefinitions(),
+        WithdrawnDefinitions()}) {
+    for (const Definition& definition : definitions) {
+      if (definition.op == name) return &definition;
+    }
+  }
+  return nullptr;
+}
+
+}  // namespace
 
 std::string QualifiedName(const OpName& op) {
   return op.domain.empty() ? op.type : absl::StrCat(op.domain, ".", op.type);
 }
 
-bool HasDefinition(const OpName& /*op*/) { return false; }
+bool HasDefinition(const OpName& op) { return FindDefinition(op) != nullptr; }
 
 absl::StatusOr<std::unique_ptr<Graph>> DefinitionOf(const Operands& operands) {
-  return Declined("foldc has no definition of ", Quoted(QualifiedName(operands.node().op())));
+  const OpName& op = operands.node().op();
+  const Definition* definition = FindDefinition(op);
+  if (definition == nullptr)
+    return Declined("foldc has no definition of ", Quoted(QualifiedName(op)));
+  for (int i = 0; i < std::max(definition->required_inputs, operands.node().num_inputs()); ++i) {
+    if (i < definition->required_inputs || operands.has(i))
+      FOLDC_RETURN_IF_ERROR(operands.KnownShape(i).status());
+  }
+  Body body(operands);
+  FOLDC_RETURN_IF_ERROR(definition->define(body));
+  return body.Finish();
 }
 
 }  // namespace foldc

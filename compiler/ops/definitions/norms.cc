@@ -1,0 +1,60 @@
+// Operators that sum powers. They compute in float at least, since squares overflow a half.
+#include <array>
+
+#include "compiler/ops/definitions/body.h"
+#include "compiler/ops/math.h"
+
+namespace foldc {
+namespace {
+
+Term Widened(const Body& body) {
+  return body.dtype(0) == DType::kFloat64 ? body.in(0) : body.in(0).As(DType::kFloat32);
+}
+
+Term Power(Term x, double exponent) { return x.Apply("Pow", {x.Number(exponent)}); }
+
+absl::Status Lrn(Body& body) {
+  FOLDC_ASSIGN_OR_RETURN(const LrnView view, ReadLrn(body));
+  const Shape shape = body.shape_of(0);
+  if (shape.size() < 2) return Invalid("its input has no channels");
+  const Term x = Widened(body);
+  const Term mean = (x * x)
+                        .Reshape({shape[0], 1, shape[1], Count(IntSpan(shape).subspan(2))})
+                        .Apply("AveragePool", {},
+                               {{"kernel_shape", Ints{view.size, 1}},
+                                {"pads", Ints{view.before, 0, view.after, 0}},
+                                {"count_include_pad", int64_t{1}}})
+                        .Reshape(shape);
+  return body.Return({(x * Power((mean * view.alpha) + view.bias, -view.beta)).Like(body.in(0))});
+}
+
+absl::Status LpNormalization(Body& body) {
+  FOLDC_ASSIGN_OR_RETURN(const int axis, body.Axis(-1));
+  const int64_t p = body.attributes().Int("p", 2);
+  if (p != 1 && p != 2) return Invalid("its p is ", p, ", not 1 or 2");
+  const Term x = Widened(body);
+  const Term norm = x.Reduce(p == 1 ? "ReduceL1" : "ReduceL2", {axis}, true);
+  const Term zero = x.Number(0);
+  return body.Return({Equal(norm, zero).Where(zero, x / norm).Like(body.in(0))});
+}
+
+absl::Status GlobalLpPool(Body& body) {
+  if (body.rank(0) < 2) return Invalid("its input has no channels");
+  const auto p = static_cast<double>(body.attributes().Int("p", 2));
+  const Ints axes = AllAxes(body.rank(0));
+  const Term sum =
+      Power(Widened(body).Apply("Abs"), p).Reduce("ReduceSum", IntSpan(axes).subspan(2), true);
+  return body.Return({Power(sum, 1 / p).Like(body.in(0))});
+}
+
+constexpr auto kDefinitions = std::to_array<Definition>({
+    {"GlobalLpPool", 1, GlobalLpPool},
+    {"LRN", 1, Lrn},
+    {"LpNormalization", 1, LpNormalization},
+});
+
+}  // namespace
+
+Definitions NormDefinitions() { return kDefinitions; }
+
+}  // namespace foldc
