@@ -36,7 +36,12 @@ class StageBuilder {
   Operands operands() const { return node_; }
   const Attributes& attributes() const { return node_.attributes(); }
 
-  bool has(int index) const { return node_.input(index) != nullptr; }
+  // The same node on other fields, which hold its first inputs in another form.
+  StageBuilder WithInputs(std::vector<FieldId> inputs) const {
+    return {node_, std::move(inputs), outputs_, pipeline_};
+  }
+
+  bool has(int index) const { return index < std::ssize(inputs_) && inputs_[index] >= 0; }
   FieldId input(int index) const { return inputs_[index]; }
   const Shape& shape(int index) const { return field(input(index)).shape; }
   DType dtype(int index) const { return field(input(index)).dtype; }
@@ -94,7 +99,10 @@ struct OpStages {
 
 absl::Span<const OpStages> ContractionOps();
 absl::Span<const OpStages> ElementwiseOps();
+absl::Span<const OpStages> IndexingOps();
 absl::Span<const OpStages> MovementOps();
+absl::Span<const OpStages> OrderingOps();
+absl::Span<const OpStages> QuantizationOps();
 absl::Span<const OpStages> ReductionOps();
 absl::Span<const OpStages> WindowOps();
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "absl/strings/str_join.h"
+#include "compiler/ops/definitions.h"
 #include "compiler/ops/movement.h"
 #include "compiler/status.h"
 
@@ -35,6 +36,19 @@ absl::Status Refusals::WhyNoKernel(const Node& node) {
   }
   for (const std::string_view op : {"NonZero", "NonMaxSuppression", "Unique", "Compress"}) {
     if (node.Is(op)) return Declined("the shape of its result depends on the data");
+  }
+  if (node.Is("If")) {
+    return WithRemedy(Declined("its condition is only known at run time, and its branches do not "
+                               "give tensors of one known shape"),
+                      "make the input that decides it a constant with --input-value");
+  }
+  if (node.Is("Loop") || node.Is("Scan")) {
+    return WithRemedy(Declined("kernels run only loops that unroll: those with static shapes and a "
+                               "known, modest limit on their iterations"),
+                      "make the input that limits it a constant with --input-value");
+  }
+  if (HasDefinition(node.op())) {
+    if (const auto body = DefinitionOf(node); IsDeclined(body.status())) return body.status();
   }
   return Declined("foldc has no OpenCL kernel for this operator");
 }

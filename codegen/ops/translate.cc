@@ -17,8 +17,8 @@ constexpr int64_t kMaxElements = std::numeric_limits<int32_t>::max() - (1 << 20)
 const OpStages* FindStages(const Node& node) {
   static const auto* const table = [] {
     auto* entries = new absl::flat_hash_map<std::string_view, const OpStages*>;
-    for (const auto family :
-         {ContractionOps(), ElementwiseOps(), MovementOps(), ReductionOps(), WindowOps()}) {
+    for (const auto family : {ContractionOps(), ElementwiseOps(), IndexingOps(), MovementOps(),
+                              OrderingOps(), QuantizationOps(), ReductionOps(), WindowOps()}) {
       for (const OpStages& entry : family) {
         for (const std::string_view op : absl::StrSplit(entry.ops, ' ')) (*entries)[op] = &entry;
       }

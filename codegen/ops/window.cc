@@ -21,11 +21,32 @@ bool CanClampTaps(const Window& window, int axis) {
          last_start < window.input[axis];
 }
 
+// MaxPool's indices: the first position in each window that holds its maximum.
+void FindMaxima(StageBuilder& builder, const Window& window) {
+  const Monoid first = Monoid::Least(DType::kInt32);
+  const auto term = [&](const Exprs& index, const Exprs& tap) {
+    const Exprs at = TapIndex(window, index[0], index[1], Spatial(index), tap);
+    const Expr is_maximum = Call(
+        DType::kBool, "$0 && $1 == $2",
+        {InBounds(at, builder.shape(0)), builder.In(0, at), builder.Load(builder.output(), index)});
+    return Select(is_maximum, Convert(Flatten(Spatial(at), window.input), DType::kInt32),
+                  first.identity);
+  };
+  const auto in_whole_input = [&](const Exprs& index, Expr position) {
+    Exprs at = Unflatten(ToIndex(position, 0, Count(window.input) - 1), window.input);
+    at.insert(at.begin(), {index[0], index[1]});
+    Shape shape = builder.shape(0);
+    if (builder.attributes().Int("storage_order", 0) != 0) {
+      std::reverse(at.begin() + 2, at.end());
+      std::reverse(shape.begin() + 2, shape.end());
+    }
+    return Convert(Flatten(at, shape), DType::kInt64);
+  };
+  builder.Reduce(builder.output(1), window.kernel, first, term, in_whole_input);
+}
+
 absl::Status MaxPool(StageBuilder& builder) {
   FOLDC_ASSIGN_OR_RETURN(const Window window, ReadPool(builder.operands()));
-  if (builder.has_output(1) && builder.node().output(1)->is_used()) {
-    return Declined("kernels do not compute its indices");
-  }
   const Expr lowest = Lowest(builder.dtype(0));
   const auto term = [&](const Exprs& index, const Exprs& tap) {
     Exprs at = TapIndex(window, index[0], index[1], Spatial(index), tap);
@@ -37,21 +58,14 @@ absl::Status MaxPool(StageBuilder& builder) {
   };
   builder.Reduce(builder.output(), window.kernel, {.identity = lowest, .combine = Larger}, term,
                  AsItIs);
+  if (builder.has_output(1) && builder.node().output(1)->is_used()) FindMaxima(builder, window);
   return absl::OkStatus();
 }
 
 // For each output position of `axis`, how many taps count towards the average.
 Ints CountedTaps(const Window& window, int axis) {
-  const int64_t first = window.count_include_pad ? -window.pads_begin[axis] : 0;
-  const int64_t end = window.input[axis] + (window.count_include_pad ? window.pads_end[axis] : 0);
-  Ints counts(window.output[axis], 0);
-  for (int64_t position = 0; position < window.output[axis]; ++position) {
-    for (int64_t tap = 0; tap < window.kernel[axis]; ++tap) {
-      const int64_t at = (position * window.strides[axis]) + (tap * window.dilations[axis]) -
-                         window.pads_begin[axis];
-      if (at >= first && at < end) ++counts[position];
-    }
-  }
+  Ints counts = AllAxes(window.output[axis]);
+  for (int64_t& position : counts) position = window.TapsAveraged(axis, position);
   return counts;
 }
 
@@ -71,6 +85,41 @@ absl::Status AveragePool(StageBuilder& builder) {
     return Call(sum->type, "$0 / max($1, 1)", {sum, count});
   };
   builder.Reduce(builder.output(), window.kernel, Monoid::Sum(builder.dtype(0)), term, average);
+  return absl::OkStatus();
+}
+
+absl::Status LpPool(StageBuilder& builder) {
+  FOLDC_ASSIGN_OR_RETURN(const Window window, ReadPool(builder.operands()));
+  const auto p = static_cast<double>(builder.attributes().Int("p", 2));
+  const auto power = [](Expr x, double exponent) {
+    return Call(x->type, "pow(fabs($0), $1)", {x, Literal(x->type, exponent)});
+  };
+  const auto term = [&](const Exprs& index, const Exprs& tap) {
+    return power(builder.In(0, TapIndex(window, index[0], index[1], Spatial(index), tap)), p);
+  };
+  builder.Reduce(builder.output(), window.kernel, Monoid::Sum(builder.dtype(0)), term,
+                 [&](const Exprs&, Expr sum) { return power(sum, 1 / p); });
+  return absl::OkStatus();
+}
+
+// Each element of the image gathers from the blocks that cover it.
+absl::Status Col2Im(StageBuilder& builder) {
+  FOLDC_ASSIGN_OR_RETURN(const Window window, ReadCol2Im(builder.operands()));
+  const auto term = [&](const Exprs& index, const Exprs& tap) {
+    Exprs block;
+    Exprs covers;
+    for (int axis = 0; axis < window.rank(); ++axis) {
+      const Expr start =
+          index[axis + 2] + window.pads_begin[axis] - (tap[axis] * window.dilations[axis]);
+      block.push_back(start / window.strides[axis]);
+      covers.push_back(Same(start % window.strides[axis], 0));
+    }
+    covers.push_back(InBounds(block, window.output));
+    const Expr row = (index[1] * Count(window.kernel)) + Flatten(tap, window.kernel);
+    return Select(All(covers), builder.In(0, {index[0], row, Flatten(block, window.output)}),
+                  Zero(builder.dtype(0)));
+  };
+  builder.Reduce(builder.output(), window.kernel, Monoid::Sum(builder.dtype(0)), term, AsItIs);
   return absl::OkStatus();
 }
 
@@ -149,6 +198,8 @@ absl::Status Resize(StageBuilder& builder) {
 
 constexpr auto kOps = std::to_array<OpStages>({
     {"AveragePool", AveragePool},
+    {"Col2Im", Col2Im},
+    {"LpPool", LpPool},
     {"MaxPool", MaxPool},
     {"Resize Upsample", Resize},
 });

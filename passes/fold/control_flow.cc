@@ -15,17 +15,11 @@ namespace {
 
 // The most nodes that unrolling one loop may make. A device pays for each iteration's round trip.
 constexpr int64_t kLongestUnrolledInFile = 256;
-constexpr int64_t kLongestUnrolledOnDevice = 4096;
+constexpr int64_t kLongestUnrolledOnDevice = 1 << 15;
 
 struct Unrolled {
   int64_t nodes = 0;
 };
-
-void ReplaceOutputs(const Node& node, ValueSpan values, Rewriter& rewriter) {
-  for (Value* output : node.outputs()) {
-    if (output != nullptr) rewriter.Replace(output, values[output->output_index()]);
-  }
-}
 
 // Moves the body to the model's opsets, unless an operator means something else there.
 bool AdoptOpsets(const Graph& body, const Model& model) {
@@ -82,6 +76,13 @@ struct Iterations {
 };
 
 }  // namespace
+
+void ReplaceOutputs(const Node& node, ValueSpan values, Rewriter& rewriter) {
+  for (Value* output : node.outputs()) {
+    if (output != nullptr && output->is_used())
+      rewriter.Replace(output, values[output->output_index()]);
+  }
+}
 
 bool InlineFunction(Node& node, Rewriter& rewriter) {
   const Function* function = FindFunction(rewriter.model(), node);

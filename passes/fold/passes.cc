@@ -12,6 +12,8 @@ absl::Span<const Pass> FoldPasses() {
       {"fold_shapes", "Makes constants of sizes, and of arithmetic on them, that shapes decide", "",
        FoldKnownElements},
       {"fold", "Evaluates nodes whose inputs are constant", "", FoldConstants},
+      {"fold_requantized_concat", "Evaluates a quantised Concat of constants", "QuantizeLinear",
+       FoldRequantizedConcat},
       {"share_shapes", "Computes each dynamic size once", "", ShareShapeValues},
       {"constant_reshape", "Writes a computed Reshape target as a constant with 0 and -1",
        "Reshape", FixReshapeTarget},

@@ -11,6 +11,9 @@ absl::Span<const Pass> FoldPasses();
 // constants.cc
 bool FoldConstants(Node& node, Rewriter& rewriter);
 
+// requantize.cc
+bool FoldRequantizedConcat(Node& node, Rewriter& rewriter);
+
 // shapes.cc
 bool FoldKnownElements(Node& node, Rewriter& rewriter);
 bool ShareShapeValues(Node& node, Rewriter& rewriter);
@@ -19,6 +22,8 @@ bool FixExpandTarget(Node& node, Rewriter& rewriter);
 bool FixSliceEnds(Node& node, Rewriter& rewriter);
 
 // control_flow.cc
+// Makes the readers of each of the node's outputs read the value in its place.
+void ReplaceOutputs(const Node& node, ValueSpan values, Rewriter& rewriter);
 bool InlineFunction(Node& node, Rewriter& rewriter);
 bool InlineIf(Node& node, Rewriter& rewriter);
 bool UnrollLoop(Node& node, Rewriter& rewriter);

@@ -10,6 +10,11 @@ namespace foldc {
 namespace {
 
 constexpr auto kLoweringPasses = std::to_array<Pass>({
+    {"expand_definitions", "An operator without a kernel becomes its body", "", ExpandDefinition},
+    {"select_branches", "If becomes both branches and a Where", "If", SelectBranches},
+    {"unroll_with_masks", "A Loop that may stop early runs to its limit", "Loop", UnrollWithMasks},
+    {"requantize_in_concat", "A quantised Concat moves integers", "QuantizeLinear",
+     RequantizeInConcat},
     {"lower_batch_norm", "BatchNormalization becomes a scale and a shift", "BatchNormalization",
      LowerBatchNorm},
     {"merge_sibling_products", "Products of one input become one", "Conv Gemm MatMul",

@@ -5,6 +5,12 @@
 
 namespace foldc {
 
+// Replaces a node by foldc's definition of its operator, or by ONNX's function body.
+bool ExpandDefinition(Node& node, Rewriter& rewriter);
+bool SelectBranches(Node& node, Rewriter& rewriter);
+// For a Loop that has a constant limit, and a condition that depends on data.
+bool UnrollWithMasks(Node& node, Rewriter& rewriter);
+bool RequantizeInConcat(Node& node, Rewriter& rewriter);
 bool LowerBatchNorm(Node& node, Rewriter& rewriter);
 bool MergeSiblingProducts(Node& node, Rewriter& rewriter);
 

@@ -1,0 +1,84 @@
+// Quantised operators. Their maps fuse into the neighbouring kernels, so integers stay as narrow in
+// memory as the model has them.
+#include "compiler/ops/quantization.h"
+
+#include <algorithm>
+#include <array>
+
+#include "codegen/ops/builder.h"
+
+namespace foldc {
+namespace {
+
+// The scale or zero point of the element at `index`.
+Expr Parameter(const StageBuilder& builder, int input, const QuantizationView& view, Exprs index) {
+  if (view.granularity == QuantizationView::Granularity::kBlock) {
+    index[view.axis] = index[view.axis] / view.block_size;
+    return builder.In(input, std::move(index));
+  }
+  const bool is_shared = view.granularity == QuantizationView::Granularity::kTensor;
+  return builder.In(input, Unflatten(is_shared ? Expr(0) : index[view.axis], builder.shape(input)));
+}
+
+absl::Status QuantizeLinear(StageBuilder& builder) {
+  FOLDC_ASSIGN_OR_RETURN(const QuantizationView view, ReadQuantization(builder.operands()));
+  const auto real = [](Expr x) { return Convert(x, DType::kFloat32); };
+  builder.Map(builder.output(), [&](const Exprs& index) {
+    Expr steps = Call(DType::kFloat32, "rint($0 / $1)",
+                      {real(builder.In(0, index)), real(Parameter(builder, 1, view, index))});
+    if (builder.has(2)) steps = Add(steps, real(Parameter(builder, 2, view, index)));
+    return Call(view.output, "(int)fmin(fmax($0, $1), $2)",
+                {steps, Literal(steps->type, LowestOf(view.output)),
+                 Literal(steps->type, HighestOf(view.output))});
+  });
+  return absl::OkStatus();
+}
+
+absl::Status DequantizeLinear(StageBuilder& builder) {
+  FOLDC_ASSIGN_OR_RETURN(const QuantizationView view, ReadQuantization(builder.operands()));
+  builder.Map(builder.output(), [&](const Exprs& index) {
+    Expr steps = Convert(builder.In(0, index), DType::kFloat32);
+    if (builder.has(2) && UniformValue(builder.field(builder.input(2)).constant) != 0) {
+      steps = Subtract(steps, Convert(Parameter(builder, 2, view, index), DType::kFloat32));
+    }
+    return Multiply(steps, Parameter(builder, 1, view, index));
+  });
+  return absl::OkStatus();
+}
+
+// An operand less its zero point, as int32. A vector of zero points runs along `axis`.
+FieldId Centred(StageBuilder& builder, int operand, int axis) {
+  const int zero_point = operand + 2;
+  const FieldId centred = builder.Temporary(DType::kInt32, builder.shape(operand));
+  builder.Map(centred, [&](const Exprs& index) {
+    const Expr x = Convert(builder.In(operand, index), DType::kInt32);
+    if (!builder.has(zero_point) ||
+        UniformValue(builder.field(builder.input(zero_point)).constant) == 0)
+      return x;
+    const bool is_vector = builder.shape(zero_point).size() == 1 && axis >= 0;
+    return Subtract(x, builder.Broadcast(zero_point, is_vector ? Exprs{index[axis]} : index));
+  });
+  return centred;
+}
+
+absl::Status IntegerProduct(StageBuilder& builder) {
+  const bool is_conv = builder.node().Is("ConvInteger");
+  const auto rank = [&](int operand) { return static_cast<int>(builder.shape(operand).size()); };
+  StageBuilder centred = builder.WithInputs({Centred(builder, 0, is_conv ? -1 : rank(0) - 2),
+                                             Centred(builder, 1, is_conv ? 0 : rank(1) - 1)});
+  const std::string_view product = is_conv ? "Conv" : "MatMul";
+  const absl::Span<const OpStages> products = ContractionOps();
+  return std::ranges::find(products, product, &OpStages::ops)->build(centred);
+}
+
+constexpr auto kOps = std::to_array<OpStages>({
+    {"ConvInteger MatMulInteger", IntegerProduct},
+    {"DequantizeLinear", DequantizeLinear},
+    {"QuantizeLinear", QuantizeLinear},
+});
+
+}  // namespace
+
+absl::Span<const OpStages> QuantizationOps() { return kOps; }
+
+}  // namespace foldc

@@ -1,0 +1,82 @@
+// Control flow that depends on data, without jumps: everything runs, and Where keeps what counts.
+// That is safe because no kernel can fault, whatever values it is given.
+#include "compiler/ops/control_flow.h"
+
+#include "compiler/elements.h"
+#include "passes/fold/passes.h"
+#include "passes/lower/passes.h"
+
+namespace foldc {
+namespace {
+
+constexpr int64_t kMaxUnrolledNodes = 1 << 15;
+
+bool HaveOneStaticShape(const Value& a, const Value& b) {
+  const std::optional<Shape> shape = a.type().StaticShape();
+  return a.type().is_tensor() && shape && shape == b.type().StaticShape();
+}
+
+Value* AsScalar(Value* value, Rewriter& rewriter) {
+  if (value->rank() == 0) return value;
+  return rewriter.Emit("Reshape", {value, rewriter.Constant(Tensor::Vector({}), "scalar")});
+}
+
+// Whatever the model's opset: Where is younger than If and Loop.
+Value* Choose(Value* condition, Value* if_true, Value* if_false, Rewriter& rewriter) {
+  return rewriter.Insert({.type = "Where", .opset = 16}, {condition, if_true, if_false}, {}, 1)
+      .output();
+}
+
+}  // namespace
+
+bool SelectBranches(Node& node, Rewriter& rewriter) {
+  const Graph& then_branch = *node.subgraph("then_branch");
+  const Graph& else_branch = *node.subgraph("else_branch");
+  for (int i = 0; i < node.num_outputs(); ++i) {
+    if (!HaveOneStaticShape(*then_branch.outputs()[i], *else_branch.outputs()[i])) {
+      return rewriter.Missed(node, "its branches do not give tensors of one known shape");
+    }
+  }
+  Value* condition = AsScalar(node.input(0), rewriter);
+  std::vector<Value*> results = rewriter.Inline(then_branch, {});
+  const std::vector<Value*> others = rewriter.Inline(else_branch, {});
+  for (int i = 0; i < node.num_outputs(); ++i)
+    results[i] = Choose(condition, results[i], others[i], rewriter);
+  ReplaceOutputs(node, results, rewriter);
+  return true;
+}
+
+bool UnrollWithMasks(Node& node, Rewriter& rewriter) {
+  const absl::StatusOr<LoopView> view = ReadLoop(node);
+  const absl::StatusOr<int64_t> trips = Operands(node).KnownInt(0);
+  if (!view.ok() || !trips.ok() || node.input(1) == nullptr) return false;
+  const Graph& body = *view->body;
+  int64_t size = view->num_carried + 1;
+  ForEachNode(body, [&](const Node&) { ++size; });
+  if (*trips > kMaxUnrolledNodes / size)
+    return rewriter.Missed(node, "it may run too often to unroll");
+  for (int i = 0; i < node.num_outputs(); ++i) {
+    const bool is_static = i < view->num_carried
+                               ? HaveOneStaticShape(*node.input(i + 2), *body.outputs()[i + 1])
+                               : node.output(i) == nullptr || !node.output(i)->is_used();
+    if (!is_static) return rewriter.Missed(node, "the shape of a result depends on when it stops");
+  }
+  const auto argument = [&](int index, const Tensor& scalar) {
+    return rewriter.Constant(scalar.Reshaped(Shape(body.inputs()[index]->rank() == 1 ? 1 : 0, 1)),
+                             "iteration");
+  };
+  Value* running = AsScalar(node.input(1), rewriter);
+  std::vector<Value*> state(node.inputs().begin(), node.inputs().end());
+  for (int64_t trip = 0; trip < *trips; ++trip) {
+    state[0] = argument(0, Tensor::Scalar(trip));
+    state[1] = argument(1, MakeScalar(DType::kBool, 1));
+    const std::vector<Value*> results = rewriter.Inline(body, state);
+    for (int i = 0; i < view->num_carried; ++i)
+      state[i + 2] = Choose(running, results[i + 1], state[i + 2], rewriter);
+    running = rewriter.Emit("And", {running, AsScalar(results[0], rewriter)});
+  }
+  ReplaceOutputs(node, ValueSpan(state).subspan(2), rewriter);
+  return true;
+}
+
+}  // namespace foldc

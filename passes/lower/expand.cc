@@ -1,0 +1,54 @@
+#include <algorithm>
+#include <array>
+
+#include "compiler/functions.h"
+#include "compiler/ops/definitions.h"
+#include "compiler/status.h"
+#include "passes/fold/passes.h"
+#include "passes/lower/passes.h"
+#include "passes/simplify/match.h"
+
+namespace foldc {
+namespace {
+
+// These have a body, but code generation does better with the operator itself.
+constexpr std::string_view kPrimitives =
+    "Affine CastLike Celu Clip ConvInteger Elu Gelu GreaterOrEqual HardSigmoid HardSwish "
+    "LayerNormalization LeakyRelu LessOrEqual LogSoftmax MatMulInteger Mish PRelu RMSNormalization "
+    "ReduceL1 ReduceL2 ReduceLogSum ReduceLogSumExp ReduceSumSquare Relu Selu Shrink Softmax "
+    "Softplus Softsign Swish ThresholdedRelu";
+// The bodies of these are no easier to run, and a refusal should name the model's own node.
+constexpr std::string_view kBeyondKernels = "Bernoulli Range SequenceMap";
+
+}  // namespace
+
+bool ExpandDefinition(Node& node, Rewriter& rewriter) {
+  const bool is_own = HasDefinition(node.op());
+  if ((!is_own && !HasSchemaFunction(node)) || IsAnyOf(node, kPrimitives) ||
+      IsAnyOf(node, kBeyondKernels)) {
+    return false;
+  }
+  const bool has_shapes = std::ranges::all_of(node.inputs(), [](const Value* input) {
+    return input == nullptr || input->type().StaticShape();
+  });
+  if (!has_shapes) return rewriter.Missed(node, "the shapes of its inputs are not known");
+  const absl::StatusOr<std::unique_ptr<Graph>> body =
+      is_own ? DefinitionOf(node) : SchemaFunctionBody(node);
+  if (!body.ok()) {
+    const bool is_fatal = !IsDeclined(body.status()) && node.graph().parent() == nullptr;
+    return is_fatal ? rewriter.Fail(node, body.status())
+                    : rewriter.Missed(node, body.status().message());
+  }
+  const ValueSpan results = (*body)->outputs();
+  for (const Value* output : node.outputs()) {
+    if (output == nullptr || !output->is_used()) continue;
+    if (output->output_index() >= std::ssize(results) ||
+        results[output->output_index()] == nullptr) {
+      return rewriter.Missed(node, "its body does not give all its outputs");
+    }
+  }
+  ReplaceOutputs(node, rewriter.Inline(**body, node.inputs()), rewriter);
+  return true;
+}
+
+}  // namespace foldc
