@@ -25,3 +25,4 @@ endforeach()
 
 add_executable(differential_driver differential/driver.cc)
 target_link_libraries(differential_driver PRIVATE foldc_passes)
+add_subdirectory(node)
