@@ -45,6 +45,13 @@ void Learn(Type& type, const Type& other) {
   }
 }
 
+// A symbol that inference made in a body stands for another size in each copy of it.
+void RenewSymbols(Node& node) {
+  for (Value* output : node.outputs()) {
+    if (output != nullptr) SetInferredType(*output, Declarable(output->type()));
+  }
+}
+
 }  // namespace
 
 void GraphEditor::BeginVisit(Node& node, Worklist& worklist) {
@@ -146,7 +153,11 @@ std::vector<Value*> GraphEditor::Inline(const Graph& body, ValueSpan inputs) {
     growth_ += static_cast<int64_t>(copy->constant()->byte_size());
     change_.constants.push_back(copy);
   }
-  for (Node* node : inlined.nodes) NoteInserted(*node);
+  for (Node* node : inlined.nodes) {
+    RenewSymbols(*node);
+    for (const Subgraph& subgraph : node->subgraphs()) ForEachNode(*subgraph.graph, RenewSymbols);
+    NoteInserted(*node);
+  }
   ForEachNode(body, [&](const Node& node) {
     const OpName& op = node.op();
     if (op.opset != 0 && model_->OpsetOf(op.domain) == 0)

@@ -48,17 +48,6 @@ absl::StatusOr<Value*> FindValue(const Graph& graph, std::string_view name) {
                     "name an input or output of one of its nodes");
 }
 
-// Only numbers and the model's own names mean anything in a file.
-Type Declarable(Type type) {
-  type.elements.reset();
-  if (type.dims) {
-    std::ranges::replace_if(
-        *type.dims, [](const Dim& size) { return size.is_symbolic() && size.name().empty(); },
-        Dim());
-  }
-  return type;
-}
-
 absl::Status ChooseOutputs(Graph& graph, const OptimizeOptions& options) {
   std::vector<std::pair<Port, Value*>> chosen;
   for (const std::string& name : options.outputs) {

@@ -8,7 +8,7 @@ target_link_libraries(foldc_test_pch PRIVATE GTest::gmock)
 # One program for each source folder: build/bin/FOLDER_test.
 file(GLOB support CONFIGURE_DEPENDS support/*.cc)
 add_library(foldc_test_support STATIC ${support})
-target_link_libraries(foldc_test_support PUBLIC foldc_compiler GTest::gmock)
+target_link_libraries(foldc_test_support PUBLIC foldc_passes GTest::gmock)
 target_precompile_headers(foldc_test_support REUSE_FROM foldc_test_pch)
 
 add_custom_target(unit_tests)

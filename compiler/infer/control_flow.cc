@@ -43,10 +43,8 @@ int KnownSizes(const Type& type) {
 
 // A symbol made inside a body may stand for another size in each iteration.
 Type Stacked(const Type& slice, int64_t axis, const Dim& count) {
-  Type type = Type::OfTensor(slice.dtype, slice.dims);
+  Type type = Declarable(Type::OfTensor(slice.dtype, slice.dims));
   if (!type.dims) return type;
-  std::ranges::replace_if(
-      *type.dims, [](const Dim& size) { return size.is_symbolic() && size.name().empty(); }, Dim());
   const absl::StatusOr<int> position = NormalizeAxis(axis, slice.rank() + 1);
   if (!position.ok()) return Type::OfTensor(slice.dtype);
   type.dims->insert(type.dims->begin() + *position, count);
@@ -135,6 +133,8 @@ void SetCarriedInputs(const Node& node, const Carried& carried) {
   }
   std::ranges::transform(types, types.begin(), WithoutShape);
   set_types();
+  // Nothing that followed from a wrong guess may stay.
+  if (Depth(node) < kDeepestGuess) InferTypes(*carried.body).IgnoreError();
 }
 
 absl::Status InferLoop(const Node& node, Types& outputs) {

@@ -140,6 +140,16 @@ absl::StatusOr<Types> InferOutputs(const Node& node) {
   return types;
 }
 
+Type Declarable(Type type) {
+  type.elements.reset();
+  if (type.dims) {
+    std::ranges::replace_if(
+        *type.dims, [](const Dim& size) { return size.is_symbolic() && size.name().empty(); },
+        Dim());
+  }
+  return type;
+}
+
 void SetInferredType(Value& value, Type type) {
   if (type.dims) {
     for (Dim& size : *type.dims) {

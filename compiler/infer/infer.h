@@ -26,6 +26,9 @@ void SetInferredType(Value& value, Type type);
 // may never run. Errors name the node.
 absl::Status InferTypes(Graph& graph);
 
+// `type` with only the sizes that mean something in a file: numbers, and the model's own names.
+Type Declarable(Type type);
+
 // Whether `size` is a name that stands for the same size wherever it appears. Exporters write "?"
 // and the like for any size that they do not know.
 bool NamesOneSize(const Dim& size);

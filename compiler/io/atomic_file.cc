@@ -33,6 +33,11 @@ absl::Status CannotWrite(const fs::path& path, int error) {
 
 std::string DescriptorPath(int descriptor) { return absl::StrCat("/proc/self/fd/", descriptor); }
 
+// These are links to whatever a descriptor refers to, and must not be replaced themselves.
+bool NamesADescriptor(std::string_view path) {
+  return path.starts_with("/dev/std") || path.starts_with("/dev/fd/") || path.starts_with("/proc/");
+}
+
 // A file without a name leaves nothing behind when the process is killed.
 int OpenNameless(const fs::path& path) {
   const fs::path folder = path.has_parent_path() ? path.parent_path() : ".";
@@ -54,7 +59,7 @@ absl::StatusOr<AtomicFile> AtomicFile::Create(const fs::path& path) {
   struct stat earlier{};
   const bool exists = stat(path.c_str(), &earlier) == 0;
   AtomicFile file(path, -1);
-  if (exists && !S_ISREG(earlier.st_mode)) {
+  if (exists && (!S_ISREG(earlier.st_mode) || NamesADescriptor(path.native()))) {
     file.is_stream_ = true;
     file.descriptor_ = open(path.c_str(), O_WRONLY | O_CLOEXEC);
   } else if (file.descriptor_ = OpenNameless(path); file.descriptor_ < 0) {
