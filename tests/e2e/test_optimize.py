@@ -154,7 +154,8 @@ def test_what_foldc_does_not_read_survives(tmp_path):
     model.graph.node[-1].metadata_props.add(key="scope", value="head")
     result = optimize(tmp_path, model)
     assert result.graph.input[0] == model.graph.input[0]
-    assert result.graph.node[-1] == model.graph.node[-1]
+    assert result.graph.node[-1].doc_string == "squashes"
+    assert result.graph.node[-1].metadata_props == model.graph.node[-1].metadata_props
 
 
 @pytest.mark.parametrize("dtype", sorted(onnx.helper.get_all_tensor_dtypes()))

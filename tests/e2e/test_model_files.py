@@ -1,0 +1,174 @@
+"""Models as files: external data, other formats, and writing that fails or is cut short."""
+
+import gzip
+import io
+import os
+import pickle
+import resource
+import signal
+import tarfile
+import zipfile
+
+import numpy as np
+import onnx
+import pytest
+from harness import FOLDC, foldc, parse_model, reference, required_program, run
+
+X = {"x": np.zeros(4096, np.float32)}
+
+
+def weighted(value):
+    """A model whose output is `value` everywhere when it is given X."""
+    model = parse_model("g (float[4096] x) => (float[4096] y) { y = Add(x, w) }")
+    model.graph.initializer.append(onnx.numpy_helper.from_array(X["x"] + value, "w"))
+    return model
+
+
+def save_with_data(model, path, location):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    onnx.save(model, path, save_as_external_data=True, location=location)
+    return path
+
+
+def point_data_at(path, location):
+    model = onnx.load(path, load_external_data=False)
+    model.graph.initializer[0].external_data[0].value = location
+    path.write_bytes(model.SerializeToString())
+
+
+def value_of(path):
+    (values,) = np.unique(reference(path, X)[0])
+    return values
+
+
+def test_writing_over_the_input_and_its_data(tmp_path):
+    path = save_with_data(weighted(2), tmp_path / "mödel 模型.onnx", "mödel 模型.onnx.data")
+    foldc("optimize", path, "-o", path, "--external-data")
+    assert value_of(path) == 2
+    assert len(list(tmp_path.iterdir())) == 2
+
+
+def test_the_inputs_data_is_spared_when_it_has_the_outputs_name(tmp_path):
+    source = save_with_data(weighted(2), tmp_path / "in.onnx", "out.onnx.data")
+    before = (tmp_path / "out.onnx.data").stat().st_ino
+    foldc("optimize", source, "-o", tmp_path / "out.onnx", "--save-as-external-data")
+    assert (tmp_path / "out.onnx.data").stat().st_ino == before
+    assert value_of(tmp_path / "out.onnx") == 2
+
+
+def test_a_hugging_face_cache_opens(tmp_path):
+    blobs, snapshot = tmp_path / "blobs", tmp_path / "snapshots/main/onnx"
+    save_with_data(weighted(3), blobs / "1a", "2b")
+    point_data_at(blobs / "1a", "model.onnx_data")
+    snapshot.mkdir(parents=True)
+    (snapshot / "model.onnx").symlink_to("../../../blobs/1a")
+    (snapshot / "model.onnx_data").symlink_to("../../../blobs/2b")
+    foldc("optimize", snapshot / "model.onnx", "-o", tmp_path / "out.onnx")
+    assert value_of(tmp_path / "out.onnx") == 3
+
+
+@pytest.mark.parametrize("location", ["{outside}", "../outside", "sub/../../outside", "link"])
+def test_external_data_stays_in_the_folder(tmp_path, location):
+    path = save_with_data(weighted(1), tmp_path / "folder/m.onnx", "data")
+    outside = (tmp_path / "folder/data").rename(tmp_path / "outside")
+    (tmp_path / "folder/link").symlink_to(outside)
+    point_data_at(path, location.format(outside=outside))
+    assert "outside the model's folder" in foldc("optimize", path, status=1).stderr
+
+
+def test_short_or_missing_data_names_the_tensor(tmp_path):
+    path = save_with_data(weighted(1), tmp_path / "m.onnx", "data")
+    os.truncate(tmp_path / "data", 100)
+    assert 'tensor "w"' in foldc("optimize", path, status=1).stderr
+    (tmp_path / "data").unlink()
+    assert 'cannot open its external data "data"' in foldc("optimize", path, status=1).stderr
+
+
+def zipped(member):
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w") as archive:
+        archive.writestr(member, "x")
+    return content.getvalue()
+
+
+OTHER_FORMATS = {
+    "Git LFS pointer": b"version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 9\n",
+    "HTML": b"\n<!DOCTYPE html><html></html>",
+    "ZIP archive": zipped("model.onnx"),
+    "PyTorch checkpoint": zipped("archive/data.pkl"),
+    "pickle": pickle.dumps({}, protocol=4),
+    "gzip archive": gzip.compress(b"x", mtime=0),
+    "tar archive": tarfile.TarInfo("model.onnx").tobuf(),
+    "TensorFlow model": b"\n\x10\n\x01x\x12\x0bPlaceholder",
+    "TensorFlow Lite": b"\x1c\0\0\0TFL3\0\0",
+    "empty file": b"",
+    "truncated": weighted(1).SerializeToString()[:5000],
+}
+
+
+@pytest.mark.parametrize("what", OTHER_FORMATS)
+def test_other_formats_are_named(tmp_path, what):
+    (tmp_path / "m.onnx").write_bytes(OTHER_FORMATS[what])
+    done = foldc("optimize", "m.onnx", "-o", "out.onnx", status=1, cwd=tmp_path)
+    assert what in done.stderr
+    assert "remedy" in done.stderr
+    assert not (tmp_path / "out.onnx").exists()
+
+
+@pytest.mark.parametrize(("start", "newline"), [("", "\n"), ("\ufeff", "\r\n")])
+def test_text_syntax_opens(tmp_path, start, newline):
+    text = start + onnx.printer.to_text(weighted(2)).replace("\n", newline)
+    (tmp_path / "m.onnxtxt").write_bytes(text.encode())
+    foldc("optimize", tmp_path / "m.onnxtxt", "-o", tmp_path / "out.onnx")
+    assert value_of(tmp_path / "out.onnx") == 2
+
+
+@pytest.mark.parametrize("flags", [[], ["--external-data"]])
+def test_a_full_disk_leaves_the_earlier_output(tmp_path, flags):
+    def limit_file_size():
+        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (8000, 8000))
+
+    target = save_with_data(weighted(1), tmp_path / "out/m.onnx", "m.onnx.data")
+    onnx.save(weighted(2), tmp_path / "in.onnx")
+    done = foldc(
+        "optimize", tmp_path / "in.onnx", target, *flags, status=1, preexec_fn=limit_file_size
+    )
+    assert "free some space" in done.stderr
+    assert value_of(target) == 1
+    assert len(list(target.parent.iterdir())) == 2
+
+
+def test_a_missing_folder_is_an_error(tmp_path):
+    onnx.save(weighted(2), tmp_path / "in.onnx")
+    done = foldc("optimize", tmp_path / "in.onnx", tmp_path / "none/out.onnx", status=1)
+    assert "none/out.onnx" in done.stderr
+
+
+KILL_AT_RENAME = """
+#include <fcntl.h>
+#include <signal.h>
+#include <stdlib.h>
+int renameat(int, const char*, int, const char*);
+int rename(const char* from, const char* to) {
+  static int count;
+  if (++count == atoi(getenv("FATAL_RENAME"))) raise(SIGKILL);
+  return renameat(AT_FDCWD, from, AT_FDCWD, to);
+}"""
+
+
+def test_a_kill_at_any_step_leaves_a_model_with_its_own_data(tmp_path):
+    shim = tmp_path / "shim.so"
+    run(required_program("gcc"), "-shared", "-fPIC", "-xc", "-", "-o", shim, input=KILL_AT_RENAME)
+    # The new weight lies at another offset, so that neither model works with the other's data.
+    newer = parse_model("g (float[4096] x) => (float[4096] y) { t = Max(x, v)   y = Add(t, w) }")
+    for name, value in (("v", -1), ("w", 2)):
+        newer.graph.initializer.append(onnx.numpy_helper.from_array(X["x"] + value, name))
+    onnx.save(newer, tmp_path / "in.onnx")
+    outcomes = []
+    for step in range(1, 5):
+        target = save_with_data(weighted(1), tmp_path / f"{step}/m.onnx", "m.onnx.data")
+        command = [FOLDC, "optimize", tmp_path / "in.onnx", target, "--external-data"]
+        done = run(*command, status=None, env={"LD_PRELOAD": shim, "FATAL_RENAME": step})
+        outcomes.append((done.returncode, value_of(target)))
+    assert outcomes == [(-9, 1), (-9, 2), (-9, 2), (0, 2)]
