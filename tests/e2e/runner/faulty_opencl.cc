@@ -1,0 +1,114 @@
+// Preloaded in front of the real OpenCL, this acts out the faults that $OPENCL_FAULTS lists, and
+// appends the calls that tests count to the file $OPENCL_LOG.
+#include <CL/cl.h>
+#include <dlfcn.h>
+
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <string>
+
+namespace {
+
+bool Has(const char* fault) {
+  const char* faults = std::getenv("OPENCL_FAULTS");
+  return faults != nullptr && std::strstr(faults, fault) != nullptr;
+}
+
+// Also logs the call.
+template <typename Function>
+Function* Real(Function* /*own*/, const char* name) {
+  const char* path = std::getenv("OPENCL_LOG");
+  if (std::FILE* log = path == nullptr ? nullptr : std::fopen(path, "a")) {
+    std::fprintf(log, "%s\n", name);
+    std::fclose(log);
+  }
+  static void* const loader = dlopen(REAL_LOADER, RTLD_NOW);
+  return reinterpret_cast<Function*>(dlsym(loader, name));
+}
+#define REAL(name) Real(name, #name)
+
+template <typename Value>
+cl_int Answer(void* result, Value value) {
+  std::memcpy(result, &value, sizeof(value));
+  return CL_SUCCESS;
+}
+
+// Faults named late_ spare the first model that a process starts.
+int contexts = 0;
+
+}  // namespace
+
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
+cl_int clGetPlatformIDs(cl_uint room, cl_platform_id* platforms, cl_uint* count) {
+  return Has("no_platform") ? -1001 : REAL(clGetPlatformIDs)(room, platforms, count);
+}
+
+cl_int clGetDeviceInfo(cl_device_id device, cl_device_info name, size_t room, void* result,
+                       size_t* size) {
+  if (name == CL_DEVICE_TYPE && Has("is_gpu"))
+    return Answer<cl_device_type>(result, CL_DEVICE_TYPE_GPU);
+  if (name == CL_DEVICE_HOST_UNIFIED_MEMORY && Has("is_gpu"))
+    return Answer<cl_bool>(result, CL_FALSE);
+  if (name == CL_DEVICE_GLOBAL_MEM_SIZE && Has("small_memory"))
+    return Answer<cl_ulong>(result, 100);
+  if (name == CL_DEVICE_MAX_WORK_GROUP_SIZE && Has("small_groups"))
+    return Answer<size_t>(result, 1);
+  const cl_int code = REAL(clGetDeviceInfo)(device, name, room, result, size);
+  if (name == CL_DRIVER_VERSION && result != nullptr && Has("new_driver")) Answer(result, '#');
+  return code;
+}
+
+cl_int clGetKernelWorkGroupInfo(cl_kernel kernel, cl_device_id device,
+                                cl_kernel_work_group_info name, size_t room, void* result,
+                                size_t* size) {
+  if (name == CL_KERNEL_WORK_GROUP_SIZE && Has("heavy_kernels")) return Answer<size_t>(result, 1);
+  return REAL(clGetKernelWorkGroupInfo)(kernel, device, name, room, result, size);
+}
+
+cl_context clCreateContext(const cl_context_properties* properties, cl_uint count,
+                           const cl_device_id* devices,
+                           void (*notify)(const char*, const void*, size_t, void*), void* user_data,
+                           cl_int* code) {
+  ++contexts;
+  return REAL(clCreateContext)(properties, count, devices, notify, user_data, code);
+}
+
+cl_mem clCreateBuffer(cl_context context, cl_mem_flags flags, size_t bytes, void* host,
+                      cl_int* code) {
+  if (!Has("no_memory") && !(Has("no_pinning") && (flags & CL_MEM_ALLOC_HOST_PTR) != 0)) {
+    return REAL(clCreateBuffer)(context, flags, bytes, host, code);
+  }
+  if (code != nullptr) *code = CL_MEM_OBJECT_ALLOCATION_FAILURE;
+  return nullptr;
+}
+
+cl_program clCreateProgramWithSource(cl_context context, cl_uint count, const char** sources,
+                                     const size_t* sizes, cl_int* code) {
+  const char* broken = "#error planted_fault\n";
+  if (Has("bad_compiler") || (Has("late_build") && contexts > 1))
+    return REAL(clCreateProgramWithSource)(context, 1, &broken, nullptr, code);
+  return REAL(clCreateProgramWithSource)(context, count, sources, sizes, code);
+}
+
+cl_program clCreateProgramWithBinary(cl_context context, cl_uint count, const cl_device_id* devices,
+                                     const size_t* sizes, const unsigned char** binaries,
+                                     cl_int* statuses, cl_int* code) {
+  if (Has("refuses_binaries")) return nullptr;
+  return REAL(clCreateProgramWithBinary)(context, count, devices, sizes, binaries, statuses, code);
+}
+
+cl_int clSetKernelArg(cl_kernel kernel, cl_uint index, size_t size, const void* value) {
+  return REAL(clSetKernelArg)(kernel, index, size, value);
+}
+
+cl_int clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel kernel, cl_uint rank,
+                              const size_t* offset, const size_t* global, const size_t* local,
+                              cl_uint wait_count, const cl_event* wait_list, cl_event* event) {
+  static int launches = 0;
+  if (Has("late_idleness") && contexts > 1 && event == nullptr) return CL_SUCCESS;
+  if (Has("every_launch") || (Has("first_launch") && launches++ == 0)) return CL_OUT_OF_RESOURCES;
+  return REAL(clEnqueueNDRangeKernel)(queue, kernel, rank, offset, global, local, wait_count,
+                                      wait_list, event);
+}
+// NOLINTEND(readability-inconsistent-declaration-parameter-name)

@@ -1,0 +1,115 @@
+"""Every kernel family, as OpenCL 1.2, free of bad accesses and races. Sizes are ragged on purpose."""
+
+import pytest
+from harness import (
+    FOLDC,
+    FP32,
+    REDUCED_PRECISION,
+    assert_matches,
+    input_flags,
+    random_inputs,
+    read_outputs,
+    reference,
+    required_program,
+    run,
+    write_model,
+)
+from runners import with_weights
+
+MODELS = {
+    "map": with_weights(
+        """g (float[3,5,7] x, float[7] b, int64[3] i) => (float[7,3,5] y, float[3,3,7] z, float[3,7,10] p)
+            <int64[6] pads = {0, 1, 2, 0, 1, 1}> {
+            a = Add(x, b)
+            s = Sigmoid(a)
+            y = Transpose<perm=[2,0,1]>(s)
+            z = Gather<axis=1>(x, i)
+            p = Pad<mode="reflect">(x, pads)
+        }"""
+    ),
+    "concat": with_weights(
+        """g (float[3,37] a, float[3,5] b, float[2,37] c, uint8[2,7] d, uint8[2,3] e)
+            => (float[3,79] x, float[5,37] y, uint8[2,10] z) {
+            x = Concat<axis=1>(a, b, a)
+            y = Concat<axis=0>(a, c)
+            z = Concat<axis=1>(d, e)
+        }"""
+    ),
+    "reduce": with_weights(
+        """g (float[3,301] x) => (float[3,301] s, float[3,301] n, float[1,301] m, int64[3,1] i) {
+            s = Softmax(x)
+            n = LayerNormalization(x, scale, bias)
+            m = ReduceMean<axes=[0]>(x)
+            i = ArgMax<axis=1>(x)
+        }""",
+        scale=(301,),
+        bias=(301,),
+    ),
+    "window": with_weights(
+        """g (float[1,6,9,7] x) => (float[1,6,5,4] m, float[1,6,9,7] d, float[1,6,18,14] r)
+            <float[4] scales = {1, 1, 2, 2}> {
+            m = MaxPool<kernel_shape=[3,3], strides=[2,2], pads=[1,1,1,1]>(x)
+            d = Conv<group=6, pads=[1,1,1,1]>(x, w)
+            r = Resize<mode="linear">(x, "", scales)
+        }""",
+        w=(6, 1, 3, 3),
+    ),
+    "convolution": with_weights(
+        """g (float[2,3,9,7] x) => (float[2,5,18,14] y) {
+            a = Conv<pads=[1,1,1,1]>(x, u, bias)
+            r = Relu(a)
+            b = Conv<pads=[1,1,1,1]>(r, v)
+            c = Conv(r, w)
+            j = Concat<axis=1>(b, c)
+            y = ConvTranspose<strides=[2,2]>(j, t)
+        }""",
+        u=(16, 3, 3, 3),
+        bias=(16,),
+        v=(10, 16, 3, 3),
+        w=(7, 16, 1, 1),
+        t=(17, 5, 2, 2),
+    ),
+    "product": with_weights(
+        """g (float[2,19,21] a, float[2,21,11] b, float[3,530] c) => (float[2,19,11] y, float[3,13] z) {
+            y = MatMul(a, b)
+            z = Gemm<transB=1>(c, w)
+        }""",
+        w=(13, 530),
+    ),
+    "attention": with_weights(
+        """g (float[1,2,19,16] q, float[1,2,19,16] k, float[1,2,19,16] v) => (float[1,2,19,16] y) {
+            t = Transpose<perm=[0,1,3,2]>(k)
+            s = MatMul(q, t)
+            p = Softmax(s)
+            y = MatMul(p, v)
+        }"""
+    ),
+}
+VARIANTS = [
+    ("fp32", "buffer"),
+    pytest.param("fp16", "buffer", marks=pytest.mark.slow),
+    pytest.param("fp32", "image", marks=pytest.mark.slow),
+    pytest.param("fp16", "image", marks=pytest.mark.slow),
+]
+
+
+def complaints(*command):
+    """What Oclgrind reports. It exits with 0 whatever it finds."""
+    checks = ["--check-api", "--data-races", "--max-errors", "3"]
+    done = run(required_program("oclgrind"), *checks, *command)
+    assert "ran on Oclgrind" in done.stdout
+    return done.stderr
+
+
+@pytest.mark.parametrize(("precision", "storage"), VARIANTS)
+@pytest.mark.parametrize("target", ["gpu", "cpu"])
+@pytest.mark.parametrize("family", MODELS)
+def test_kernels_run_clean(tmp_path, family, target, precision, storage):
+    model = write_model(tmp_path / "m.onnx", MODELS[family])
+    feed = random_inputs(model)
+    flags = ["--target", target, "--precision", precision, "--storage", storage, "--no-cache"]
+    assert (
+        complaints(FOLDC, "run", model, *input_flags(feed, tmp_path), "-o", tmp_path, *flags) == ""
+    )
+    tolerance = FP32 if precision == "fp32" else REDUCED_PRECISION
+    assert_matches(read_outputs(tmp_path), reference(model, feed), tolerance)
