@@ -14,11 +14,3 @@ set_source_files_properties(cli/command_line.cc PROPERTIES
 add_executable(foldc cli/main.cc)
 target_link_libraries(foldc PRIVATE foldc_driver)
 target_precompile_headers(foldc REUSE_FROM foldc_pch)
-
-if(TARGET foldc_codegen AND TARGET foldc_folding_kernels AND EXISTS ${PROJECT_SOURCE_DIR}/passes/optimize.cc)
-  set_source_files_properties(cli/commands.cc PROPERTIES COMPILE_DEFINITIONS FOLDC_HAS_CODEGEN)
-else()
-  file(GLOB waiting device/*.cc cli/device_flags.cc cli/run_command.cc cli/compile_command.cc
-    cli/verify_command.cc cli/bench_command.cc cli/tune_command.cc)
-  set_source_files_properties(${waiting} PROPERTIES HEADER_FILE_ONLY ON)
-endif()

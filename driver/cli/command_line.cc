@@ -32,6 +32,7 @@ class ParserFlags : public Flags {
     });
     option->expected(flag.value_is_optional ? 0 : 1, CLI::detail::expected_max_vector_size);
     option->allow_extra_args()->take_all();
+    if (!flag.choices.empty()) option->delimiter(',');
     Describe(flag, *option);
   }
 

@@ -5,14 +5,12 @@ namespace foldc::cli {
 absl::Span<const CommandEntry> AllCommands() {
   static constexpr CommandEntry kCommands[] = {
       {"optimize", "Fold and simplify a model", MakeOptimizeCommand},
-#ifdef FOLDC_HAS_CODEGEN
       {"compile", "Write a model as C++ source that runs on OpenCL", MakeCompileCommand},
       {"run", "Run a model on input files", MakeRunCommand},
       {"verify", "Check the optimised and the OpenCL results against the original",
        MakeVerifyCommand},
       {"bench", "Time a model on an OpenCL device", MakeBenchCommand},
       {"tune", "Find the fastest variant of each kernel on a device", MakeTuneCommand},
-#endif
       {"devices", "List the OpenCL devices", MakeDevicesCommand},
   };
   return kCommands;

@@ -45,11 +45,13 @@ std::optional<Shape> ShapeToTry(Type type, std::string_view name, Observer& obse
 }
 
 absl::Status FeedTheRest(Job& job, std::optional<uint64_t> seed, Observer& observer) {
-  const Graph& graph = *job.model.graph;
+  // Pinning one input pins the dimensions of that name in the others.
+  FOLDC_ASSIGN_OR_RETURN(const Model pinned, WithInterface(job.model, PinnedToFeed(job)));
+  const Graph& graph = *pinned.graph;
   std::vector<std::string> missing;
   for (size_t i = 0; i < graph.inputs().size(); ++i) {
-    const Port port = PinnedPort(graph.input_ports()[i], job.options.input_shapes);
-    if (port.default_value || job.feed.contains(port.name) || HasValue(job, port.name)) continue;
+    const Port& port = graph.input_ports()[i];
+    if (port.default_value || job.feed.contains(port.name)) continue;
     if (port.declared.kind == Type::Kind::kOptional) continue;
     const auto shape = seed ? ShapeToTry(port.declared, port.name, observer) : std::nullopt;
     if (seed && shape) {
@@ -91,10 +93,9 @@ OptimizeOptions PinnedToFeed(const Job& job) {
   return options;
 }
 
-absl::StatusOr<Model> WithInterface(const Model& model, OptimizeOptions options) {
-  for (const Pass& pass : OptimizePasses()) options.skipped_passes.emplace_back(pass.name);
+absl::StatusOr<Model> WithInterface(const Model& model, const OptimizeOptions& options) {
   Model copy = CloneModel(model);
-  FOLDC_RETURN_IF_ERROR(Optimize(copy, options).status());
+  FOLDC_RETURN_IF_ERROR(ApplyInterface(copy, options).status());
   return copy;
 }
 

@@ -38,7 +38,7 @@ absl::StatusOr<Job> LoadJob(const JobRequest& request, Observer& observer);
 OptimizeOptions PinnedToFeed(const Job& job);
 
 // A copy of `model` with the inputs and outputs that `options` asks for, and nothing simplified.
-absl::StatusOr<Model> WithInterface(const Model& model, OptimizeOptions options);
+absl::StatusOr<Model> WithInterface(const Model& model, const OptimizeOptions& options);
 
 // One entry for each of the graph's inputs; nothing where `feed` has none.
 std::vector<Datum> InputsOf(const Graph& graph, const Feed& feed);
