@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <array>
 
+#include "compiler/infer/onnx_bridge.h"
 #include "compiler/infer/rules.h"
 #include "compiler/limits.h"
 
@@ -116,7 +117,10 @@ absl::Status InferReduceProd(const Node& node, Types& outputs) {
   return absl::OkStatus();
 }
 
+// The library refuses bounds of shape [1], which runtimes take and ONNX's own bodies use.
 absl::Status InferRange(const Node& node, Types& outputs) {
+  absl::StatusOr<Types> inferred = InferWithSchema(node);
+  outputs = inferred.value_or(Types{Type::OfTensor(InputType(node, 0).dtype, Dims(1))});
   std::array<Dim, 3> operands;
   for (int i = 0; i < 3; ++i) {
     const std::optional<Dims> elements = InputElements(node, i);
@@ -128,6 +132,19 @@ absl::Status InferRange(const Node& node, Types& outputs) {
   const int64_t stride = std::abs(step.number());
   const Dim distance = step.number() > 0 ? limit - start : start - limit;
   outputs[0].dims = Dims{Dim::Max((distance + (stride - 1)).FloorDividedBy(stride), 0)};
+  return absl::OkStatus();
+}
+
+// An unrolled loop may put the content in an optional's place, whatever the opset.
+absl::Status InferOptionalAccess(const Node& node, Types& outputs) {
+  const Type& input = InputType(node, 0);
+  if (node.Is("OptionalHasElement")) {
+    outputs[0] = Type::OfShape(DType::kBool, {});
+  } else if (input.kind != Type::Kind::kOptional) {
+    outputs[0] = input;
+  } else if (input.content != nullptr) {
+    outputs[0] = *input.content;
+  }
   return absl::OkStatus();
 }
 
@@ -159,7 +176,8 @@ constexpr auto kRules = std::to_array<Rule>({
     {"LessOrEqual GreaterOrEqual", InferComparison, true},
     {"Cast CastLike Neg Abs Not", InferUnary},
     {"ReduceProd", InferReduceProd},
-    {"Range", InferRange},
+    {"Range", InferRange, true},
+    {"OptionalHasElement OptionalGetElement", InferOptionalAccess, true},
     {"MatMul MatMulInteger QLinearMatMul", InferMatMulNode},
     {"GroupNormalization MeanVarianceNormalization Affine ImageScaler Scale", InferSameType, true},
     {"ai.onnx.ml.Scaler ai.onnx.ml.Normalizer", InferScaler, true},
