@@ -4,6 +4,7 @@
 #include <cmath>
 #include <limits>
 
+#include "compiler/ops/regions.h"
 #include "folding_kernels/registry.h"
 
 namespace foldc {
@@ -82,15 +83,12 @@ struct Straddle {
 };
 
 // The points that RoiAlign reads on one axis of one region, bin after bin.
-absl::StatusOr<std::vector<Straddle>> SamplePoints(const Call& call, double low, double high,
-                                                   int64_t bins, int64_t size) {
-  const Attributes& attributes = call.attributes();
-  const bool half_pixel = attributes.String("coordinate_transformation_mode",
-                                            call.opset() < 16 ? "" : "half_pixel") == "half_pixel";
-  const double scale = attributes.Float("spatial_scale", 1);
-  const double start = (low * scale) - (half_pixel ? 0.5 : 0);
-  const double extent = half_pixel ? (high - low) * scale : std::max((high - low) * scale, 1.0);
-  const auto ratio = static_cast<double>(attributes.Int("sampling_ratio", 0));
+absl::StatusOr<std::vector<Straddle>> SamplePoints(const RoiAlignView& view, double low,
+                                                   double high, int64_t bins, int64_t size) {
+  const double start = (low * view.scale) - (view.half_pixel ? 0.5 : 0);
+  const double length = (high - low) * view.scale;
+  const double extent = view.half_pixel ? length : std::max(length, 1.0);
+  const auto ratio = static_cast<double>(view.samples);
   const double count =
       static_cast<double>(bins) *
       (ratio > 0 ? ratio : std::max(std::ceil(extent / static_cast<double>(bins)), 0.0));
@@ -129,24 +127,23 @@ double PoolBin(const double* plane, int64_t width, std::span<const Straddle> row
 absl::Status RoiAlign(Call& call) {
   const Shape& image = call.input(0).shape();
   FOLDC_ASSIGN_OR_RETURN(const Ints batches, call.KnownInts(2));
-  const int64_t height = call.attributes().Int("output_height", 1);
-  const int64_t width = call.attributes().Int("output_width", 1);
+  const RoiAlignView view = ReadRoiAlign(call);
+  const auto [height, width] = view.bins;
   if (image.size() != 4 || Count(image) == 0 ||
       call.input(1).shape() != Shape{std::ssize(batches), 4} || height < 1 || width < 1) {
     return Invalid("its regions do not fit image ", ShapeText(image));
   }
   const Shape shape = {std::ssize(batches), image[1], height, width};
   FOLDC_RETURN_IF_ERROR(call.CheckSize(call.dtype(0), shape));
-  const bool average = call.attributes().String("mode", "avg") == "avg";
   const std::vector<double> pixels = ToDoubles(call.input(0));
   const std::vector<double> corners = ToDoubles(call.input(1));
   std::vector<double> results;
   for (size_t i = 0; i < batches.size(); ++i) {
     if (batches[i] < 0 || batches[i] >= image[0])
       return Invalid("batch index ", batches[i], " is out of range");
-    FOLDC_ASSIGN_OR_RETURN(const auto rows, SamplePoints(call, corners[(4 * i) + 1],
+    FOLDC_ASSIGN_OR_RETURN(const auto rows, SamplePoints(view, corners[(4 * i) + 1],
                                                          corners[(4 * i) + 3], height, image[2]));
-    FOLDC_ASSIGN_OR_RETURN(const auto columns, SamplePoints(call, corners[4 * i],
+    FOLDC_ASSIGN_OR_RETURN(const auto columns, SamplePoints(view, corners[4 * i],
                                                             corners[(4 * i) + 2], width, image[3]));
     FOLDC_RETURN_IF_ERROR(call.Spend(static_cast<double>(rows.size() * columns.size()) *
                                      static_cast<double>(image[1])));
@@ -156,7 +153,8 @@ absl::Status RoiAlign(Call& call) {
     for (int64_t at = 0; at < image[1] * height * width; ++at) {
       const int64_t plane = (batches[i] * image[1]) + (at / (height * width));
       results.push_back(PoolBin(&pixels[plane * image[2] * image[3]], image[3],
-                                bin(rows, height, at / width), bin(columns, width, at), average));
+                                bin(rows, height, at / width), bin(columns, width, at),
+                                view.average));
     }
   }
   return call.ReturnOr(call.TensorOf(call.dtype(0), shape, results));

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "compiler/ops/definitions.h"
 #include "compiler/ops/math.h"
 #include "folding_kernels/blocks.h"
 #include "folding_kernels/copy.h"
@@ -78,21 +79,11 @@ absl::StatusOr<std::vector<std::vector<double>>> ReadParameters(const Call& call
   return parameters;
 }
 
-absl::Status TrainBatchNorm(Call& call, const BatchNormView& view,
-                            std::vector<std::vector<double>> parameters) {
-  if (call.opset() < 14 || call.rank(0) < 2)
-    return Declined("foldc evaluates training only from opset 14 on");
-  const auto train = [&](int64_t channel, Row row) {
-    const Moments moments = MomentsOf(row);
-    Normalize(row, moments, view.epsilon, parameters[0][channel], parameters[1][channel]);
-    parameters[2][channel] = std::lerp(moments.mean, parameters[2][channel], view.momentum);
-    parameters[3][channel] = std::lerp(moments.variance, parameters[3][channel], view.momentum);
-  };
-  FOLDC_RETURN_IF_ERROR(call.ReturnOr(
-      MapRows<double>(call, call.input(0), WithoutAxis(AllAxes(call.rank(0)), 1), train)));
-  FOLDC_RETURN_IF_ERROR(
-      call.ReturnOr(call.TensorOf(call.dtype(3), call.input(3).shape(), parameters[2]), 1));
-  return call.ReturnOr(call.TensorOf(call.dtype(4), call.input(4).shape(), parameters[3]), 2);
+absl::Status TrainBatchNorm(Call& call) {
+  FOLDC_ASSIGN_OR_RETURN(const std::unique_ptr<Graph> body, DefinitionOf(call));
+  FOLDC_ASSIGN_OR_RETURN(const std::vector<Datum> outputs, call.Evaluate(*body, call.inputs()));
+  for (int i = 0; i < std::ssize(outputs); ++i) FOLDC_RETURN_IF_ERROR(call.Return(outputs[i], i));
+  return absl::OkStatus();
 }
 
 absl::Status BatchNormalization(Call& call) {
@@ -102,7 +93,7 @@ absl::Status BatchNormalization(Call& call) {
   const IntSpan sample = IntSpan(input.shape()).subspan(1);
   const int64_t channels = Count(view.spatial ? sample.subspan(0, 1) : sample);
   FOLDC_ASSIGN_OR_RETURN(const auto parameters, ReadParameters(call, 4, channels));
-  if (view.training) return TrainBatchNorm(call, view, parameters);
+  if (view.training) return TrainBatchNorm(call);
   const Ints axes = AxesFrom(view.spatial ? 2 : input.rank(), input.rank());
   return call.ReturnOr(MapRows<double>(call, input, axes, [&](int64_t index, Row row) {
     const int64_t c = index % channels;

@@ -13,19 +13,6 @@ namespace {
 
 absl::Status Identity(Call& call) { return call.Return(call.inputs()[0]); }
 
-absl::Status Dropout(Call& call) {
-  const auto is_zero = [&](int index) { return call.KnownNumber(index).value_or(1) == 0; };
-  if (call.has(2) && !is_zero(2) && !is_zero(1))
-    return Declined("it is training, so draws random numbers");
-  if (call.wants(1)) {
-    if (call.opset() < 12)
-      return Declined("before opset 12, ONNX does not say what its mask holds");
-    FOLDC_RETURN_IF_ERROR(
-        call.ReturnOr(BroadcastTo(call, MakeScalar(DType::kBool, 1), call.input(0).shape()), 1));
-  }
-  return call.Return(call.input(0));
-}
-
 absl::Status ShapeOf(Call& call) {
   FOLDC_ASSIGN_OR_RETURN(const AxisRange range, ReadShapeRange(call));
   return call.Return(
@@ -115,7 +102,6 @@ constexpr auto kKernels = std::to_array<Kernel>({
     {"Cast", 1, CastTo, kAnyTensors},
     {"CastLike", 2, CastTo, kAnyTensors},
     {"ConstantOfShape", 1, ConstantOfShape},
-    {"Dropout", 1, Dropout},
     {"Flatten", 1, Reshape, kAnyTensors},
     {"Identity", 1, Identity, kAnyData},
     {"Range", 3, Range},

@@ -199,6 +199,15 @@ absl::Status Cast(StageBuilder& builder) {
   return absl::OkStatus();
 }
 
+absl::Status BitCast(StageBuilder& builder) {
+  const DType from = builder.dtype(0);
+  const DType to = builder.output_dtype();
+  if (ComputeType(from) != from || ComputeType(to) != to)
+    return Declined("kernels do not keep the bits of halves");
+  const std::string pattern = absl::StrCat("as_", ClType(to), "((", ClType(from), ")$0)");
+  return Pointwise(builder, [&](const Exprs& in) { return Call(to, pattern, in); });
+}
+
 absl::Status Where(StageBuilder& builder) {
   return Pointwise(builder, [](const Exprs& in) { return Select(in[0], in[1], in[2]); });
 }
@@ -208,6 +217,7 @@ absl::Status Where(StageBuilder& builder) {
 absl::Span<const OpStages> ElementwiseOps() {
   static const auto* const table = [] {
     auto* entries = new std::vector<OpStages>{
+        {"BitCast", BitCast},
         {"BitShift", BitShift},
         {"Cast CastLike", Cast},
         {"Clip", Clip},

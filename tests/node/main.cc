@@ -22,18 +22,28 @@ constexpr std::string_view kUsage =
 
 struct Mode {
   std::string_view name;
-  absl::Status (*run)(const NodeCase&);
+  std::vector<absl::Status> (*run)(absl::Span<const NodeCase>);
   int least_percent;  // Of all tests, that must pass.
 };
 
+template <absl::Status (*kRun)(const NodeCase&)>
+std::vector<absl::Status> OneByOne(absl::Span<const NodeCase> tests) {
+  std::vector<absl::Status> verdicts(tests.size());
+  std::ranges::transform(tests, verdicts.begin(), kRun);
+  return verdicts;
+}
+
 // The first three are the table's columns.
 constexpr auto kModes = std::to_array<Mode>({
-    {"evaluate", Evaluate, 95},
-    {"fold", Fold, 90},
-    {"compile", Compile, 75},
+    {"evaluate", OneByOne<Evaluate>, 95},
+    {"fold", OneByOne<Fold>, 90},
+    {"compile", OneByOne<Compile>, 75},
     {"opencl", RunOnDevice, 75},
 });
 constexpr int kColumns = 3;
+constexpr size_t kBatch = 64;
+
+bool IsWrong(const absl::Status& status) { return !status.ok() && !IsDeclined(status); }
 
 struct Tally {
   void Add(const absl::Status& status) {
@@ -81,12 +91,15 @@ bool RunMode(const Mode& mode, std::vector<std::string_view> words) {
   std::ranges::sample(folders, std::back_inserter(chosen), static_cast<int64_t>(sample),
                       std::mt19937(1));  // NOLINT(*-random-generator-seed)
   Tally tally;
-  for (const std::filesystem::path& folder : chosen) {
-    const absl::StatusOr<NodeCase> test = LoadCase(folder);
-    const absl::Status status = test.ok() ? mode.run(*test) : test.status();
-    tally.Add(status);
-    if (verbose || (!status.ok() && !IsDeclined(status)))
-      Print(folder.filename().string(), mode, status);
+  for (size_t first = 0; first < chosen.size(); first += kBatch) {
+    std::vector<NodeCase> tests;
+    for (const auto& folder : absl::MakeConstSpan(chosen).subspan(first, kBatch))
+      tests.push_back(LoadCase(folder).value());
+    const std::vector<absl::Status> verdicts = mode.run(tests);
+    for (size_t i = 0; i < tests.size(); ++i) {
+      tally.Add(verdicts[i]);
+      if (verbose || IsWrong(verdicts[i])) Print(tests[i].name, mode, verdicts[i]);
+    }
   }
   return Summarize(mode, tally, chosen.size() == all);
 }
@@ -105,8 +118,8 @@ absl::StatusOr<std::string> MakeTable() {
   for (const std::filesystem::path& folder : ListCases(FOLDC_NODE_TESTS)) {
     FOLDC_ASSIGN_OR_RETURN(const NodeCase test, LoadCase(folder));
     for (int column = 0; column < kColumns; ++column) {
-      const absl::Status status = kModes[column].run(test);
-      if (!status.ok() && !IsDeclined(status)) Print(test.name, kModes[column], status);
+      const absl::Status status = kModes[column].run({&test, 1})[0];
+      if (IsWrong(status)) Print(test.name, kModes[column], status);
       rows[test.op][column].Add(status);
       all[column].Add(status);
     }

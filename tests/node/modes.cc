@@ -37,6 +37,9 @@ absl::flat_hash_set<const Value*> ShapeDeciders(const Graph& graph) {
         node->outputs(), [&](const Value* output) { return deciders.contains(output); });
     if (decides && !IsAnyOf(*node, "Shape Size"))
       deciders.insert(node->inputs().begin(), node->inputs().end());
+    for (const Value* captured : decides ? node->CapturedValues() : std::vector<Value*>()) {
+      if (IsInteger(captured->dtype())) deciders.insert(captured);
+    }
     for (const Deciders& entry : kDeciders) {
       for (const char digit : IsAnyOf(*node, entry.ops) ? entry.inputs : "")
         deciders.insert(node->input(digit - '0'));
@@ -62,6 +65,32 @@ absl::StatusOr<Model> Lowered(const NodeCase& test, Feed& feed) {
   }
   Observer silent;
   return LowerForDevice(test.model, options, silent);
+}
+
+// Adds a test that compiles to `graph`, with inputs and outputs of its own.
+void Append(const NodeCase& test, Graph& graph, Feed& feed) {
+  Feed own;
+  const Model lowered = Lowered(test, own).value();
+  std::vector<Value*> inputs;
+  for (Port port : lowered.graph->input_ports()) {
+    const Datum& datum = own.at(port.name);
+    port.name = absl::StrCat(test.name, "/", port.name);
+    feed[port.name] = datum;
+    inputs.push_back(graph.AddInput(port));
+    inputs.back()->set_type(lowered.graph->inputs()[inputs.size() - 1]->type());
+  }
+  for (Value* output : InlineGraph(*lowered.graph, inputs, graph, nullptr).outputs) {
+    graph.AddOutput({.name = absl::StrCat("output", graph.outputs().size())}, output);
+  }
+}
+
+absl::StatusOr<std::vector<Datum>> Run(const Model& lowered, const Feed& feed) {
+  // To hand over a binary for the cache, PoCL compiles every kernel a second time.
+  static const absl::StatusOr<DeviceSetup> kSetup = SetUpDevice({.no_cache = true});
+  FOLDC_RETURN_IF_ERROR(kSetup.status());
+  Observer silent;
+  FOLDC_ASSIGN_OR_RETURN(const auto running, DeviceModel::Start(lowered, *kSetup, silent));
+  return running->Run(feed);
 }
 
 }  // namespace
@@ -96,17 +125,33 @@ absl::Status Compile(const NodeCase& test) {
       .status();
 }
 
-absl::Status RunOnDevice(const NodeCase& test) {
-  static const absl::StatusOr<DeviceSetup> kSetup = SetUpDevice({});
-  if (!kSetup.ok()) return Invalid(FormatError(kSetup.status()));
-  FOLDC_RETURN_IF_ERROR(Compile(test));
+std::vector<absl::Status> RunOnDevice(absl::Span<const NodeCase> tests) {
+  std::vector<absl::Status> verdicts;
+  std::vector<size_t> compiled;
+  Model all;
   Feed feed;
-  FOLDC_ASSIGN_OR_RETURN(const Model lowered, Lowered(test, feed));
-  Observer silent;
-  const auto running = DeviceModel::Start(lowered, *kSetup, silent);
-  const auto outputs = running.ok() ? (*running)->Run(feed) : running.status();
-  // What compiles must run.
-  return outputs.ok() ? CheckOutputs(test, *outputs) : Invalid(FormatError(outputs.status()));
+  for (const NodeCase& test : tests) {
+    verdicts.push_back(Compile(test));
+    if (!verdicts.back().ok()) continue;
+    compiled.push_back(verdicts.size() - 1);
+    Append(test, *all.graph, feed);
+  }
+  if (compiled.empty()) return verdicts;
+  const absl::StatusOr<std::vector<Datum>> outputs = Run(all, feed);
+  size_t first = 0;
+  for (const size_t index : compiled) {
+    const NodeCase& test = tests[index];
+    if (outputs.ok()) {
+      verdicts[index] =
+          CheckOutputs(test, absl::MakeConstSpan(*outputs).subspan(first, test.outputs.size()));
+      first += test.outputs.size();
+    } else {
+      // What compiles must run. Alone, the test at fault shows.
+      verdicts[index] =
+          tests.size() == 1 ? Invalid(FormatError(outputs.status())) : RunOnDevice({&test, 1})[0];
+    }
+  }
+  return verdicts;
 }
 
 }  // namespace foldc

@@ -13,7 +13,8 @@ absl::Status Fold(const NodeCase& test);
 
 // These two make constants of the inputs that decide shapes or axes. Compiling needs no device.
 absl::Status Compile(const NodeCase& test);
-absl::Status RunOnDevice(const NodeCase& test);
+// Runs the tests side by side in one model, since each OpenCL program takes long to build.
+std::vector<absl::Status> RunOnDevice(absl::Span<const NodeCase> tests);
 
 }  // namespace foldc
 

@@ -47,7 +47,30 @@ absl::Status GlobalLpPool(Body& body) {
   return body.Return({Power(sum, 1 / p).Like(body.in(0))});
 }
 
+absl::Status TrainingBatchNorm(Body& body) {
+  const BatchNormView view = ReadBatchNorm(body);
+  if (!view.training || body.opset() < 14 || body.rank(0) < 2) {
+    return Declined("foldc does not know this form of batch normalisation");
+  }
+  const Term x = Widened(body);
+  Ints others = AllAxes(body.rank(0));
+  others.erase(others.begin() + 1);
+  const Term mean = x.Reduce("ReduceMean", others, true);
+  const Term centred = x - mean;
+  const Term variance = (centred * centred).Reduce("ReduceMean", others, true);
+  const Shape channels = ShapeAlong(body.rank(0), 1, body.dim(0, 1));
+  const auto parameter = [&](int index) { return body.in(index).Like(x).Reshape(channels); };
+  const auto running = [&](int index, Term current) {
+    return ((parameter(index) * view.momentum) + (current * (1 - view.momentum)))
+        .Reshape({channels[1]})
+        .Like(body.in(index));
+  };
+  const Term y = (centred / (variance + view.epsilon).Apply("Sqrt") * parameter(1)) + parameter(2);
+  return body.Return({y.Like(body.in(0)), running(3, mean), running(4, variance)});
+}
+
 constexpr auto kDefinitions = std::to_array<Definition>({
+    {"BatchNormalization", 5, TrainingBatchNorm},
     {"GlobalLpPool", 1, GlobalLpPool},
     {"LRN", 1, Lrn},
     {"LpNormalization", 1, LpNormalization},
