@@ -26,7 +26,7 @@ bool FitsOneKernel(const Stage& first, const Stage& second) {
     for (const Store& store : stage->stores) {
       fields.insert(store.field);
       roots.insert(roots.end(), store.index.begin(), store.index.end());
-      roots.push_back(store.value);
+      if (!store.value.is_null()) roots.push_back(store.value);
     }
   }
   return fields.size() <= kMaxFusedFields && Subexpressions(roots).size() <= kMaxFusedSize;

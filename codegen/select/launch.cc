@@ -27,7 +27,7 @@ std::vector<Launch> SelectKernels(const Stage& stage, const Selection& selection
     case Stage::Kind::kReduce:
       return {SelectReduce(stage, selection)};
     case Stage::Kind::kAttention:
-      return {};
+      return {SelectAttention(stage, selection)};
     case Stage::Kind::kConcat:
       return SelectConcat(stage, selection);
     case Stage::Kind::kContraction:

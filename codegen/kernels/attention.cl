@@ -1,0 +1,66 @@
+// A TEAM of work-items computes one row of attention. Each takes every TEAM-th key and keeps a
+// running softmax: its greatest score so far, and sums that are weighted relative to that.
+#define TEAMS (GROUP / TEAM)
+#define LOAD_CHUNK(operand, row, chunk) \
+  (NAME(operand)(ARGS, batch, row, chunk, elements), (float8)(LIST_8(elements)))
+
+kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void NAME(entry)(KERNEL_PARAMS) {
+  const int id = get_local_id(0);
+  const int member = id / TEAMS;
+  const int own = get_group_id(0) * TEAMS + id % TEAMS;
+  const int batch = min(own, BATCHES * ROWS - 1) / ROWS;
+  const int row = own % ROWS;
+
+  float elements[8];
+  float8 query[DEPTH_CHUNKS];
+  float8 sums[COLUMN_CHUNKS];
+  UNROLL for (int i = 0; i < DEPTH_CHUNKS; ++i) query[i] = LOAD_CHUNK(QUERY, row, i);
+  UNROLL for (int i = 0; i < COLUMN_CHUNKS; ++i) sums[i] = 0;
+  float greatest = -FLT_MAX;
+  float total = 0;
+  for (int key = member; key < KEYS; key += TEAM) {
+    float8 products = 0;
+    UNROLL for (int i = 0; i < DEPTH_CHUNKS; ++i) products += query[i] * LOAD_CHUNK(KEY, key, i);
+    const float4 pairs = products.lo + products.hi;
+    float score = pairs.x + pairs.y + (pairs.z + pairs.w);
+    NAME(score)(ARGS, batch, row, key, &score);
+    if (score > greatest) {
+      const float fade = exp(greatest - score);
+      UNROLL for (int i = 0; i < COLUMN_CHUNKS; ++i) sums[i] *= fade;
+      total *= fade;
+      greatest = score;
+    }
+    const float weight = exp(score - greatest);
+    total += weight;
+    UNROLL for (int i = 0; i < COLUMN_CHUNKS; ++i) sums[i] += weight * LOAD_CHUNK(VALUE, key, i);
+  }
+
+  float share = 1 / total;
+#if TEAM > 1
+  local float2 states[GROUP];
+  local float8 parts[GROUP];
+  states[id] = (float2)(greatest, total);
+  barrier(CLK_LOCAL_MEM_FENCE);
+  float overall = greatest;
+  for (int other = id % TEAMS; other < GROUP; other += TEAMS) overall = fmax(overall, states[other].x);
+  total = 0;
+  for (int other = id % TEAMS; other < GROUP; other += TEAMS) {
+    total += states[other].y * exp(states[other].x - overall);
+  }
+  share = exp(greatest - overall) / total;
+#endif
+  UNROLL for (int i = 0; i < COLUMN_CHUNKS; ++i) {
+    float8 sum = sums[i] * share;
+#if TEAM > 1
+    barrier(CLK_LOCAL_MEM_FENCE);
+    parts[id] = sum;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    if (member == 0) UNROLL for (int other = 1; other < TEAM; ++other) sum += parts[id + other * TEAMS];
+#endif
+    const float results[8] = {sum.s0, sum.s1, sum.s2, sum.s3, sum.s4, sum.s5, sum.s6, sum.s7};
+    if (member == 0 && own < BATCHES * ROWS) NAME(store)(ARGS, batch, row, i, results);
+  }
+}
+
+#undef TEAMS
+#undef LOAD_CHUNK

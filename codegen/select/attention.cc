@@ -1,0 +1,153 @@
+// Attention in one kernel: the softmax is kept running, so the weights never reach memory.
+#include <bit>
+
+#include "codegen/expr/index.h"
+#include "codegen/expr/value.h"
+#include "codegen/select/chunks.h"
+#include "codegen/select/tiling.h"
+
+namespace foldc {
+namespace {
+
+constexpr int64_t kChunk = 8;  // Elements.
+
+class AttentionSelector {
+ public:
+  AttentionSelector(const Stage& stage, const Selection& selection)
+      : stage_(stage),
+        attention_(stage.attention),
+        selection_(selection),
+        batches_(Count(ExtentsOf(attention_.batch))),
+        rows_(ExtentOf(attention_.row)),
+        keys_(ExtentOf(attention_.key)) {}
+
+  Launch Run() && {
+    writer_.Define("ROWS", rows_);
+    writer_.Define("KEYS", keys_);
+    writer_.Define("COLUMNS", ExtentOf(attention_.column));
+    launch_.flops =
+        2 * batches_ * rows_ * keys_ * (ExtentOf(attention_.depth) + ExtentOf(attention_.column));
+    if (selection_.has_tensor_cores() && selection_.options.precision == Precision::kFp16) {
+      WriteForTensorCores();
+    } else {
+      WritePortable();
+    }
+    return std::move(launch_);
+  }
+
+ private:
+  Substitution InBatch() const {
+    return {attention_.batch, Unflatten(Variable("batch", batches_), ExtentsOf(attention_.batch))};
+  }
+
+  // Chunk `chunk` along `inner` of row `row` along `outer`; zeros past the end.
+  Exprs ChunkOf(Expr operand, Expr outer, Expr inner, int64_t chunks) const {
+    Exprs lanes;
+    for (int64_t lane = 0; lane < kChunk; ++lane) {
+      const Expr position = (Variable("chunk", chunks) * kChunk) + lane;
+      Substitution at = InBatch();
+      at.Bind({outer, inner}, {LoopVariable("row", ExtentOf(outer)), position});
+      lanes.push_back(Select(Below(position, ExtentOf(inner)), at(operand), Zero(operand->type)));
+    }
+    return lanes;
+  }
+
+  // Calls `add` with the name and the chunk of each operand.
+  void AddOperands(int64_t depth_chunks, int64_t column_chunks,
+                   absl::FunctionRef<void(std::string_view, const Exprs&)> add) {
+    add("QUERY", ChunkOf(attention_.query, attention_.row, attention_.depth, depth_chunks));
+    add("KEY", ChunkOf(attention_.keys, attention_.key, attention_.depth, depth_chunks));
+    add("VALUE", ChunkOf(attention_.value, attention_.key, attention_.column, column_chunks));
+    writer_.Define("DEPTH_CHUNKS", depth_chunks);
+    writer_.Define("COLUMN_CHUNKS", column_chunks);
+  }
+
+  // Turns `lanes` similarities, of the keys from vector * lanes on, into scores in place.
+  void AddScores(int64_t lanes, int64_t padded_keys) {
+    Exprs scores;
+    for (int64_t lane = 0; lane < lanes; ++lane) {
+      const Expr key = (LoopVariable("vector", padded_keys / lanes) * lanes) + lane;
+      Substitution at = InBatch();
+      at.Bind({attention_.row, attention_.key, attention_.product},
+              {Variable("row", rows_), key,
+               Placeholder(absl::StrCat("scores[", lane, "]"), DType::kFloat32)});
+      scores.push_back(Select(Below(key, keys_), at(attention_.score), Lowest(DType::kFloat32)));
+    }
+    writer_.AddAccessor("score", "int batch, int row, int vector, float* scores",
+                        AssignEach("scores", scores));
+  }
+
+  void AddStore(int64_t lanes) {
+    const int64_t columns = ExtentOf(attention_.column);
+    std::vector<Store> stores;
+    for (int64_t lane = 0; lane < lanes; ++lane) {
+      const Expr column = (Variable("vector", CeilDiv(columns, lanes)) * lanes) + lane;
+      Point point{.at = InBatch(), .inside = Below(column, columns)};
+      point.at.Bind({attention_.row, attention_.column, attention_.result},
+                    {Variable("row", rows_), column,
+                     Placeholder(absl::StrCat("sums[", lane, "]"), DType::kFloat32)});
+      for (const Store& store : stage_.stores) stores.push_back(point.Place(store));
+    }
+    writer_.AddAccessor("store", "int batch, int row, int vector, const float* sums", {},
+                        std::move(stores));
+  }
+
+  void WritePortable() {
+    const int64_t column_chunks = CeilDiv(ExtentOf(attention_.column), kChunk);
+    AddOperands(CeilDiv(ExtentOf(attention_.depth), kChunk), column_chunks,
+                [&](std::string_view name, const Exprs& lanes) {
+                  writer_.AddAccessor(name, "int batch, int row, int chunk, float* elements",
+                                      AssignEach("elements", lanes));
+                });
+    AddScores(1, keys_);
+    AddStore(kChunk);
+    int64_t team = 1;
+    const int64_t wanted_items =
+        selection_.is_cpu() ? 0 : int64_t{256} * selection_.target.compute_units;
+    while (team < 8 && team * batches_ * rows_ < wanted_items) team *= 2;
+    const int64_t group = selection_.is_cpu() ? 1 : 128;
+    writer_.Define("BATCHES", batches_);
+    writer_.Define("TEAM", team);
+    writer_.Define("GROUP", group);
+    SetGrid(launch_, CeilDiv(batches_ * rows_, group / team), group);
+    launch_.local_memory_bytes = team > 1 ? group * (kChunk + 2) * 4 : 0;
+    writer_.Finish("attention", "attention.cl");
+  }
+
+  void WriteForTensorCores() {
+    constexpr int64_t kBlock = 64;  // Rows of a work-group, and keys of a step.
+    const auto chunks_of = [](Expr axis) {
+      return static_cast<int64_t>(
+          std::bit_ceil(std::max<uint64_t>(CeilDiv(ExtentOf(axis), kChunk), 4)));
+    };
+    const int64_t depth_chunks = chunks_of(attention_.depth);
+    const int64_t column_chunks = chunks_of(attention_.column);
+    AddOperands(depth_chunks, column_chunks, [&](std::string_view name, const Exprs& lanes) {
+      AddChunkSource(name, "int batch, int row, int step, int chunk", lanes, writer_, selection_);
+    });
+    AddScores(2, RoundUp(keys_, kBlock));
+    AddStore(2);
+    writer_.Define("HALVES", 1);
+    writer_.Define("BLOCK", kBlock);
+    SetGrid(launch_, batches_ * CeilDiv(rows_, kBlock), 2 * kBlock);
+    launch_.local_memory_bytes = kBlock * ((3 * depth_chunks) + (2 * column_chunks)) * kChunkBytes;
+    writer_.Finish("attention", "attention_tensor_cores.cl");
+  }
+
+  const Stage& stage_;
+  const Attention& attention_;
+  const Selection& selection_;
+  int64_t batches_;
+  int64_t rows_;
+  int64_t keys_;
+  Launch launch_;
+  KernelWriter writer_{selection_, launch_};
+};
+
+}  // namespace
+
+Launch SelectAttention(const Stage& stage, const Selection& selection) {
+  return AttentionSelector(stage, selection).Run();
+}
+
+}  // namespace foldc
