@@ -207,6 +207,7 @@ void ScheduleBuilder::AddSignature(Pipeline pipeline) {
     schedule_.parameter_bytes = std::max(schedule_.parameter_bytes, ParameterBytes(launch));
     schedule_.needs_double |= launch.needs_double;
     if (launch.tunable.key.empty()) continue;
+    absl::StrAppend(&step.label, " (", launch.tunable.key, "; ", launch.tunable.chosen, ")");
     launch.tunable.schedule = static_cast<int>(compiled_.plan.schedules.size());
     launch.tunable.signature = static_cast<int>(schedule_.steps.size());
     launch.tunable.step = index;

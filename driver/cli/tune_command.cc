@@ -28,6 +28,7 @@ class TuneCommand : public Command {
     DeclareDeviceFlags(flags, request_.device, /*allows_evaluator=*/false);
     flags.Add({"--rounds", "N", "The most variants to try for each kernel (default: 16)"},
               request_.rounds);
+    flags.Add({"--verbose", "", "Print the time of every variant"}, request_.verbose);
   }
 
   absl::Status Run(Console& console) override {

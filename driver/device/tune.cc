@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "absl/strings/str_format.h"
 #include "driver/compare.h"
 #include "driver/device/timing.h"
 
@@ -21,8 +22,12 @@ struct Contest {
 
 class Tuner {
  public:
-  Tuner(const Job& job, const Model& lowered, DeviceSetup setup, Observer& observer)
-      : job_(job), lowered_(lowered), setup_(std::move(setup)), observer_(observer) {
+  Tuner(const Job& job, const Model& lowered, DeviceSetup setup, bool verbose, Observer& observer)
+      : job_(job),
+        lowered_(lowered),
+        setup_(std::move(setup)),
+        verbose_(verbose),
+        observer_(observer) {
     setup_.session.cache_folder.clear();  // Most of these programs never run again.
     tolerance_ = ToleranceOf(*job.model.graph);
     if (setup_.codegen.precision != Precision::kFp32) {
@@ -68,7 +73,7 @@ class Tuner {
   }
 
   // The seconds that one call spends on each key's present variant.
-  static absl::StatusOr<std::map<Trial, double>> TimeVariants(DeviceModel& model) {
+  absl::StatusOr<std::map<Trial, double>> TimeVariants(DeviceModel& model) {
     // Building leaves the device idle, so its clocks need some load to rise again.
     constexpr double kWarmSeconds = 0.1;
     int runs = 0;
@@ -79,6 +84,10 @@ class Tuner {
                            model.TimeSteps(std::clamp(runs, 3, 31)));
     std::map<Trial, double> seconds;
     for (const Tunable& tunable : model.compiled().tunables) {
+      if (verbose_ && !seconds.contains({tunable.key, tunable.chosen})) {
+        observer_.Note(absl::StrFormat("%s | %s | %.2f us", tunable.key, tunable.chosen,
+                                       steps[tunable.step] * 1e6));
+      }
       seconds[{tunable.key, tunable.chosen}] += steps[tunable.step];
     }
     return seconds;
@@ -138,6 +147,7 @@ class Tuner {
   const Job& job_;
   const Model& lowered_;
   DeviceSetup setup_;
+  bool verbose_;
   Observer& observer_;
   double tolerance_ = 0;
   std::vector<Datum> reference_;
@@ -151,7 +161,9 @@ absl::StatusOr<TuneResult> Tune(const Job& job, const TuneRequest& request, Obse
   FOLDC_ASSIGN_OR_RETURN(DeviceSetup setup, SetUpDevice(request.device));
   FOLDC_ASSIGN_OR_RETURN(const Model lowered,
                          About(job.path, LowerForDevice(job.model, PinnedToFeed(job), observer)));
-  return About(job.path, Tuner(job, lowered, std::move(setup), observer).Run(request.rounds));
+  return About(
+      job.path,
+      Tuner(job, lowered, std::move(setup), request.verbose, observer).Run(request.rounds));
 }
 
 }  // namespace foldc

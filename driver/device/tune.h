@@ -12,7 +12,8 @@ namespace foldc {
 
 struct TuneRequest {
   DeviceRequest device;
-  int64_t rounds = 16;  // The most variants that are tried for one kernel, beside its default.
+  int64_t rounds = 16;   // The most variants that are tried for one kernel, beside its default.
+  bool verbose = false;  // Tells the observer every time that is measured.
 };
 
 struct TuneResult {
