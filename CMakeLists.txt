@@ -22,6 +22,7 @@ find_package(Eigen3 CONFIG REQUIRED)
 find_package(CLI11 CONFIG REQUIRED)
 find_package(OpenCL REQUIRED)
 find_package(Threads REQUIRED)
+find_program(FOLDC_PYTHON python3 REQUIRED)
 
 include(cmake/targets.cmake)
 

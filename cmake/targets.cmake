@@ -43,7 +43,8 @@ function(foldc_library name)
 endfunction()
 
 # Adds to `target` the function `std::string_view foldc::<function>(std::string_view path)`, which
-# returns the text of one of the files, by its path from the project's root, or "".
+# returns the text of one of the files, by its path from the project's root, or "". A file
+# from outside the sources goes by its name alone.
 function(foldc_embed_text target function)
   set(output ${CMAKE_CURRENT_BINARY_DIR}/${function}.cc)
   add_custom_command(OUTPUT ${output}

@@ -14,3 +14,4 @@ set_source_files_properties(cli/command_line.cc PROPERTIES
 add_executable(foldc cli/main.cc)
 target_link_libraries(foldc PRIVATE foldc_driver)
 target_precompile_headers(foldc REUSE_FROM foldc_pch)
+include(report/page.cmake)

@@ -15,6 +15,8 @@ namespace foldc {
 
 // Indented, with every field, named as in the .proto file.
 absl::StatusOr<std::string> ToJson(const google::protobuf::Message& message);
+// The same without white space.
+absl::StatusOr<std::string> ToCompactJson(const google::protobuf::Message& message);
 
 // Skips the fields that it does not know.
 absl::Status FromJson(std::string_view json, google::protobuf::Message& message);

@@ -9,6 +9,7 @@ absl::Span<const CommandEntry> AllCommands() {
       {"run", "Run a model on input files", MakeRunCommand},
       {"verify", "Check the optimised and the OpenCL results against the original",
        MakeVerifyCommand},
+      {"inspect", "Show what became of each node, and why not more", MakeInspectCommand},
       {"bench", "Time a model on an OpenCL device", MakeBenchCommand},
       {"tune", "Find the fastest variant of each kernel on a device", MakeTuneCommand},
       {"devices", "List the OpenCL devices", MakeDevicesCommand},

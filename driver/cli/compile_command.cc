@@ -3,6 +3,7 @@
 #include "driver/cli/commands.h"
 #include "driver/cli/device_flags.h"
 #include "driver/cli/model_flags.h"
+#include "driver/cli/report_flag.h"
 #include "driver/device/compile.h"
 #include "driver/table.h"
 #include "runtime/session.h"
@@ -56,6 +57,7 @@ class CompileCommand : public Command {
         request_.weights);
     flags.Add({"--depfile", "FILE", "Write the files that NAME.cc depends on, in make's syntax"},
               request_.depfile);
+    DeclareReportFlag(flags, request_.report_path);
   }
 
   absl::Status Run(Console& console) override {

@@ -6,7 +6,9 @@
 #include "compiler/io/model_writer.h"
 #include "driver/cli/commands.h"
 #include "driver/cli/optimize_flags.h"
+#include "driver/cli/report_flag.h"
 #include "driver/optimize/summary.h"
+#include "driver/report/report_file.h"
 #include "driver/table.h"
 #include "driver/usage.h"
 
@@ -39,7 +41,10 @@ absl::StatusOr<OptimizeResult> OptimizeAndCheck(Model& model, const OptimizeOpti
 
 class OptimizeCommand : public Command {
  public:
-  void Declare(Flags& flags) override { flags_.Declare(flags); }
+  void Declare(Flags& flags) override {
+    flags_.Declare(flags);
+    DeclareReportFlag(flags, report_path_);
+  }
 
   absl::Status Run(Console& console) override {
     if (flags_.lists_passes()) {
@@ -54,6 +59,11 @@ class OptimizeCommand : public Command {
     FOLDC_ASSIGN_OR_RETURN(model_, LoadModel(flags_.model_path()));
     FOLDC_ASSIGN_OR_RETURN(OptimizeOptions options, flags_.Options(model_, console));
     if (!output.empty()) options.spill_folder = (output.parent_path() / ".").string();
+    std::optional<AtomicFile> report;
+    if (!report_path_.empty()) {
+      FOLDC_ASSIGN_OR_RETURN(AtomicFile staged, StageReport(report_path_, model_, options));
+      report.emplace(std::move(staged));
+    }
     const absl::StatusOr<OptimizeResult> result =
         OptimizeAndCheck(model_, options, flags_.Check(), console);
     if (!result.ok()) return WithSubject(result.status(), flags_.model_path());
@@ -65,8 +75,9 @@ class OptimizeCommand : public Command {
       console.Begin("saving");
       FOLDC_ASSIGN_OR_RETURN(saved, SaveModel(model_, output, saving));
     }
+    if (report) FOLDC_RETURN_IF_ERROR(report->Commit());
     if (!flags_.is_quiet()) Summarize(result->journal, saved, console);
-    if (output.empty()) console.Note("nothing was written; name an output with -o");
+    if (output.empty() && !report) console.Note("nothing was written; name an output with -o");
     return absl::OkStatus();
   }
 
@@ -81,6 +92,7 @@ class OptimizeCommand : public Command {
   }
 
   OptimizeFlags flags_;
+  std::string report_path_;
   Model model_;
 };
 

@@ -9,6 +9,7 @@
 #include "compiler/io/mapped_file.h"
 #include "driver/device/job.h"
 #include "driver/device/runner_build.h"
+#include "driver/report/report_file.h"
 #include "driver/tensor_file.h"
 #include "driver/usage.h"
 
@@ -106,6 +107,18 @@ absl::StatusOr<std::vector<fs::path>> WriteRunner(const EmittedRunner& runner,
   return WriteTogether(folder, files);
 }
 
+absl::StatusOr<std::optional<AtomicFile>> StageRequestedReport(const CompileRequest& request,
+                                                               const Model& model,
+                                                               OptimizeOptions options,
+                                                               const runtime::Plan& plan) {
+  if (request.report_path.empty()) return std::nullopt;
+  FOLDC_RETURN_IF_ERROR(MakeFolder(request.folder));  // The report may be meant to lie there.
+  FOLDC_ASSIGN_OR_RETURN(const auto sets, ShapeSets(options.input_shapes));
+  options.input_shapes = sets[0];
+  options.for_device = true;
+  return StageReport(request.report_path, model, options, &plan);
+}
+
 }  // namespace
 
 absl::StatusOr<CompiledModel> CompileShapeSets(const Model& model, const OptimizeOptions& options,
@@ -126,16 +139,23 @@ absl::StatusOr<CompiledModel> CompileShapeSets(const Model& model, const Optimiz
 }
 
 absl::StatusOr<CompileResult> Compile(const CompileRequest& request, Observer& observer) {
+  observer.Begin("loading the model");
+  FOLDC_ASSIGN_OR_RETURN(const Model model, LoadModel(request.model_path));
+  return Compile(model, request, observer);
+}
+
+absl::StatusOr<CompileResult> Compile(const Model& model, const CompileRequest& request,
+                                      Observer& observer) {
   FOLDC_ASSIGN_OR_RETURN(const CodegenOptions codegen,
                          ResolveKernelRequest(request.kernels, nullptr));
-  observer.Begin("loading the model");
   const fs::path model_path = request.model_path;
-  FOLDC_ASSIGN_OR_RETURN(const Model model, LoadModel(model_path));
   FOLDC_ASSIGN_OR_RETURN(const OptimizeOptions options,
                          ResolveRequest(request.model, *model.graph));
   FOLDC_ASSIGN_OR_RETURN(
       CompiledModel compiled,
       About(request.model_path, CompileShapeSets(model, options, codegen, observer)));
+  FOLDC_ASSIGN_OR_RETURN(std::optional<AtomicFile> report,
+                         StageRequestedReport(request, model, options, compiled.plan));
 
   observer.Begin("writing the runner");
   EmitOptions emit{.name = request.name.empty() ? model_path.stem().string() : request.name,
@@ -149,6 +169,10 @@ absl::StatusOr<CompileResult> Compile(const CompileRequest& request, Observer& o
   const fs::path folder = request.folder;
   CompileResult result{.identifier = runner.identifier, .plan = std::move(compiled.plan)};
   FOLDC_ASSIGN_OR_RETURN(result.files, WriteRunner(runner, folder, observer));
+  if (report) {
+    FOLDC_RETURN_IF_ERROR(report->Commit());
+    result.files.emplace_back(request.report_path);
+  }
   if (!request.depfile.empty()) {
     FOLDC_RETURN_IF_ERROR(WriteFileAtomically(
         request.depfile, DepfileText(folder / (runner.stem + ".cc"), model, request)));

@@ -20,6 +20,7 @@ struct CompileRequest {
   std::string name;              // If empty, the stem of the model's file.
   std::string weights = "auto";  // Or "embed", "file".
   std::string depfile;           // If given, receives the files that NAME.cc depends on.
+  std::string report_path;       // If given, receives a report on the first shape set.
   bool build = false;
 };
 
@@ -30,6 +31,9 @@ struct CompileResult {
 };
 
 absl::StatusOr<CompileResult> Compile(const CompileRequest& request, Observer& observer);
+// The same, if the request's model is loaded already.
+absl::StatusOr<CompileResult> Compile(const Model& model, const CompileRequest& request,
+                                      Observer& observer);
 
 // The plan for a loaded model, with a signature for each shape set in `options`.
 absl::StatusOr<CompiledModel> CompileShapeSets(const Model& model, const OptimizeOptions& options,

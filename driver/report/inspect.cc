@@ -1,0 +1,41 @@
+#include "driver/report/inspect.h"
+
+namespace foldc {
+namespace {
+
+constexpr int kProfiledRuns = 9;
+
+}  // namespace
+
+absl::Status AddKernels(const Model& loaded, const OptimizeOptions& options, KernelRequest request,
+                        Inspection& inspection, Observer& observer) {
+  request.targets.resize(1, "gpu");
+  FOLDC_ASSIGN_OR_RETURN(const CodegenOptions codegen, ResolveKernelRequest(request, nullptr));
+  const auto compile = [&]() -> absl::StatusOr<CompiledModel> {
+    FOLDC_ASSIGN_OR_RETURN(const Model lowered, LowerForDevice(loaded, options, observer));
+    observer.Begin("generating kernels");
+    return BuildPlan({lowered.graph.get()}, codegen);
+  };
+  if (const absl::StatusOr<CompiledModel> compiled = compile(); compiled.ok()) {
+    inspection.AddPlan(compiled->plan);
+  } else {
+    inspection.AddPlanProblem(compiled.status());
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<Inspection> InspectProfiled(const Job& job, const DeviceRequest& request,
+                                           Observer& observer) {
+  const OptimizeOptions options = PinnedToFeed(job);
+  FOLDC_ASSIGN_OR_RETURN(const DeviceSetup setup, SetUpDevice(request));
+  FOLDC_ASSIGN_OR_RETURN(const Model lowered, LowerForDevice(job.model, options, observer));
+  FOLDC_ASSIGN_OR_RETURN(const auto model, DeviceModel::Start(lowered, setup, observer));
+  observer.Begin("timing kernels");
+  FOLDC_RETURN_IF_ERROR(model->Run(job.feed).status());
+  FOLDC_ASSIGN_OR_RETURN(std::vector<double> seconds, model->TimeSteps(kProfiledRuns));
+  FOLDC_ASSIGN_OR_RETURN(Inspection inspection, Inspection::Of(job.model, options));
+  inspection.AddPlan(model->compiled().plan, {setup.device.name, std::move(seconds)});
+  return inspection;
+}
+
+}  // namespace foldc

@@ -1,0 +1,36 @@
+#include "driver/report/report_file.h"
+
+#include "driver/device/job.h"
+#include "driver/usage.h"
+
+namespace foldc {
+
+absl::StatusOr<AtomicFile> CreateReportFile(const std::filesystem::path& path,
+                                            const Model& loaded) {
+  for (const std::string& file : loaded.files) {
+    if (std::error_code missing; std::filesystem::equivalent(path, file, missing)) {
+      return WithRemedy(BadUsage("the report would replace ", Quoted(file)), "name another file");
+    }
+  }
+  return AtomicFile::Create(path);
+}
+
+absl::StatusOr<AtomicFile> StageReport(const std::filesystem::path& path, const Model& loaded,
+                                       const OptimizeOptions& options, const runtime::Plan* plan) {
+  const std::optional<report::Format> format = report::FormatNamed(path.extension().string());
+  if (!format) {
+    return WithRemedy(
+        BadUsage("the name ", Quoted(path.string()), " does not tell the report's format"),
+        "end it in .json, .html, .dot or .txt");
+  }
+  FOLDC_ASSIGN_OR_RETURN(AtomicFile file, CreateReportFile(path, loaded));
+  FOLDC_ASSIGN_OR_RETURN(Inspection inspection,
+                         About(loaded.files[0], Inspection::Of(loaded, options)));
+  if (plan != nullptr) inspection.AddPlan(*plan);
+  FOLDC_ASSIGN_OR_RETURN(const std::string text, inspection.Render(*format));
+  FOLDC_RETURN_IF_ERROR(file.Write(text));
+  FOLDC_RETURN_IF_ERROR(file.Flush());
+  return file;
+}
+
+}  // namespace foldc
