@@ -34,6 +34,8 @@ dependencies:
   - ruff
   - mypy
   - selenium
+  - libjpeg-turbo
+  - wheel
   - pip
   - pip:
       # For dagre.js, the graph layout library that HTML reports embed.

@@ -1,6 +1,5 @@
 # The installed tree is relocatable. Bundled libraries lie in lib/foldc, where they hide none of
 # the system's. The OpenCL loader is never bundled: only the system's knows the system's drivers.
-find_program(FOLDC_PYTHON python3 REQUIRED)
 
 # The compiler adds the environment to every search path, so the path is set anew.
 function(foldc_install_relocatable target folder search_path component)
@@ -16,3 +15,16 @@ install(FILES LICENSE DESTINATION share/doc/foldc COMPONENT program)
 install(CODE "execute_process(COMMAND_ERROR_IS_FATAL ANY COMMAND [[${FOLDC_PYTHON}]]
   [[${PROJECT_SOURCE_DIR}/tools/bundle.py]] [[$<TARGET_FILE:foldc>]]
   \"\$ENV{DESTDIR}\${CMAKE_INSTALL_PREFIX}\")" COMPONENT program)
+
+foldc_install_relocatable(foldc_api lib $ORIGIN/foldc development)
+install(DIRECTORY driver/api/foldc DESTINATION include COMPONENT development)
+
+include(CMakePackageConfigHelpers)
+write_basic_package_version_file(foldcConfigVersion.cmake
+  COMPATIBILITY AnyNewerVersion ARCH_INDEPENDENT)
+install(FILES cmake/package/foldcConfig.cmake cmake/package/foldcAddModel.cmake
+  ${PROJECT_BINARY_DIR}/foldcConfigVersion.cmake
+  DESTINATION lib/cmake/foldc COMPONENT development)
+
+install(FILES README.md DESTINATION share/doc/foldc COMPONENT documents)
+install(DIRECTORY docs examples DESTINATION share/doc/foldc COMPONENT documents)

@@ -15,3 +15,6 @@ add_executable(foldc cli/main.cc)
 target_link_libraries(foldc PRIVATE foldc_driver)
 target_precompile_headers(foldc REUSE_FROM foldc_pch)
 include(report/page.cmake)
+
+set_source_files_properties(api/foldc.cc PROPERTIES HEADER_FILE_ONLY ON)
+add_subdirectory(api)
