@@ -1,0 +1,124 @@
+"""foldc's own commands."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, overload
+
+from ._program import flag, flags, optimized, run, scratch, shape_flags
+
+if TYPE_CHECKING:
+    from onnx import ModelProto
+
+    from ._program import Model, Shapes, StrPath
+
+
+@overload
+def optimize(
+    model: Model,
+    output: None = None,
+    *,
+    input_shapes: Shapes | None = ...,
+    input_values: Mapping[str, Any] | None = ...,
+    freeze_initializers: bool = ...,
+    size_threshold: int | None = ...,
+    skip_passes: Sequence[str] = ...,
+    check: bool = ...,
+    report: StrPath | None = ...,
+    extra_args: Sequence[str] = ...,
+) -> ModelProto: ...
+
+
+@overload
+def optimize(
+    model: Model,
+    output: StrPath,
+    *,
+    input_shapes: Shapes | None = ...,
+    input_values: Mapping[str, Any] | None = ...,
+    freeze_initializers: bool = ...,
+    size_threshold: int | None = ...,
+    skip_passes: Sequence[str] = ...,
+    check: bool = ...,
+    report: StrPath | None = ...,
+    extra_args: Sequence[str] = ...,
+) -> None: ...
+
+
+def optimize(
+    model: Model,
+    output: StrPath | None = None,
+    *,
+    input_shapes: Shapes | None = None,
+    input_values: Mapping[str, Any] | None = None,
+    freeze_initializers: bool = False,
+    size_threshold: int | None = None,
+    skip_passes: Sequence[str] = (),
+    check: bool = False,
+    report: StrPath | None = None,
+    extra_args: Sequence[str] = (),
+) -> ModelProto | None:
+    """Folds and simplifies `model`. Returns the result, or writes it to `output`.
+
+    The arguments are the flags of `foldc optimize`; `extra_args` passes any other. From path to
+    path, the model never enters this process's memory. Raises FoldcError.
+    """
+    with scratch() as files:
+        arguments = [
+            *shape_flags("--input-shape", input_shapes),
+            *files.array_flags("--input-value", input_values),
+            *flag("--freeze-initializers", freeze_initializers),
+            *flag("--size-threshold", size_threshold),
+            *flags("--skip-pass", skip_passes),
+            *flag("--check", check),
+            *flag("--report", report),
+            *extra_args,
+        ]
+        source = files.model_file(model)
+        if output is None:
+            return optimized(files, source, arguments)
+        run("optimize", source, "-o", Path(output).absolute(), *arguments)
+        return None
+
+
+def compile(
+    model: Model,
+    folder: StrPath,
+    *,
+    name: str | None = None,
+    input_shapes: Shapes | Sequence[Shapes] | None = None,
+    input_values: Mapping[str, Any] | None = None,
+    precision: Literal["fp32", "tf32", "fp16"] = "fp32",
+    storage: Literal["buffer", "image"] = "buffer",
+    targets: Sequence[Literal["nvidia", "gpu", "cpu"]] = (),
+    tuning: StrPath | None = None,
+    weights: Literal["auto", "embed", "file"] = "auto",
+    build: bool = False,
+    report: StrPath | None = None,
+    extra_args: Sequence[str] = (),
+) -> None:
+    """Writes the OpenCL runner NAME.h and NAME.cc into `folder`; `build` adds NAME_runner.
+
+    The arguments are the flags of `foldc compile`. A list of `input_shapes` makes a runner that
+    takes each set. NAME defaults to the file's stem, or "model" for a ModelProto. Raises FoldcError.
+    """
+    shape_sets = [input_shapes] if isinstance(input_shapes, Mapping) else input_shapes or []
+    with scratch() as files:
+        run(
+            "compile",
+            files.model_file(model),
+            "-o",
+            Path(folder).absolute(),
+            *flag("--name", name),
+            *(word for shapes in shape_sets for word in shape_flags("--input-shape", shapes)),
+            *files.array_flags("--input-value", input_values),
+            *flag("--precision", precision),
+            *flag("--storage", storage),
+            *flags("--target", targets),
+            *flag("--tuning", tuning),
+            *flag("--weights", weights),
+            *flag("--build", build),
+            *flag("--report", report),
+            *extra_args,
+        )
