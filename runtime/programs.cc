@@ -1,6 +1,7 @@
 #include "runtime/programs.h"
 
 #include <algorithm>
+#include <mutex>
 #include <utility>
 
 #include "runtime/binary_cache.h"
@@ -78,7 +79,11 @@ Programs::Programs(const Plan& plan, const Schedule& schedule, cl_context contex
     : cache_folder_(std::move(cache_folder)), programs_(ProgramCount(schedule.kernels.size())) {
   // Some drivers print their compiler's warnings.
   const std::string options = "-w " + schedule.build_options;
+  std::mutex turn;
   ForEachInParallel(programs_.size(), [&](size_t index) {
+    // Oclgrind's compiler crashes when two programs of one context build at once.
+    std::unique_lock<std::mutex> lock(turn, std::defer_lock);
+    if (device.platform == "Oclgrind") lock.lock();
     Program& program = programs_[index];
     const std::string source = ProgramSource(plan, schedule, index, programs_.size());
     if (!cache_folder_.empty()) {
