@@ -1,0 +1,3 @@
+add_executable(bench_fold_concat fold_concat.cc)
+target_link_libraries(bench_fold_concat PRIVATE foldc_folding_kernels)
+target_precompile_headers(bench_fold_concat REUSE_FROM foldc_pch)
