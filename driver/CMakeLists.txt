@@ -6,10 +6,11 @@ foreach(stage foldc_folding_kernels foldc_passes foldc_runtime foldc_codegen fol
 endforeach()
 target_link_libraries(foldc_driver PRIVATE CLI11::CLI11)
 foldc_embed_text(foldc_driver DriverText ${CMAKE_CURRENT_SOURCE_DIR}/device/ceilings.cl)
-# Parsing a command line takes no time; optimising the parser does.
+# Parsing a command line takes no time; optimising the parser does. Not -O0, though: the linker
+# would give the whole program this source's copies of std::string's functions.
 set_source_files_properties(cli/command_line.cc PROPERTIES
   COMPILE_DEFINITIONS FOLDC_VERSION="${PROJECT_VERSION}"
-  COMPILE_OPTIONS -O0 SKIP_PRECOMPILE_HEADERS ON)
+  COMPILE_OPTIONS -O1 SKIP_PRECOMPILE_HEADERS ON)
 
 add_executable(foldc cli/main.cc)
 target_link_libraries(foldc PRIVATE foldc_driver)

@@ -39,6 +39,12 @@ absl::StatusOr<OptimizeResult> OptimizeAndCheck(Model& model, const OptimizeOpti
   return result;
 }
 
+// Freeing a large graph node by node would take a tenth of the run.
+void KeepUntilExit(Model model) {
+  static auto* const kKept = new std::vector<Model>();
+  kKept->push_back(std::move(model));
+}
+
 class OptimizeCommand : public Command {
  public:
   void Declare(Flags& flags) override {
@@ -78,6 +84,7 @@ class OptimizeCommand : public Command {
     if (report) FOLDC_RETURN_IF_ERROR(report->Commit());
     if (!flags_.is_quiet()) Summarize(result->journal, saved, console);
     if (output.empty() && !report) console.Note("nothing was written; name an output with -o");
+    KeepUntilExit(std::move(model_));
     return absl::OkStatus();
   }
 
