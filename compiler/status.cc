@@ -22,8 +22,8 @@ absl::Status WithRemedy(absl::Status status, std::string_view remedy) {
 
 absl::Status WithSubject(absl::Status status, std::string_view subject) {
   const std::string inner = Payload(status, kSubjectKey);
-  status.SetPayload(kSubjectKey,
-                    absl::Cord(absl::StrCat(subject, inner.empty() ? "" : ": ", inner)));
+  const std::string subjects = absl::StrCat(subject, inner.empty() ? "" : ": ", inner);
+  status.SetPayload(kSubjectKey, absl::Cord(subjects));
   return status;
 }
 

@@ -145,15 +145,20 @@ absl::Status CheckValueFits(const Port& port, const Tensor& value) {
                  value.dtype(), ShapeText(value.shape()));
 }
 
-void Complete(Type& declared, const Type& inferred, bool is_stale) {
-  if (declared.kind == Type::Kind::kUnknown) declared = inferred;
+void Complete(Type& declared, const Type& inferred, Declaring declaring) {
+  if (declared.kind == Type::Kind::kUnknown) {
+    declared = inferred.is_tensor() ? Type::OfTensor(inferred.dtype) : inferred;
+  }
   if (!declared.is_tensor() || !inferred.is_tensor()) return;
   if (declared.dtype == DType::kUndefined) declared.dtype = inferred.dtype;
-  if (inferred.dims && declared.rank() != inferred.rank()) declared.dims = inferred.dims;
+  if (inferred.dims && declared.rank() != inferred.rank()) declared.dims = Dims(inferred.rank());
+  if (declaring == Declaring::kRanks) return;
   for (int axis = 0; axis < inferred.rank(); ++axis) {
     Dim& size = (*declared.dims)[axis];
     const Dim known = inferred.dim(axis);
-    if (size.is_unknown() || (known.is_number() && (size.is_number() || is_stale))) size = known;
+    if (size.is_unknown() ||
+        (known.is_number() && (size.is_number() || declaring == Declaring::kAllSizes)))
+      size = known;
   }
 }
 
@@ -193,13 +198,13 @@ absl::StatusOr<std::vector<std::string>> ChangeInterface(Model& model,
   return frozen;
 }
 
-void DeclareOutputs(Graph& graph, bool is_stale) {
+void DeclareOutputs(Graph& graph, Declaring declaring) {
   for (int i = 0; i < std::ssize(graph.outputs()); ++i) {
     Complete(graph.mutable_output_port(i).declared, Declarable(graph.outputs()[i]->type()),
-             is_stale);
+             declaring);
   }
   for (const Node* node = graph.first_node(); node != nullptr; node = node->next()) {
-    for (const Subgraph& subgraph : node->subgraphs()) DeclareOutputs(*subgraph.graph, is_stale);
+    for (const Subgraph& subgraph : node->subgraphs()) DeclareOutputs(*subgraph.graph, declaring);
   }
 }
 

@@ -14,9 +14,14 @@ namespace foldc {
 absl::StatusOr<std::vector<std::string>> ChangeInterface(Model& model,
                                                          const OptimizeOptions& options);
 
-// Completes and corrects the declared types of outputs. Named dimensions stay, unless the inputs
-// have changed: `is_stale`.
-void DeclareOutputs(Graph& graph, bool is_stale);
+enum class Declaring : uint8_t {
+  kRanks,
+  kMissingSizes,  // And wrong ones.
+  kAllSizes,      // Numbers replace names too.
+};
+
+// Completes and corrects the declared types of outputs.
+void DeclareOutputs(Graph& graph, Declaring declaring);
 
 }  // namespace foldc
 

@@ -4,6 +4,7 @@
 
 #include "compiler/clone.h"
 #include "compiler/functions.h"
+#include "compiler/infer/disputes.h"
 #include "compiler/io/model_writer.h"
 #include "compiler/schemas.h"
 #include "compiler/status.h"
@@ -74,7 +75,11 @@ void TryLargerFolds(Model& model, PassOptions options, Journal& journal) {
 
 void Finish(Model& model, const OptimizeOptions& options) {
   RemoveUnusedFunctions(model);
-  DeclareOutputs(*model.graph, !options.input_shapes.empty() || !options.input_values.empty());
+  Declaring declaring = Declaring::kMissingSizes;
+  if (!options.input_shapes.empty() || !options.input_values.empty())
+    declaring = Declaring::kAllSizes;
+  if (!options.for_device && HasDisputedSize(*model.graph)) declaring = Declaring::kRanks;
+  DeclareOutputs(*model.graph, declaring);
 }
 
 }  // namespace

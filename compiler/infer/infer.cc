@@ -4,6 +4,7 @@
 #include <array>
 
 #include "absl/container/flat_hash_map.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_split.h"
 #include "compiler/infer/onnx_bridge.h"
 #include "compiler/infer/rules.h"
@@ -39,10 +40,13 @@ bool IsPlaceholder(std::string_view name) {
   return std::ranges::find(kNames, name) != kNames.end();
 }
 
-bool HasUntypedInput(const Node& node) {
-  return std::ranges::any_of(node.inputs(), [](const Value* input) {
-    return input != nullptr && (input->type().kind == Type::Kind::kUnknown ||
-                                (input->type().is_tensor() && input->dtype() == DType::kUndefined));
+// Some of the library's rules take a type or a size that they do not know for a wrong one.
+bool IsSureFault(const Node& node, const absl::Status& complaint) {
+  const bool is_about_shapes = absl::StrContains(complaint.message(), "ShapeInferenceError");
+  return std::ranges::all_of(node.inputs(), [&](const Value* input) {
+    if (input == nullptr) return true;
+    if (!input->type().is_tensor()) return input->type().kind != Type::Kind::kUnknown;
+    return input->dtype() != DType::kUndefined && (!is_about_shapes || input->type().StaticShape());
   });
 }
 
@@ -123,8 +127,7 @@ absl::StatusOr<Types> InferOutputs(const Node& node) {
     if (rule == nullptr || !rule->stands_alone || node.output() == nullptr) return types;
   } else if ((rule == nullptr || !rule->stands_alone) && node.subgraphs().empty()) {
     absl::StatusOr<Types> inferred = InferWithSchema(node);
-    // The library takes an input that it knows nothing of for a fault.
-    if (!inferred.ok() && !HasUntypedInput(node)) return inferred;
+    if (!inferred.ok() && IsSureFault(node, inferred.status())) return inferred;
     if (!inferred.ok()) return types;
     types = *std::move(inferred);
   }

@@ -80,10 +80,17 @@ absl::Status InferResize(const Node& node, Types& outputs) {
   return absl::OkStatus();
 }
 
+// The library has the wrong default for `onesided`, and its checker would dispute the right size.
+absl::Status InferStft(const Node& node, Types& outputs) {
+  if (!node.attributes().Has("onesided") && outputs[0].rank() == 4) (*outputs[0].dims)[2] = Dim();
+  return absl::OkStatus();
+}
+
 constexpr auto kRules = std::to_array<Rule>({
     {"Conv ConvInteger QLinearConv ConvTranspose", InferConv},
     {"MaxPool AveragePool LpPool", InferPool, true},
     {"Resize Upsample", InferResize},
+    {"STFT", InferStft},
 });
 
 }  // namespace

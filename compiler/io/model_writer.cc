@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "absl/strings/str_cat.h"
+#include "compiler/infer/disputes.h"
 #include "compiler/io/attribute_proto.h"
 #include "compiler/io/names.h"
 #include "compiler/io/onnx_fields.h"
@@ -25,7 +26,10 @@ bool IsComplete(const Type& type) {
 class ModelWriter {
  public:
   ModelWriter(const Model& model, DataFile* data)
-      : model_(&model), data_(data), names_(*model.graph) {}
+      : model_(&model),
+        data_(data),
+        names_(*model.graph),
+        states_sizes_(!HasDisputedSize(*model.graph)) {}
 
   WireWriter Write() {
     const WireWriter graph = WriteGraph(*model_->graph);
@@ -73,7 +77,7 @@ class ModelWriter {
     for (int i = 0; i < std::ssize(graph.outputs()); ++i) {
       WritePort(GraphField::kOutput, names_.OfOutput(graph, i), graph.output_ports()[i], out);
     }
-    WriteValueInfos(graph, out);
+    if (states_sizes_) WriteValueInfos(graph, out);
     return out;
   }
 
@@ -194,6 +198,7 @@ class ModelWriter {
   const Model* model_;
   DataFile* data_;
   ValueNames names_;
+  bool states_sizes_;
   bool has_initializers_ = false;
 };
 

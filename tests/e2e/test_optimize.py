@@ -130,6 +130,20 @@ def test_cutting(tmp_path):
     ]
 
 
+@pytest.mark.parametrize(
+    "node",
+    [
+        "MaxPool<kernel_shape = [2], strides = [2], pads = [0, 1], ceil_mode = 1>(x)",
+        'Resize(x, "", scales)',
+    ],
+)
+def test_the_result_is_valid_where_onnx_infers_another_size_than_runtimes(tmp_path, node):
+    model = f"""g (float[1,1,10] x) => (float[1,1,?] y) <float[3] scales = {{1, 1, 0.7}}>
+        {{ t = {node}   y = Tanh(t) }}"""
+    feed = random_inputs(parse_model(model))
+    assert_matches(reference(optimize(tmp_path, model), feed), reference(parse_model(model), feed))
+
+
 def test_size_threshold(tmp_path):
     model = """g () => (float[100000] y) <int64[1] s = {100000}> { y = ConstantOfShape(s) }"""
     assert ops(optimize(tmp_path, model)) == ["ConstantOfShape"]
