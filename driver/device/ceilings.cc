@@ -50,7 +50,7 @@ absl::StatusOr<Ceilings> MeasureCeilings(const DeviceSetup& setup) {
   const uint64_t bytes =
       std::bit_floor(std::min({uint64_t{is_cpu ? 128U : 512U} << 20, device.max_allocation_bytes,
                                device.memory_bytes / 8}));
-  const uint64_t items = uint64_t{device.compute_units} * 8192;
+  const uint64_t items = uint64_t{device.compute_units} * (is_cpu ? 512 : 8192);
   const auto rounds = static_cast<double>(items * kRounds);
   Ceilings ceilings;
   FOLDC_ASSIGN_OR_RETURN(const double copy, BestSeconds(setup, "COPY", bytes / 16, bytes));

@@ -1,4 +1,4 @@
-// Kernels that do one thing as fast as the device can.
+// Kernels that do one thing as fast as the device can. `source` holds zeros.
 
 #ifdef COPY
 kernel void measure(global const uint4* restrict source, global uint4* restrict target) {
@@ -14,9 +14,11 @@ kernel void measure(global const float* source, global float* target) {
   float8 chains[8];
 #pragma unroll
   for (int j = 0; j < 8; ++j) chains[j] = vload8(2 + j, source) + (float)get_global_id(0);
-  for (int round = 0; round < ROUNDS; ++round) {
+  // PoCL would turn a loop that all work-items share inside out, and keep the chains in memory.
+  const int rounds = ROUNDS + (int)source[get_global_id(0)];
+  for (int round = 0; round < rounds; ++round) {
 #pragma unroll
-    for (int j = 0; j < 8; ++j) chains[j] = chains[j] * factor + addend;
+    for (int j = 0; j < 8; ++j) chains[j] = mad(chains[j], (float8)(factor), addend);
   }
   float8 sum = 0;
 #pragma unroll
