@@ -1,4 +1,9 @@
+import os
+
 import pytest
+
+# PoCL compiles each kernel a second time to give its binary. Tests of the cache name a folder.
+os.environ.setdefault("FOLDC_CACHE_DIR", "")
 
 
 def pytest_addoption(parser):

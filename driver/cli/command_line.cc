@@ -4,6 +4,7 @@
 #include <exception>
 #include <new>
 
+#include "absl/strings/str_join.h"
 #include "driver/cli/command.h"
 #include "driver/usage.h"
 
@@ -59,7 +60,9 @@ class ParserFlags : public Flags {
   static void Describe(const Flag& flag, CLI::Option& option) {
     option.description(flag.help)->type_name(flag.value_name)->required(flag.required);
     if (flag.help.empty()) option.group("");
-    if (!flag.choices.empty()) option.check(CLI::IsMember(flag.choices));
+    if (flag.choices.empty()) return;
+    option.check(CLI::IsMember(flag.choices).description(""))
+        ->type_name(absl::StrJoin(flag.choices, "|"));
   }
 
   CLI::App& app_;

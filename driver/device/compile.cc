@@ -18,7 +18,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// A C++ compiler reads about 10 MB of embedded weights a second.
+// More would take a C++ compiler much time and memory.
 constexpr uint64_t kMostBytesEmbeddedByDefault = 8 << 20;
 
 absl::StatusOr<std::vector<std::vector<InputShape>>> ShapeSets(

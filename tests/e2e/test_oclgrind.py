@@ -1,4 +1,4 @@
-"""Every kernel family, as OpenCL 1.2, free of bad accesses and races. Sizes are ragged on purpose."""
+"""Every kernel family, as OpenCL 1.2, free of bad accesses and races, on ragged sizes."""
 
 import pytest
 from harness import (
@@ -18,7 +18,8 @@ from runners import with_weights
 
 MODELS = {
     "map": with_weights(
-        """g (float[3,5,7] x, float[7] b, int64[3] i) => (float[7,3,5] y, float[3,3,7] z, float[3,7,10] p)
+        """g (float[3,5,7] x, float[7] b, int64[3] i)
+            => (float[7,3,5] y, float[3,3,7] z, float[3,7,10] p)
             <int64[6] pads = {0, 1, 2, 0, 1, 1}> {
             a = Add(x, b)
             s = Sigmoid(a)
@@ -70,7 +71,8 @@ MODELS = {
         t=(17, 5, 2, 2),
     ),
     "product": with_weights(
-        """g (float[2,19,21] a, float[2,21,11] b, float[3,530] c) => (float[2,19,11] y, float[3,13] z) {
+        """g (float[2,19,21] a, float[2,21,11] b, float[3,530] c)
+            => (float[2,19,11] y, float[3,13] z) {
             y = MatMul(a, b)
             z = Gemm<transB=1>(c, w)
         }""",

@@ -153,3 +153,16 @@ def test_colour_needs_a_terminal_that_wants_it(no_color, is_coloured):
     assert (b"\x1b[" in os.read(reader, 4096)) == is_coloured
     os.close(reader)
     os.close(terminal)
+
+
+def test_progress_shows_on_a_terminal_and_is_erased(neg, tmp_path):
+    slow_compiler = tmp_path / "slow"
+    slow_compiler.write_text("#!/bin/sh\nsleep 1\nexit 1\n")
+    slow_compiler.chmod(0o755)
+    reader, terminal = pty.openpty()
+    env = os.environ | {"CXX": str(slow_compiler), "TERM": "xterm", "NO_COLOR": "1"}
+    command = [FOLDC, "compile", neg, "--input-shape=1,3,4", "-o", tmp_path, "--build"]
+    subprocess.run(command, stderr=terminal, env=env, check=False)
+    assert b"building the runner\r\x1b[Kerror:" in os.read(reader, 4096)
+    os.close(reader)
+    os.close(terminal)

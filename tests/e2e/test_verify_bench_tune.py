@@ -73,6 +73,7 @@ def test_bench_reports_the_run_whose_outputs_it_writes(net, tmp_path):
     assert report["runs"] == 7
     assert 0 < report["min_ms"] <= report["median_ms"] <= report["p90_ms"]
     assert report["copy_gb_per_s"] > 0
+    assert report["fma_tflop_per_s"] > 0
     assert len(report["profile"]) == report["launches"]
     assert all(launch["microseconds"] > 0 for launch in report["profile"])
     assert {"c", "y"} <= {node for launch in report["profile"] for node in launch["nodes"]}
