@@ -54,7 +54,13 @@ kernel __attribute__((reqd_work_group_size(THREADS, 1, 1))) void NAME(entry)(KER
     }
     END_COPIES();
   }
-  _Pragma("unroll 1") for (int step = 0; step < STEPS; ++step) {
+  // Unrolling turns a short gather's taps into constants.
+#if HAS_PTX && A_RUN == 1 && STEPS <= 6
+  UNROLL
+#else
+  _Pragma("unroll 1")
+#endif
+  for (int step = 0; step < STEPS; ++step) {
     AWAIT_COPIES(STAGES - 2);
     barrier(CLK_LOCAL_MEM_FENCE);
     const int next = step + STAGES - 1;

@@ -7,9 +7,9 @@ namespace foldc {
 double EstimateCycles(const GroupLoad& load, const Target& target) {
   constexpr int64_t kUnitRegisters = 65536;
   constexpr int64_t kUnitThreads = 2048;
-  const int64_t unit_local_bytes = target.local_memory_bytes * 2;
+  const int64_t unit_local_bytes = std::max<int64_t>(target.local_memory_bytes, 64 << 10) + 1024;
   const int64_t fit =
-      std::min({kUnitRegisters / (load.registers * load.threads),
+      std::min({kUnitRegisters / (std::min<int64_t>(load.registers, 255) * load.threads),
                 unit_local_bytes / (load.local_bytes + 1024), kUnitThreads / load.threads});
   const int64_t per_unit = CeilDiv(load.groups, target.compute_units);
   const int64_t resident = std::clamp<int64_t>(fit, 1, per_unit);
@@ -20,7 +20,7 @@ double EstimateCycles(const GroupLoad& load, const Target& target) {
   // Groups that are resident together hide each other's waits, but never perfectly.
   const double throughput = static_cast<double>(per_unit) * busy;
   const double latency = static_cast<double>(CeilDiv(per_unit, resident)) * alone;
-  return std::cbrt(std::pow(throughput, 3) + std::pow(latency, 3));
+  return std::hypot(throughput, latency);
 }
 
 }  // namespace foldc

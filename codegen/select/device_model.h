@@ -1,8 +1,11 @@
-// A rough model of a GPU, to rank a kernel's variants without running them.
+// A rough model of a GPU, to rank a kernel's variants without running them. Its constants, and
+// those of the kernels' loads, were fitted to the output of `foldc tune --verbose` on an H200.
 #ifndef FOLDC_CODEGEN_SELECT_DEVICE_MODEL_H_
 #define FOLDC_CODEGEN_SELECT_DEVICE_MODEL_H_
 
 #include <algorithm>
+#include <array>
+#include <map>
 #include <vector>
 
 #include "codegen/codegen.h"
@@ -24,7 +27,7 @@ struct GroupLoad {
 
 double EstimateCycles(const GroupLoad& load, const Target& target);
 
-// The most promising of `variants`, best first.
+// The most promising of `variants`, best first. Few share a tile, so that tuning tries others.
 template <typename Variant, typename Cost>
 std::vector<Variant> Shortlist(const std::vector<Variant>& variants, const Cost& cost) {
   constexpr size_t kLength = 24;
@@ -32,8 +35,14 @@ std::vector<Variant> Shortlist(const std::vector<Variant>& variants, const Cost&
   for (size_t i = 0; i < variants.size(); ++i) order.emplace_back(cost(variants[i]), i);
   std::ranges::sort(order);
   std::vector<Variant> best;
-  for (size_t i = 0; i < std::min(kLength, order.size()); ++i)
-    best.push_back(variants[order[i].second]);
+  std::map<std::array<int64_t, 3>, int> alike;
+  for (const auto& [cycles, index] : order) {
+    const Variant& variant = variants[index];
+    if (best.size() < kLength &&
+        ++alike[{variant.block_m, variant.block_n, variant.threads()}] <= 2) {
+      best.push_back(variant);
+    }
+  }
   return best;
 }
 

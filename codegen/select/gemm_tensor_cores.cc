@@ -81,26 +81,28 @@ GroupLoad LoadOf(const MmaVariant& v, const MmaProblem& problem) {
   const double turns = real(v.chunks) / 2 / real(v.slices);
   const double products = turns * real(v.warp_m() / 16 * (v.warp_n() / 8));
   const double reads = turns * real(v.warp_m() + v.warp_n()) / 16;
-  const double fetch = problem.copies_a ? 8 : (problem.gathers_a ? 14 : 5) * real(problem.elements);
+  const double fetch = problem.copies_a ? 8 : (problem.gathers_a ? 24 : 5) * real(problem.elements);
   const double instructions = products + (2 * reads) + (real(a_fetches) * fetch) +
                               (4 * real(CeilDiv(v.block_n * v.chunks, v.threads()))) + 20;
   const double bytes = real((v.block_m + v.block_n) * v.chunks * kChunkBytes);
-  const double tensor = warps * products * 1.7;
+  const double tensor = warps * products * 1.5;
+  // Rows of half a cache line take as many requests as whole ones.
+  const double memory = bytes / (v.chunks == 4 ? 28 : 45);
   const double local = (warps * reads * 4) + (bytes / 128);
-  const double wait = problem.copies_a ? 800 / real(v.stages - 1) : 800;
+  const double wait = 1100 / (problem.copies_a ? real(v.stages - 1) : 1);
   const int64_t held = problem.copies_a ? 2 : problem.elements;
   return {.groups = product.batches * CeilDiv(product.m, v.block_m) * CeilDiv(product.n, v.block_n),
           .threads = v.threads(),
           .registers = RoundUp((v.warp_m() * v.warp_n() / 32) + ((v.warp_m() + v.warp_n()) / 2) +
-                                   (a_fetches * held) + 24,
+                                   (a_fetches * held) + 32,
                                8),
           .local_bytes = v.LocalBytes(steps),
           .steps = steps,
-          .step_busy = std::max({tensor, local, bytes / 32, instructions * warps / 4}),
-          .step_latency = std::max(wait, (products * 7) + (instructions * 1.5) + 80),
+          .step_busy = std::max({tensor, local, memory, instructions * warps / 4}) + 18,
+          .step_latency = std::max(wait, (products * 6) + (instructions * 0.8) + 70),
           .ends_busy = real(v.block_m * v.block_n) *
-                       ((real(product.EpilogueBytes()) / 24) + (real(v.slices - 1) / 16)),
-          .ends_latency = 1800};
+                       ((real(product.EpilogueBytes()) / 21) + (real(v.slices - 1) / 6)),
+          .ends_latency = 2100};
 }
 
 // The chunk `chunk` of step `step` in a row of A, or in a column of B.

@@ -66,22 +66,22 @@ GroupLoad LoadOf(const TiledVariant& v, const Product& product, bool gathers) {
   const double reads = real(v.slice_depth * (v.tile_m + v.tile_n) / kLanes);
   const double a_fetches = real(CeilDiv(v.block_m * v.depth() / kLanes, v.threads()));
   const double instructions = real(v.slice_depth * v.tile_m * v.tile_n) + reads +
-                              (6 * real(v.Fetches())) + (a_fetches * (gathers ? 50 : 10)) + 12;
-  const double issue = instructions * warps / 4;
-  const double local = warps * ((2.5 * reads) + (6 * real(v.Fetches())));
-  const double memory = real(4 * v.depth() * (v.block_m + v.block_n)) / 32;
+                              (5 * real(v.Fetches())) + (a_fetches * (gathers ? 76 : 11)) + 12;
+  const double issue = instructions * warps / 4.3;
+  const double local = warps * ((3 * reads) + (5 * real(v.Fetches())));
+  const double memory = real(4 * v.depth() * (v.block_m + v.block_n)) / 23;
   const double results = real(v.block_m * v.block_n);
   return {
       .groups = product.batches * CeilDiv(product.m, v.block_m) * CeilDiv(product.n, v.block_n),
       .threads = v.threads(),
-      .registers = RoundUp((v.tile_m * v.tile_n) + v.tile_m + v.tile_n + (6 * v.Fetches()) + 20, 8),
+      .registers = RoundUp((v.tile_m * v.tile_n) + v.tile_m + v.tile_n + (8 * v.Fetches()) + 32, 8),
       .local_bytes = v.LocalBytes(),
       .steps = CeilDiv(product.k, v.depth()),
       .step_busy = std::max({issue, local, memory}),
-      .step_latency = std::max(600.0, instructions * 1.6) + 80,
-      .ends_busy = results * ((real(product.EpilogueBytes()) / 24) +
-                              (v.slices > 1 ? real(v.slices) / 16 : 0)),
-      .ends_latency = 1800};
+      .step_latency = 640 + (instructions * 1.3),
+      .ends_busy = results * ((real(product.EpilogueBytes()) / 32) +
+                              (v.slices > 1 ? real(v.slices) / 21 : 0)),
+      .ends_latency = 1500};
 }
 
 void AddLoads(const Product& product, const TiledVariant& variant, KernelWriter& writer) {

@@ -1,0 +1,147 @@
+"""Times foldc beside PyTorch on one NVIDIA card, checks foldc's results, and prints ratios.
+
+Needs torch with CUDA, torchvision, transformers and onnx. Run it as `python bench/gpu`.
+"""
+
+import argparse
+import json
+import multiprocessing
+import os
+import sys
+import tempfile
+import time
+import warnings
+from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+import movers
+import networks
+import numpy as np
+import tables
+import torch
+import torch_peer
+from foldc_program import Foldc
+from networks import Case
+
+TOLERANCE = {"fp32": 1e-4, "tf32": 2e-2, "fp16": 2e-2}
+WORKERS = os.cpu_count() or 1
+SPAWN = multiprocessing.get_context("spawn")
+START = time.monotonic()
+Update = tuple[Case, tables.Row]
+
+
+def parse_arguments() -> argparse.Namespace:
+    everything = [*networks.CONVOLUTIONAL, *networks.TRANSFORMERS]
+    parser = argparse.ArgumentParser(prog="bench/gpu", description=__doc__)
+    add = parser.add_argument
+    add("--foldc", type=Path, default=Path("build/bin/foldc"))
+    add("--networks", nargs="*", choices=everything, default=everything)
+    add("--batches", nargs="+", type=int, default=[1, 32])
+    add("--precisions", nargs="+", choices=list(TOLERANCE), default=list(TOLERANCE))
+    add("--no-movers", action="store_true", help="leave out concat and im2col")
+    add("--no-peer", action="store_true", help="time the networks in foldc alone")
+    add("--compile", nargs="*", default=[], metavar="PRECISION", help="add torch.compile for these")
+    add("--tune", type=int, default=0, metavar="ROUNDS", help="run foldc tune first")
+    add("--profile", action="store_true", help="put each kernel's time in the JSON")
+    add("--work", type=Path, help="keep the models here, and reuse them")
+    add("--json", type=Path, help="write every figure here")
+    return parser.parse_args()
+
+
+def model_arguments(case: Case, folder: Path) -> list[Any]:
+    x = folder / f"{case.network}.{case.batch}.x.npy"
+    return [folder / f"{case.network}.onnx", "--input", f"x={x}", "--precision", case.precision]
+
+
+def prepare(foldc: Foldc, rounds: int, case: Case) -> None:
+    """Fills the cache of built kernels, so that the timed runs, one at a time, start quickly."""
+    arguments = model_arguments(case, foldc.folder)
+    foldc.bench(*arguments, "--runs", 1)
+    if rounds > 0:
+        tuning = foldc.folder / f"{case}.tuning.json"
+        foldc.run("tune", *arguments, "--rounds", rounds, "-o", tuning)
+        foldc.bench(*arguments, "--runs", 1, "--tuning", tuning)
+
+
+def time_foldc(foldc: Foldc, case: Case, options: argparse.Namespace) -> tables.Row:
+    arguments = [*model_arguments(case, foldc.folder), "--seconds", 0.15]
+    row: tables.Row = {"network": case.network, "batch": case.batch}
+    if options.tune > 0:
+        row["untuned_ms"] = foldc.bench(*arguments)["median_ms"]
+        arguments += ["--tuning", foldc.folder / f"{case}.tuning.json"]
+    row |= foldc.bench(*arguments, "-o", foldc.folder, *["--profile"] * options.profile)
+    error = networks.relative_error(case, np.load(foldc.folder / "output_0.npy"), foldc.folder)
+    return row | {"error": error, "correct": error <= TOLERANCE[case.precision]}
+
+
+def time_peer(cases: list[Case], folder: Path, compiled: list[str]) -> Iterator[Update]:
+    """Each case in a process of its own, a wave of them at a time."""
+    for compiles in (False, True):
+        chosen = [case for case in cases if (case.precision in compiled) == compiles]
+        for first in range(0, len(chosen), WORKERS):
+            wave = chosen[first : first + WORKERS]
+            with SPAWN.Manager() as manager, ProcessPoolExecutor(len(wave), SPAWN) as pool:
+                shared = (folder, compiles, manager.Lock(), manager.Barrier(len(wave)))
+                jobs = [pool.submit(torch_peer.measure, case, *shared) for case in wave]
+                yield from zip(wave, (job.result() for job in jobs), strict=True)
+
+
+def time_networks(foldc: Foldc, options: argparse.Namespace) -> Iterator[Update]:
+    cases = [
+        Case(network, batch, precision)
+        for precision in options.precisions
+        for batch in options.batches
+        for network in options.networks
+        if network in networks.CONVOLUTIONAL or precision == "fp16"
+    ]
+    with ProcessPoolExecutor(WORKERS, SPAWN) as pool, ThreadPoolExecutor(WORKERS) as threads:
+        exports = {
+            network: pool.submit(networks.export, network, options.batches, foldc.folder)
+            for network in options.networks
+        }
+
+        def export_then_prepare(case: Case) -> None:
+            exports[case.network].result()
+            prepare(foldc, options.tune, case)
+
+        list(threads.map(export_then_prepare, cases))
+    for case in cases:
+        yield case, time_foldc(foldc, case, options)
+    if not options.no_peer:
+        yield from time_peer(cases, foldc.folder, options.compile)
+
+
+def main() -> int:
+    options = parse_arguments()
+    warnings.simplefilter("ignore")
+    os.environ["PYTHONWARNINGS"] = "ignore"
+    rows: dict[Case, tables.Row] = {}
+    moves: list[tables.Row] = []
+
+    def record(what: object) -> None:
+        print(f"[{time.monotonic() - START:4.0f} s] {what}", file=sys.stderr, flush=True)
+        if options.json:
+            options.json.write_text(json.dumps({"networks": [*rows.values()], "movers": moves}))
+
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = options.work or Path(scratch)
+        folder.mkdir(parents=True, exist_ok=True)
+        foldc = Foldc(options.foldc.resolve(), folder)
+        for case, figures in time_networks(foldc, options):
+            rows.setdefault(case, {}).update(figures)
+            record(case)
+        for row in [] if options.no_movers else movers.measure(foldc):
+            moves.append(row)
+            record(row["operation"])
+    cudnn = torch.backends.cudnn.version()
+    print(f"{torch.cuda.get_device_name()}, PyTorch {torch.__version__}, cuDNN {cudnn}\n")
+    print(tables.networks_table([*rows.values()]))
+    print(tables.means_table([*rows.values()]))
+    print(tables.movers_table(moves))
+    return 0 if all(row["correct"] for row in [*rows.values(), *moves]) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,104 @@
+"""The networks to time, with seeded random weights, and their export to ONNX."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import torch
+import torchvision
+from torch import Tensor, nn
+
+CONVOLUTIONAL = (
+    "resnet18",
+    "resnet50",
+    "squeezenet1_1",
+    "googlenet",
+    "densenet121",
+    "mobilenet_v2",
+)
+TRANSFORMERS = ("bert_base", "vit_b_16")
+SEQUENCE = 128
+
+
+@dataclass(frozen=True)
+class Case:
+    network: str
+    batch: int
+    precision: str
+
+    def __str__(self) -> str:
+        return f"{self.network}.{self.batch}.{self.precision}"
+
+
+class Bert(nn.Module):
+    def __init__(self, attention: str) -> None:
+        import transformers  # Slow to import, and only this network needs it.
+
+        super().__init__()
+        config = transformers.BertConfig(use_cache=False)
+        self.model = transformers.AutoModel.from_config(config, attn_implementation=attention)
+        self.model.pooler = None
+
+    def forward(self, tokens: Tensor) -> Tensor:
+        return self.model(input_ids=tokens).last_hidden_state
+
+
+def sample_input(network: str, batch: int) -> Tensor:
+    generator = torch.Generator().manual_seed(batch)
+    if network == "bert_base":
+        return torch.randint(30000, (batch, SEQUENCE), generator=generator)
+    return torch.randn(batch, 3, 224, 224, generator=generator)
+
+
+def skeleton(network: str, attention: str = "sdpa") -> nn.Module:
+    if network == "bert_base":
+        return Bert(attention).eval()
+    options = {"aux_logits": False, "init_weights": False} if network == "googlenet" else {}
+    return torchvision.models.get_model(network, **options).eval()
+
+
+@torch.no_grad()
+def randomise(network: str, model: nn.Module) -> None:
+    """Leaves no weight constant, and gives batch norms statistics that keep activations alive."""
+    for parameter in model.parameters():
+        if parameter.min() == parameter.max():
+            parameter.add_(0.05 * torch.randn_like(parameter))
+    norms = [module for module in model.modules() if isinstance(module, nn.BatchNorm2d)]
+    for norm in norms:
+        norm.train().momentum = 1.0
+    if norms:
+        model(sample_input(network, 4))
+    for norm in norms:
+        # Exactly normalised random layers amplify rounding errors, as trained ones do not.
+        norm.eval().running_var.mul_(1.5)
+
+
+def export(network: str, batches: list[int], folder: Path) -> None:
+    """Writes the model for both sides, and an input with its float32 result for each batch."""
+    if all((folder / f"{network}.{batch}.y.npy").exists() for batch in batches):
+        return
+    torch.set_num_threads(4)
+    torch.manual_seed(0)
+    model = skeleton(network, attention="eager")
+    randomise(network, model)
+    torch.save(model.state_dict(), folder / f"{network}.pt")
+    torch.onnx.export(
+        model,
+        (sample_input(network, 2),),
+        folder / f"{network}.onnx",
+        dynamo=False,
+        opset_version=17,
+        input_names=["x"],
+        output_names=["y"],
+        dynamic_axes={"x": {0: "batch"}, "y": {0: "batch"}},
+    )
+    with torch.no_grad():
+        for batch in batches:
+            x = sample_input(network, batch)
+            np.save(folder / f"{network}.{batch}.x.npy", x.numpy())
+            np.save(folder / f"{network}.{batch}.y.npy", model(x).numpy())
+
+
+def relative_error(case: Case, result: np.ndarray, folder: Path) -> float:
+    expected = np.load(folder / f"{case.network}.{case.batch}.y.npy").astype(np.float64)
+    return float(np.linalg.norm(result - expected) / np.linalg.norm(expected))

@@ -1,0 +1,81 @@
+"""The results as Markdown tables. A ratio is the peer's time over foldc's."""
+
+from collections.abc import Iterable
+from statistics import geometric_mean
+from typing import Any
+
+from networks import CONVOLUTIONAL
+
+Row = dict[str, Any]
+PEERS = {"eager_ms": "eager", "graph_ms": "CUDA graph", "compiled_ms": "torch.compile"}
+
+
+def table(header: list[str], rows: Iterable[list[object]]) -> str:
+    lines = [header, ["---"] * len(header), *rows]
+    return "\n".join("| " + " | ".join(map(str, line)) + " |" for line in lines) + "\n"
+
+
+def movers_table(rows: list[Row]) -> str:
+    return table(
+        ["Operation", "foldc GB/s", "PyTorch GB/s", "Ratio", "Of a copy kernel", "Exact"],
+        (
+            [
+                row["operation"],
+                f"{row['foldc_gb_per_s']:.0f}",
+                f"{row['torch_gb_per_s']:.0f}",
+                f"{row['foldc_gb_per_s'] / row['torch_gb_per_s']:.2f}",
+                f"{row['foldc_gb_per_s'] / row['copy_gb_per_s']:.0%}",
+                "yes" if row["correct"] else "NO",
+            ]
+            for row in rows
+        ),
+    )
+
+
+def networks_table(rows: list[Row]) -> str:
+    def peer(row: Row, key: str) -> str:
+        return f"{row[key]:.3f} ({row[key] / row['median_ms']:.2f})" if key in row else ""
+
+    return table(
+        [
+            "Network",
+            "Precision",
+            "Batch",
+            "Launches",
+            "Error",
+            "foldc ms",
+            "Untuned ms",
+            *PEERS.values(),
+        ],
+        (
+            [
+                *(row[key] for key in ("network", "precision", "batch", "launches")),
+                f"{row['error']:.0e}" + ("" if row["correct"] else " WRONG"),
+                f"{row['median_ms']:.3f}",
+                f"{row['untuned_ms']:.3f}" if "untuned_ms" in row else "",
+                *(peer(row, key) for key in PEERS),
+            ]
+            for row in rows
+        ),
+    )
+
+
+def means_table(rows: list[Row]) -> str:
+    """Geometric means over the convolutional networks."""
+    groups: dict[tuple[str, int], list[Row]] = {}
+    for row in rows:
+        if row["network"] in CONVOLUTIONAL:
+            groups.setdefault((row["precision"], row["batch"]), []).append(row)
+
+    def mean(group: list[Row], key: str) -> str:
+        if not all(key in row for row in group):
+            return ""
+        return f"{geometric_mean(row[key] / row['median_ms'] for row in group):.2f}"
+
+    return table(
+        ["Precision", "Batch", "Networks", *PEERS.values()],
+        (
+            [*key, len(group), *(mean(group, peer) for peer in PEERS)]
+            for key, group in groups.items()
+        ),
+    )
