@@ -59,7 +59,7 @@ absl::StatusOr<AtomicFile> StageNpy(const Tensor& tensor, const fs::path& path) 
 }  // namespace
 
 absl::StatusOr<Datum> ReadInputFile(const Port& port, const fs::path& path) {
-  FOLDC_ASSIGN_OR_RETURN(const Datum stored, ReadAnyType(path, port.declared.kind));
+  FOLDC_ASSIGN_OR_RETURN(Datum stored, ReadAnyType(path, port.declared.kind));
   if (!port.declared.is_tensor()) return stored;
   absl::StatusOr<Tensor> tensor = Conform(stored.tensor(), port);
   if (!tensor.ok()) return WithSubject(tensor.status(), path.string());

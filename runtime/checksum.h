@@ -24,8 +24,9 @@ inline uint64_t Checksum(std::string_view bytes, uint64_t seed = 0) {
     lanes[3] = mix(lanes[3], words[3]);
   };
   size_t done = 0;
-  for (; bytes.size() - done >= sizeof(lanes); done += sizeof(lanes)) {
-    absorb(bytes.data() + done, sizeof(lanes));
+  constexpr size_t kBlockBytes = sizeof(lanes);
+  for (; bytes.size() - done >= kBlockBytes; done += kBlockBytes) {
+    absorb(bytes.data() + done, kBlockBytes);
   }
   if (done < bytes.size()) absorb(bytes.data() + done, bytes.size() - done);
   uint64_t result = bytes.size();

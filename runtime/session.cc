@@ -97,9 +97,8 @@ void Session::AllocatePorts() {
   size_t staging_bytes = 0;
   for (size_t port = 0; port < ports_.size(); ++port) {
     PortMemory& memory = ports_[port];
-    for (size_t signature = 0; signature < plan_.signatures.size(); ++signature) {
-      memory.bytes = std::max(memory.bytes,
-                              static_cast<size_t>(PortAt(plan_.signatures[signature], port).bytes));
+    for (const Signature& signature : plan_.signatures) {
+      memory.bytes = std::max(memory.bytes, static_cast<size_t>(PortAt(signature, port).bytes));
     }
     memory.buffer = ZeroedBuffer(context(), queue(), memory.bytes);
     memory.staging_offset = staging_bytes;
@@ -218,9 +217,9 @@ void Session::Carry(size_t output, size_t input) {
   if (input >= input_count_ || output >= ports_.size() - input_count_) {
     throw Error("the model has no such output or input");
   }
-  for (size_t signature = 0; signature < plan_.signatures.size(); ++signature) {
-    const Port& from = PortAt(plan_.signatures[signature], output_port);
-    const Port& to = PortAt(plan_.signatures[signature], input);
+  for (const Signature& signature : plan_.signatures) {
+    const Port& from = PortAt(signature, output_port);
+    const Port& to = PortAt(signature, input);
     if (from.dtype != to.dtype || from.bytes != to.bytes) {
       throw Error("output \"" + from.name + "\" and input \"" + to.name +
                   "\" differ in type or size");

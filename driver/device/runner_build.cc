@@ -76,7 +76,7 @@ absl::StatusOr<Words> ProvideOpenCl(const fs::path& scratch) {
 absl::StatusOr<fs::path> BuildRunner(const EmittedRunner& runner, const fs::path& folder,
                                      Observer& observer) {
   constexpr size_t kLongestLog = 8000;
-  const fs::path program = folder / (runner.stem + "_runner");
+  fs::path program = folder / (runner.stem + "_runner");
   const fs::path sources = fs::absolute(folder);  // A relative path could look like a flag.
   const fs::path scratch = TemporaryNameBeside(sources / "build");
   std::error_code error;
