@@ -165,10 +165,11 @@ class Check:
     def fusion_faults(self, result: Path) -> Iterator[str]:
         before, after = self.as_fused(self.entry.path), self.as_fused(result)
         if lost := {op: n for op, n in (before - after).items() if op not in self.operators}:
-            # What foldc removed outright, ONNX Runtime has no need to make.
-            if gained := dict(after - before):
-                yield f"ONNX Runtime makes {gained} where it made {lost}"
-        elif after.total() > before.total():
+            # A fused node that is gone, or became part of a larger one, is no loss.
+            unfused = count_operators(load_structure(result))
+            if left := {op: n for op, n in (after - before).items() if op in unfused}:
+                yield f"ONNX Runtime leaves {left} where it made {lost}"
+        if after.total() > before.total():
             yield f"ONNX Runtime is left with {dict(after - before)} more"
 
     def time_ratio(self, result: Path) -> float:

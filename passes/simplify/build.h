@@ -16,6 +16,13 @@ bool ReplaceNode(Node& node, Value* value, Rewriter& rewriter);
 // A node like `node`, which has one output and no subgraphs, on other inputs.
 Value* EmitCopy(const Node& node, ValueSpan inputs, Rewriter& rewriter);
 
+// Moves the node that was just emitted for `made` in front of `place`, for readers that come before
+// the visited node. Returns `made`.
+inline Value* PlacedAt(Node& place, Value* made) {
+  place.graph().MoveNode(*made->producer(), &place);
+  return made;
+}
+
 Value* EmitSlice(Value* data, absl::Span<const SliceRange> ranges, Rewriter& rewriter);
 // `op` is Squeeze or Unsqueeze.
 Value* EmitWithAxes(std::string_view op, Value* data, const Ints& axes, Rewriter& rewriter);

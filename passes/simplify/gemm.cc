@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <vector>
 
 #include "compiler/ops/math.h"
@@ -18,7 +19,75 @@ bool CanBeGemm(const Node& product) {
                                 product.input(1)->ProducedBy("DequantizeLinear") == nullptr);
 }
 
+// Reshape(MatMul(x, weight) + bias), where x is a batch of matrices and every size is known.
+struct Projection {
+  Node* product;
+  Value* bias;
+  Node* reshape;
+};
+
+Node* OnlyReader(const Node& node, std::string_view op, const Rewriter& rewriter) {
+  if (!node.output()->has_one_use()) return nullptr;
+  Node* reader = node.output()->uses().front().node;
+  const bool fits = reader->Is(op) && &reader->graph() == &node.graph();
+  return fits && !rewriter.IsSkipped(*reader) ? reader : nullptr;
+}
+
+std::optional<Projection> ProjectionOf(Node& product, const Value& x, const Rewriter& rewriter) {
+  if (!product.Is("MatMul") || product.input(0) != &x || rewriter.IsSkipped(product)) return {};
+  const Value& weight = *product.input(1);
+  const Node* sum = OnlyReader(product, "Add", rewriter);
+  if (sum == nullptr || weight.constant() == nullptr || weight.rank() != 2) return std::nullopt;
+  Value* bias = sum->input(sum->input(0) == product.output() ? 1 : 0);
+  Node* reshape = OnlyReader(*sum, "Reshape", rewriter);
+  if (reshape == nullptr || bias->constant() == nullptr || bias->rank() != 1 ||
+      !BroadcastsInto(bias->type(), weight.type())) {
+    return std::nullopt;
+  }
+  const std::optional<Shape> shape = reshape->output()->type().StaticShape();
+  if (!shape || Count(*shape) == 0) return std::nullopt;
+  return Projection{.product = &product, .bias = bias, .reshape = reshape};
+}
+
+Value* EmitReshapeAt(Node& place, Value* data, IntSpan shape, Rewriter& rewriter) {
+  Value* target = rewriter.Constant(Tensor::Vector(shape), "shape");
+  return PlacedAt(place, rewriter.Emit("Reshape", {data, target}));
+}
+
 }  // namespace
+
+bool FuseProjections(Node& node, Rewriter& rewriter) {
+  constexpr size_t kMostReaders = 16;
+  const Node* sum = SoleFeeder(node, 0, "Add", rewriter);
+  if (sum == nullptr || rewriter.for_device()) return false;  // A device multiplies them as one.
+  const Node* own =
+      SoleFeeder(*sum, sum->input(0)->constant() == nullptr ? 0 : 1, "MatMul", rewriter);
+  if (own == nullptr) return false;
+  Value& x = *own->input(0);
+  const std::optional<Shape> shape = x.type().StaticShape();
+  if (!shape || x.rank() < 3 || Count(*shape) == 0 || x.dtype() != DType::kFloat32 ||
+      x.uses().size() > kMostReaders) {
+    return false;
+  }
+  std::vector<Projection> projections;
+  for (const Use& use : x.uses()) {
+    if (use.index != 0 || &use.node->graph() != &node.graph()) continue;
+    // A later one may not have its types yet, and must not be left out.
+    if (use.node->Is("MatMul") && node.IsBefore(*use.node)) return false;
+    if (auto projection = ProjectionOf(*use.node, x, rewriter)) projections.push_back(*projection);
+  }
+  if (projections.size() < 2) return false;  // One would only trade its Add for a Reshape.
+  std::ranges::sort(projections, [](const Projection& a, const Projection& b) {
+    return a.product->IsBefore(*b.product);
+  });
+  Value* rows = EmitReshapeAt(*projections.front().product, &x, {-1, shape->back()}, rewriter);
+  for (const auto& [product, bias, reshape] : projections) {
+    Value* gemm = PlacedAt(*product, rewriter.Emit("Gemm", {rows, product->input(1), bias}));
+    const Shape target = reshape->output()->type().StaticShape().value_or(Shape());
+    ReplaceNode(*reshape, EmitReshapeAt(*reshape, gemm, target, rewriter), rewriter);
+  }
+  return true;
+}
 
 bool FuseMatMulAdd(Node& node, Rewriter& rewriter) {
   for (const int side : {0, 1}) {

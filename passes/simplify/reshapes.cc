@@ -139,6 +139,15 @@ int OnlyTensorOperand(const Node& node) {
   return found;
 }
 
+// The axes whose size is 1, or those whose size may not be.
+Ints AxesOf(const Type& type, bool ones) {
+  Ints axes;
+  for (int axis = 0; axis < type.rank(); ++axis) {
+    if (type.dim(axis).Is(1) == ones) axes.push_back(axis);
+  }
+  return axes;
+}
+
 }  // namespace
 
 bool MergeReshapes(Node& node, Rewriter& rewriter) {
@@ -186,6 +195,31 @@ bool MergeReshapesAroundElementwise(Node& node, Rewriter& rewriter) {
     value = EmitCopy(**link, inputs, rewriter);
   }
   return ReplaceNode(node, cancels ? value : EmitReshaping(value, *reshaping, rewriter), rewriter);
+}
+
+bool MergeReshapeIntoTranspose(Node& node, Rewriter& rewriter) {
+  const bool reshapes_last = node.Is("Reshape");
+  const Node* inner = SoleFeeder(node, 0, reshapes_last ? "Transpose" : "Reshape", rewriter);
+  if (inner == nullptr) return false;
+  const Node& reshape = reshapes_last ? node : *inner;
+  const Node& transpose = reshapes_last ? *inner : node;
+  const Type& from = reshape.input(0)->type();
+  const Type& to = reshape.output()->type();
+  const auto permutation = ReadTranspose(transpose);
+  if (!permutation.ok() || !from.dims || from.rank() != to.rank() ||
+      !SurelyEqual(WithoutOnes(*from.dims), WithoutOnes(*to.dims))) {
+    return false;
+  }
+  // The Reshape is a Transpose too, which keeps the longer axes in their order.
+  Ints moved(from.rank());
+  for (const bool ones : {false, true}) {
+    const Ints sources = AxesOf(from, ones);
+    const Ints targets = AxesOf(to, ones);
+    for (size_t i = 0; i < targets.size(); ++i) moved[targets[i]] = sources[i];
+  }
+  const Ints both = reshapes_last ? Permuted(*permutation, moved) : Permuted(moved, *permutation);
+  return ReplaceNode(node, rewriter.Emit("Transpose", {inner->input(0)}, {{"perm", both}}),
+                     rewriter);
 }
 
 bool MergeReshapeIntoReduce(Node& node, Rewriter& rewriter) {

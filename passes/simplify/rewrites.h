@@ -34,6 +34,7 @@ bool MergeCasts(Node& node, Rewriter& rewriter);
 bool MergeReshapes(Node& node, Rewriter& rewriter);
 bool MergeReshapesAroundElementwise(Node& node, Rewriter& rewriter);
 bool MergeReshapeIntoReduce(Node& node, Rewriter& rewriter);
+bool MergeReshapeIntoTranspose(Node& node, Rewriter& rewriter);
 
 // transposes.cc
 bool MergeTransposes(Node& node, Rewriter& rewriter);
@@ -67,7 +68,11 @@ bool FuseInputScale(Node& node, Rewriter& rewriter);
 
 // gemm.cc
 bool FuseMatMulAdd(Node& node, Rewriter& rewriter);
+bool FuseProjections(Node& node, Rewriter& rewriter);
 bool FuseTransposeIntoGemm(Node& node, Rewriter& rewriter);
+
+// branches.cc
+bool ReplaceInvalidBranch(Node& node, Rewriter& rewriter);
 
 // duplicates.cc
 bool MergeDuplicateConstants(Node& node, Rewriter& rewriter);

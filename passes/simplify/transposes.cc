@@ -28,13 +28,13 @@ Value* EmitTranspose(Value* data, const Ints& permutation, Rewriter& rewriter) {
 // of each of their values v, which moves Transposes from one side of them to the other.
 class Region {
  public:
-  // Grows from what feeds `transpose`, over the nodes in front of it.
-  Region(Node& transpose, Ints permutation, Rewriter& rewriter)
-      : transpose_(transpose),
+  // Grows from `seed`, over the nodes that do not come after the visited one.
+  Region(Node& visited, Node* seed, Ints permutation, Rewriter& rewriter)
+      : visited_(visited),
         permutation_(std::move(permutation)),
         inverse_(Inverse(permutation_)),
         rewriter_(rewriter) {
-    Add(transpose.input(0)->producer());
+    Add(seed);
     for (size_t i = 0; i < nodes_.size(); ++i) {
       const Node& node = *nodes_[i];
       for (const Value* input : node.inputs()) {
@@ -58,19 +58,19 @@ class Region {
   }
 
  private:
-  // They bound the work at one Transpose.
+  // They bound the work of one visit.
   static constexpr size_t kMostNodes = 64;
   static constexpr size_t kMostEdges = 64;
 
   int rank() const { return static_cast<int>(permutation_.size()); }
 
   bool IsOurs(const Node* node) const {
-    return node != nullptr && &node->graph() == &transpose_.graph() && !node->is_return() &&
+    return node != nullptr && &node->graph() == &visited_.graph() && !node->is_return() &&
            !rewriter_.IsSkipped(*node);
   }
 
   void Add(Node* node) {
-    if (nodes_.size() == kMostNodes || !IsOurs(node) || !node->IsBefore(transpose_)) return;
+    if (nodes_.size() == kMostNodes || !IsOurs(node) || visited_.IsBefore(*node)) return;
     if (!IsElementwise(*node) && !(node->Is("Concat") && ReadConcat(*node).ok())) return;
     if (node->output()->rank() != rank() || node->output()->uses().size() > kMostEdges ||
         node->inputs().size() > kMostEdges) {
@@ -137,12 +137,6 @@ class Region {
     return cost;
   }
 
-  // The rewriter adds nodes at the Transpose, but their readers may come earlier.
-  static Value* PlacedAt(Node& place, Value* made) {
-    place.graph().MoveNode(*made->producer(), &place);
-    return made;
-  }
-
   Value* RelayedInput(Value* input, Node& reader) {
     if (HasOneElement(*input)) return input;
     Ints permutation = permutation_;
@@ -198,7 +192,7 @@ class Region {
     }
   }
 
-  Node& transpose_;
+  Node& visited_;
   Ints permutation_;
   Ints inverse_;
   Rewriter& rewriter_;
@@ -222,9 +216,17 @@ bool MergeTransposes(Node& node, Rewriter& rewriter) {
 }
 
 bool CancelTransposes(Node& node, Rewriter& rewriter) {
-  const auto permutation = ReadTranspose(node);
-  if (!permutation.ok() || IsIdentity(*permutation)) return false;
-  return Region(node, *permutation, rewriter).RelayIfBetter();
+  if (node.Is("Transpose")) {
+    const auto permutation = ReadTranspose(node);
+    return permutation.ok() && !IsIdentity(*permutation) &&
+           Region(node, node.input(0)->producer(), *permutation, rewriter).RelayIfBetter();
+  }
+  // Where two transposed values meet, one Transpose after the node may do for both.
+  const Node* first = Feeder(node, 0, "Transpose", rewriter);
+  if (first == nullptr || Feeder(node, 1, "Transpose", rewriter) == nullptr) return false;
+  const auto permutation = ReadTranspose(*first);
+  return permutation.ok() && !IsIdentity(*permutation) &&
+         Region(node, &node, Inverse(*permutation), rewriter).RelayIfBetter();
 }
 
 }  // namespace foldc

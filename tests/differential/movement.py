@@ -104,7 +104,8 @@ def squeeze(b, x):
         need(all(x.size(axis) == 1 or x.least(axis) > 1 for axis in range(x.rank)))
         return b.node("Squeeze", [x], lambda s: [d for d in s if d != 1])
     axes = b.random.sample(ones, b.between(1, len(ones)))
-    written = [b.spelled(axis, x.rank) for axis in axes]
+    # Before opset 11, ONNX's own inference takes the axes to be sorted.
+    written = [b.spelled(axis, x.rank) for axis in axes] if b.opset >= 11 else sorted(axes)
     return b.with_axes(
         "Squeeze", x, written, 13, lambda s: [d for i, d in enumerate(s) if i not in axes]
     )
@@ -250,6 +251,9 @@ def tile(b, x):
 def resize(b, x):
     need(b.opset >= 11 and x.rank == 4 and x.dtype == F32 and x.is_filled)
     scales = [1, 1, b.choose(1, 1, 2, 1.125), b.choose(1, 1, 2, 1.5)]
+    # Against the standard, ONNX Runtime copies its input whenever the shape stays the same.
+    grows = all(s[2] * (scales[2] - 1) >= 1 or s[3] * (scales[3] - 1) >= 1 for s in x.shapes)
+    need(grows or set(scales) == {1})
     mode = b.choose("nearest", "linear")
     roi = b.constant([], F32) if b.opset < 13 else None
     return b.node(

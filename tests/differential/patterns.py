@@ -206,6 +206,23 @@ def attention(b, x):
     return b.results("MatMul", [weights, x], [(F32, x.shapes)])[0]
 
 
+def projections(b, x):
+    need(x.dtype == F32 and x.rank >= 2)
+    for _ in range(b.between(1, 3)):
+        y = ar.matmul(b, x)
+        y = mv.reshape(b, ar.either_order(b, "Add", y, b.weight(b.usually([y.size(-1)], [1]))))
+    return y
+
+
+def transposed_operands(b, x):
+    need(x.rank > 1)
+    perm = b.random.sample(range(x.rank), x.rank)
+    parts = [mv.transpose(b, part, perm) for part in (x, ar.unary(b, x))]
+    if b.chance(0.5):
+        return mv.join(b, parts, b.between(0, x.rank - 1))
+    return ar.either_order(b, "Sub", *parts)
+
+
 def twins(b, x):
     """Replays the same random choices, so that the same nodes appear twice."""
     operator = b.choose(*mv.OPERATORS, *ar.OPERATORS)
@@ -254,5 +271,5 @@ PATTERNS = (
     *(layer_with_epilogue, layer_with_epilogue, padded_window, repeated, repeated, repeated),
     *(reshaped_and_back, reduced_and_reshaped, expanded_operand, transposed_and_back),
     *(transposed_and_back, cut_and_joined, joined_and_cut, gelu, hard_swish, layer_norm),
-    *(attention, twins, branch, loop),
+    *(attention, projections, transposed_operands, twins, branch, loop),
 )

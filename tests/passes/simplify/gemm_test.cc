@@ -3,6 +3,29 @@
 namespace foldc {
 namespace {
 
+TEST(FuseProjectionsTest, FlattensTheBatchOnce) {
+  EXPECT_THAT(RunPass("fuse_projections", R"(
+      g (float[2,2,1] x) => (float[8] y, float[8] z)
+      <float[1,2] w = {1, 2}, float[1,2] u = {3, 4}, float[2] k = {5, 6},
+       int64[1] s = {8}>
+      { a = MatMul(x, w)   b = Add(k, a)   y = Reshape(b, s)   c = MatMul(x, u)
+        d = Add(c, k)   z = Reshape(d, s) })"),
+              Becomes(R"(
+      g (float[2,2,1] x) => (float[8] y, float[8] z)
+      <float[1,2] w = {1, 2}, float[1,2] u = {3, 4}, float[2] k = {5, 6}, int64[1] s = {8},
+       int64[2] r = {-1, 1}>
+      { a = Reshape(x, r)   b = Gemm(a, w, k)   y = Reshape(b, s)   d = Gemm(a, u, k)
+        z = Reshape(d, s) })"));
+}
+
+TEST(FuseProjectionsTest, KeepsASingleOne) {
+  EXPECT_THAT(RunPass("fuse_projections", R"(
+      g (float[2,2,1] x) => (float[8] y)
+      <float[1,2] w = {1, 2}, float[2] k = {5, 6}, int64[1] s = {8}>
+      { a = MatMul(x, w)   b = Add(k, a)   y = Reshape(b, s) })"),
+              IsUnchanged());
+}
+
 TEST(FuseMatmulAddTest, MakesAGemm) {
   EXPECT_THAT(RunPass("fuse_matmul_add", R"(
       g (float[N,2] x, float[2,3] w, float[3] b) => (float[N,3] y)

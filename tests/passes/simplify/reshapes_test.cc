@@ -3,6 +3,22 @@
 namespace foldc {
 namespace {
 
+TEST(MergeReshapeIntoTransposeTest, MovesTheUnitAxis) {
+  EXPECT_THAT(RunPass("merge_reshape_into_transpose", R"(
+      g (float[3,1,2] x) => (float[2,3,1] y) <int64[3] p = {2, 3, 1}>
+      { a = Transpose<perm = [1, 2, 0]>(x)   y = Reshape(a, p) })"),
+              Becomes(R"(
+      g (float[3,1,2] x) => (float[2,3,1] y)
+      { y = Transpose<perm = [2, 0, 1]>(x) })"));
+}
+
+TEST(MergeReshapeIntoTransposeTest, KeepsAReshapeThatRegroups) {
+  EXPECT_THAT(RunPass("merge_reshape_into_transpose", R"(
+      g (float[3,1,2] x) => (float[3,2,1] y) <int64[3] p = {3, 2, 1}>
+      { a = Transpose<perm = [1, 2, 0]>(x)   y = Reshape(a, p) })"),
+              IsUnchanged());
+}
+
 TEST(MergeReshapesTest, KeepsOnlyTheOuterTarget) {
   EXPECT_THAT(RunPass("merge_reshapes", R"(
       g (float[2,12] x) => (float[3,8] y) <int64[2] p = {4, 6}, int64[2] q = {3, 8}>

@@ -3,6 +3,15 @@
 namespace foldc {
 namespace {
 
+TEST(CancelTransposesTest, LeavesOneAfterTwoMeet) {
+  EXPECT_THAT(RunPass("cancel_transposes", R"(
+      g (float[2,3] x, float[2,3] z) => (float[3,2] y)
+      { a = Transpose(x)   b = Transpose(z)   y = Sub(a, b) })"),
+              Becomes(R"(
+      g (float[2,3] x, float[2,3] z) => (float[3,2] y)
+      { a = Sub(x, z)   y = Transpose<perm = [1, 0]>(a) })"));
+}
+
 TEST(MergeTransposesTest, Composes) {
   EXPECT_THAT(RunPass("merge_transposes", R"(
       g (float[2,3,4] x) => (float[3,2,4] y)
