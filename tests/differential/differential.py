@@ -1,7 +1,9 @@
 """Compares foldc with ONNX Runtime on seeded random graphs, and prints each failure shrunk."""
 
 import argparse
+import itertools
 import sys
+import time
 from collections import Counter
 from contextlib import closing
 from pathlib import Path
@@ -52,8 +54,12 @@ def main():
     parser.add_argument("--opencl", action="store_true", help="test `foldc run` on OpenCL instead")
     parser.add_argument("--most-failures", type=int, default=10, help="stop after so many")
     parser.add_argument("--verbose", action="store_true", help="say why graphs are passed over")
+    parser.add_argument("--seconds", type=float, default=float("inf"), help="stop after so long")
     options = parser.parse_args()
-    seeds = range(options.first, options.first + options.count)
+    deadline = time.monotonic() + options.seconds
+    seeds = itertools.takewhile(
+        lambda _: time.monotonic() < deadline, range(options.first, options.first + options.count)
+    )
     with closing(Subject()) as subject:
         counts, _ = run(seeds, subject, options.opencl, options.most_failures, options.verbose)
     print(", ".join(f"{count} {outcome}" for outcome, count in counts.most_common()))
