@@ -100,6 +100,11 @@ absl::StatusOr<SavedModel> SaveWithData(const Model& model, const fs::path& path
 
 absl::StatusOr<SavedModel> SaveModel(const Model& model, const fs::path& path,
                                      const SaveOptions& options) {
+  if (path.extension() == ".onnxtxt") {
+    FOLDC_ASSIGN_OR_RETURN(const std::string text, ModelText(model));
+    FOLDC_RETURN_IF_ERROR(WriteFileAtomically(path, text));
+    return SavedModel{.bytes = std::ssize(text)};
+  }
   const WireWriter message = WriteModelProto(model);
   if (message.size() > kLargestMessage || std::ssize(message) > options.external_data_above) {
     return SaveWithData(model, path);

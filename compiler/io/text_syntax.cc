@@ -1,10 +1,14 @@
 #include "compiler/io/text_syntax.h"
 
+#include <array>
+#include <charconv>
+#include <cstring>
 #include <exception>
 #include <sstream>
 
 #include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
+#include "compiler/dtype.h"
 #include "compiler/limits.h"
 #include "compiler/status.h"
 #include "onnx/defs/parser.h"
@@ -41,6 +45,63 @@ absl::Status SyntaxError(std::string_view message) {
                  Quoted(absl::StrReplaceAll(message.substr(0, kLongest), {{"\n", " "}})));
 }
 
+// ONNX's printer leaves out or rounds the elements of most types. It does print the keys of
+// external data, so the elements pass through it as one, between marks that then become braces.
+constexpr std::string_view kElementsMark = "foldc.elements";
+
+template <typename T>
+std::string ListOf(std::string_view bytes) {
+  std::string list;
+  for (size_t at = 0; at + sizeof(T) <= bytes.size(); at += sizeof(T)) {
+    T element;
+    std::memcpy(&element, bytes.data() + at, sizeof(T));
+    std::array<char, 32> digits{};
+    if (at > 0) list += ',';
+    list.append(digits.data(), std::to_chars(digits.begin(), digits.end(), element).ptr);
+  }
+  return list;
+}
+
+// Small floats are spelled as their bits, and packed types as their bytes.
+std::string ElementsText(DType type, std::string_view bytes) {
+  if (type == DType::kFloat32 || type == DType::kComplex64) return ListOf<float>(bytes);
+  if (type == DType::kFloat64 || type == DType::kComplex128) return ListOf<double>(bytes);
+  const bool is_signed = IsSignedInteger(type);
+  switch (BytesOf(type)) {
+    case 8:
+      return is_signed ? ListOf<int64_t>(bytes) : ListOf<uint64_t>(bytes);
+    case 4:
+      return is_signed ? ListOf<int32_t>(bytes) : ListOf<uint32_t>(bytes);
+    case 2:
+      return is_signed ? ListOf<int16_t>(bytes) : ListOf<uint16_t>(bytes);
+    default:
+      return type == DType::kInt8 ? ListOf<int8_t>(bytes) : ListOf<uint8_t>(bytes);
+  }
+}
+
+void MarkElements(google::protobuf::Message& message) {
+  if (auto* tensor = google::protobuf::DynamicCastMessage<onnx::TensorProto>(&message)) {
+    const std::optional<DType> type = DTypeFromOnnx(tensor->data_type());
+    if (!type || !tensor->has_raw_data()) return;
+    onnx::StringStringEntryProto& entry = *tensor->add_external_data();
+    entry.set_key(kElementsMark);
+    entry.set_value(absl::StrCat(ElementsText(*type, tensor->raw_data()), kElementsMark));
+    tensor->set_data_location(onnx::TensorProto::EXTERNAL);
+    tensor->clear_raw_data();
+    return;
+  }
+  const google::protobuf::Reflection& reflection = *message.GetReflection();
+  std::vector<const google::protobuf::FieldDescriptor*> fields;
+  reflection.ListFields(message, &fields);
+  for (const google::protobuf::FieldDescriptor* field : fields) {
+    if (field->message_type() == nullptr) continue;
+    if (!field->is_repeated()) MarkElements(*reflection.MutableMessage(&message, field));
+    for (int i = 0; field->is_repeated() && i < reflection.FieldSize(message, field); ++i) {
+      MarkElements(*reflection.MutableRepeatedMessage(&message, field, i));
+    }
+  }
+}
+
 }  // namespace
 
 absl::StatusOr<std::string> TextToProto(std::string_view text, int opset) {
@@ -61,6 +122,7 @@ absl::StatusOr<std::string> TextToProto(std::string_view text, int opset) {
 absl::StatusOr<std::string> ProtoToText(std::string_view proto) {
   onnx::ModelProto model;
   if (!model.ParseFromString(proto)) return Declined("the model is too large or deep to print");
+  MarkElements(model);
   std::ostringstream text;
   text.precision(std::numeric_limits<float>::max_digits10);
   try {
@@ -68,7 +130,9 @@ absl::StatusOr<std::string> ProtoToText(std::string_view proto) {
   } catch (const std::exception& error) {
     return Declined("ONNX cannot print the model: ", error.what());
   }
-  return text.str();
+  text << '\n';
+  return absl::StrReplaceAll(text.view(), {{absl::StrCat("[\"", kElementsMark, "\": \""), "{"},
+                                           {absl::StrCat(kElementsMark, "\"]"), "}"}});
 }
 
 }  // namespace foldc

@@ -12,7 +12,17 @@ import zipfile
 import numpy as np
 import onnx
 import pytest
-from harness import FOLDC, foldc, parse_model, reference, required_program, run
+from harness import (
+    FOLDC,
+    assert_matches,
+    foldc,
+    parse_model,
+    random_inputs,
+    reference,
+    required_program,
+    run,
+    write_model,
+)
 
 X = {"x": np.zeros(4096, np.float32)}
 
@@ -172,3 +182,34 @@ def test_a_kill_at_any_step_leaves_a_model_with_its_own_data(tmp_path):
         done = run(*command, status=None, env={"LD_PRELOAD": shim, "FATAL_RENAME": step})
         outcomes.append((done.returncode, value_of(target)))
     assert outcomes == [(-9, 1), (-9, 2), (-9, 2), (0, 2)]
+
+
+def test_an_onnxtxt_output_is_text_that_loses_nothing(tmp_path):
+    model = parse_model(
+        "g (float[64] x) => (float[64] y) { a = Mul(x, w)  y = Elu<alpha=0.12345678>(a) }"
+    )
+    weights = np.random.default_rng(0).standard_normal(64).astype(np.float32)
+    model.graph.initializer.append(onnx.numpy_helper.from_array(weights, "w"))
+    model.graph.node[0].output[0] = model.graph.node[1].input[0] = '/layer.0/"odd" name'
+    foldc("optimize", write_model(tmp_path / "m.onnx", model), "-o", tmp_path / "out.onnxtxt")
+    foldc("optimize", tmp_path / "out.onnxtxt", "-o", tmp_path / "back.onnx")
+    feed = random_inputs(model)
+    for copy in (parse_model((tmp_path / "out.onnxtxt").read_text()), tmp_path / "back.onnx"):
+        assert_matches(reference(copy, feed), reference(model, feed), tolerance=0)
+
+
+def test_text_keeps_the_bits_of_every_element_type(tmp_path):
+    model = parse_model("g (float[1] x) => (float[1] y) { y = Neg(x) }", opset=25)
+    values = np.array([1, 0.1234567890123456, 100, -2, 0.5])
+    for number in set(onnx.TensorProto.DataType.values()) - {0, onnx.TensorProto.STRING}:
+        with np.errstate(invalid="ignore"):
+            array = values.astype(onnx.helper.tensor_dtype_to_np_dtype(number))
+        model.graph.initializer.append(onnx.numpy_helper.from_array(array, f"w{number}"))
+        model.graph.output.append(onnx.helper.make_tensor_value_info(f"w{number}", number, [5]))
+    foldc("optimize", write_model(tmp_path / "m.onnx", model), "-o", tmp_path / "out.onnxtxt")
+    foldc("optimize", tmp_path / "out.onnxtxt", "-o", tmp_path / "back.onnx")
+    expected, actual = (
+        {tensor.name: onnx.numpy_helper.to_array(tensor).tobytes() for tensor in graph.initializer}
+        for graph in (model.graph, onnx.load(tmp_path / "back.onnx").graph)
+    )
+    assert actual == expected
