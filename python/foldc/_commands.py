@@ -101,7 +101,8 @@ def compile(
     """Writes the OpenCL runner NAME.h and NAME.cc into `folder`; `build` adds NAME_runner.
 
     The arguments are the flags of `foldc compile`. A list of `input_shapes` makes a runner that
-    takes each set. NAME defaults to the file's stem, or "model" for a ModelProto. Raises FoldcError.
+    takes each set. NAME defaults to the file's stem, or "model" for a ModelProto.
+    Raises FoldcError.
     """
     shape_sets = [input_shapes] if isinstance(input_shapes, Mapping) else input_shapes or []
     with scratch() as files:
