@@ -21,6 +21,7 @@ constexpr size_t kPreviewedCharacters = 60;
 
 std::string List(int64_t count, absl::FunctionRef<std::string(int64_t)> element) {
   std::vector<std::string> shown;
+  shown.reserve(kPreviewedElements + 1);
   for (int64_t i = 0; i < std::min(count, kPreviewedElements); ++i) shown.push_back(element(i));
   if (count > kPreviewedElements) shown.emplace_back("...");
   return absl::StrCat("[", absl::StrJoin(shown, ", "), "]");
