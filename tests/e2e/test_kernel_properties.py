@@ -1,10 +1,9 @@
 """Concat and im2col on OpenCL over seeded shapes. One model holds many cases, to build once."""
 
 import numpy as np
-import onnx
 import pytest
-from harness import assert_matches, foldc_run, random_inputs, reference, write_model
-from onnx import helper
+from harness import assert_matches
+from seeded_cases import Cases
 
 TYPES = ["float32", "float16", "float64", "int8", "uint8", "int16", "int32", "int64", "bool"]
 SEEDS = [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(1, 6))]
@@ -13,56 +12,6 @@ VARIANTS = {
     "gpu": ["--target=gpu"],
     "image": ["--target=gpu", "--storage=image"],
 }
-
-
-class Cases:
-    def __init__(self, seed):
-        self.random = np.random.default_rng(seed)
-        self.graph = helper.make_graph([], "cases", [], [])
-
-    def draw(self, low, high, count=None):
-        return self.random.integers(low, high + 1, count).tolist()
-
-    def input(self, dtype, shape):
-        name = f"x{len(self.graph.input)}"
-        onnx_type = helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
-        self.graph.input.append(helper.make_tensor_value_info(name, onnx_type, shape))
-        return name
-
-    def constant(self, value):
-        name = f"c{len(self.graph.initializer)}"
-        self.graph.initializer.append(onnx.numpy_helper.from_array(np.asarray(value), name))
-        return name
-
-    def node(self, op, *inputs, **attributes):
-        name = f"y{len(self.graph.node)}"
-        self.graph.node.append(helper.make_node(op, inputs, [name], **attributes))
-        return name
-
-    def output(self, name):
-        self.graph.output.append(onnx.ValueInfoProto(name=name))
-
-    def part_shapes(self, most_parts):
-        """Ragged shapes that differ on one axis, and that axis, which may count from the end."""
-        shape = self.draw(1, 7, self.draw(1, 5))
-        axis = self.draw(0, len(shape) - 1)
-        sizes = [self.draw(1, 9), *self.draw(0, 9, self.draw(1, most_parts - 1))]
-        shapes = [[*shape[:axis], size, *shape[axis + 1 :]] for size in sizes]
-        return shapes, axis - len(shape) * self.draw(0, 1)
-
-    def results(self, folder, variant):
-        """foldc's and ONNX Runtime's."""
-        opsets = [helper.make_opsetid("", 17)]
-        model = helper.make_model(self.graph, opset_imports=opsets, ir_version=8)
-        model = onnx.shape_inference.infer_shapes(model, strict_mode=True)
-        feed = random_inputs(model)
-        for name, value in feed.items():
-            if value.dtype.kind in "iu":
-                feed[name] = self.random.integers(-(2**62), 2**62, value.shape).astype(value.dtype)
-        path = write_model(folder / "model.onnx", model)
-        return foldc_run(path, feed, folder, *VARIANTS[variant]), reference(model, feed)
-
-
 pytestmark = [pytest.mark.parametrize("seed", SEEDS), pytest.mark.parametrize("variant", VARIANTS)]
 
 
@@ -72,7 +21,7 @@ def test_concat_copies_exactly(tmp_path, variant, seed):
         shapes, axis = cases.part_shapes(most_parts=14)
         parts = [cases.input(dtype, shape) for shape in shapes]
         cases.output(cases.node("Concat", *parts, axis=axis))
-    assert_matches(*cases.results(tmp_path, variant), tolerance=0)
+    assert_matches(*cases.results(tmp_path, *VARIANTS[variant]), tolerance=0)
 
 
 def test_concat_requantises_within_one_step(tmp_path, variant, seed):
@@ -89,7 +38,7 @@ def test_concat_requantises_within_one_step(tmp_path, variant, seed):
         ]
         joined = cases.node("Concat", *parts, axis=axis)
         cases.output(cases.node("QuantizeLinear", joined, *choices[0]))
-    for got, want in zip(*cases.results(tmp_path, variant), strict=True):
+    for got, want in zip(*cases.results(tmp_path, *VARIANTS[variant]), strict=True):
         assert (got.dtype, got.shape) == (want.dtype, want.shape)
         assert np.abs(got.astype(int) - want).max() <= 1
 
@@ -108,7 +57,7 @@ def test_unfold_copies_exactly(tmp_path, variant, seed):
             x = cases.node("Gather", x, cases.constant(offsets[:, None] + starts), axis=axis)
         x = cases.node("Transpose", x, perm=[0, 1, 2, 4, 3, 5])
         cases.output(cases.node("Reshape", x, cases.constant([0, channels * np.prod(kernel), -1])))
-    assert_matches(*cases.results(tmp_path, variant), tolerance=0)
+    assert_matches(*cases.results(tmp_path, *VARIANTS[variant]), tolerance=0)
 
 
 def test_convolution_reads_the_right_taps(tmp_path, variant, seed):
@@ -126,4 +75,4 @@ def test_convolution_reads_the_right_taps(tmp_path, variant, seed):
         geometry = {name: cases.draw(1, 3, rank) for name in ("strides", "dilations")}
         pads = cases.draw(0, 4, 2 * rank)
         cases.output(cases.node(op, *inputs, group=group, pads=pads, **geometry))
-    assert_matches(*cases.results(tmp_path, variant))
+    assert_matches(*cases.results(tmp_path, *VARIANTS[variant]))

@@ -1,6 +1,7 @@
 """Operators in the forms that ONNX's node tests leave out, against ONNX Runtime on both devices."""
 
 import numpy as np
+import onnx
 import pytest
 from harness import (
     assert_matches,
@@ -54,12 +55,14 @@ CLOSE = {
     "bidirectional_lstm": (17, """g (float[4,3,5] x, float[2,8,5] w, float[2,8,2] r, float[2,16] b,
         float[2,3,2] h, float[2,3,2] c, float[2,6] p)
         => (float[4,2,3,2] y, float[2,3,2] yh, float[2,3,2] yc) <int32[3] n = {4, 1, 3}> {
-        y, yh, yc = LSTM<hidden_size = 2, direction = "bidirectional">(x, w, r, b, n, h, c, p) }"""),
+        y, yh, yc = LSTM<hidden_size = 2, direction = "bidirectional">(x, w, r, b, n, h, c, p)
+        }"""),
     "gru_and_rnn": (17, """g (float[3,2,5] x, float[1,9,5] w, float[1,9,3] r, float[1,18] b,
         float[1,3,5] v, float[1,3,3] q) => (float[3,1,2,3] y, float[1,2,3] z, float[3,1,2,3] u) {
         y = GRU<hidden_size = 3, linear_before_reset = 1, direction = "reverse">(x, w, r, b)
         unused, z = GRU<hidden_size = 3, clip = 0.7>(x, w, r, b)
-        u = RNN<hidden_size = 3, activations = ["LeakyRelu"], activation_alpha = [0.3]>(x, v, q) }"""),
+        u = RNN<hidden_size = 3, activations = ["LeakyRelu"], activation_alpha = [0.3]>(x, v, q)
+        }"""),
     "einsum": (17, """g (float[2,3,4] x, float[4,5] y, float[5,5] z, float[2,1,4] b)
         => (float[5,2] p, float[2,3] q, float[5,4] r) {
         p = Einsum<equation = "abc,cd,dd->da">(x, y, z)
@@ -98,7 +101,8 @@ CLOSE = {
         b = If(down) <then_branch = r () => (float[3] f) { f = Exp(x) },
                       else_branch = s () => (float[3] m) { m = Neg(x) }>
         y = Loop(most, yes, x) <body = t (int64 i, bool c, float[3] v) => (bool more, float[3] w) {
-            w = Add(v, v)  size = ReduceSumSquare<keepdims = 0>(w)  more = Less(size, limit) }> }"""),
+            w = Add(v, v)  size = ReduceSumSquare<keepdims = 0>(w)  more = Less(size, limit) }>
+        }"""),
 }  # fmt: skip
 
 WITHIN_ONE_STEP = {
@@ -167,3 +171,44 @@ def test_a_loop_without_a_limit_is_refused_by_name(tmp_path):
     assert "Loop" in error
     assert "--input-value" in error
     foldc("compile", path, "-o", tmp_path / "out", "--input-value", "n=3")
+
+
+def launches(path, folder):
+    summary = foldc("compile", path, "-o", folder / "out", "--target=gpu").stdout
+    (row,) = [line.split() for line in summary.splitlines() if line.startswith("gpu")]
+    return int(row[1])
+
+
+def requantising_concat(inputs, constants=""):
+    return f"""g ({inputs}) => (uint8[2,3] r) <{SCALES}{constants}> {{
+        a = DequantizeLinear(p, s, z)  b = DequantizeLinear(q, t, w)
+        c = Concat<axis = 1>(a, b)  r = QuantizeLinear(c, s, z) }}"""
+
+
+def test_a_concat_requantises_in_its_one_launch(tmp_path):
+    path = write_model(tmp_path / "model.onnx", requantising_concat("uint8[2,1] p, uint8[2,2] q"))
+    assert launches(path, tmp_path) == 1
+
+
+def test_a_requantising_concat_of_constants_folds(tmp_path):
+    constants = ", uint8[2,1] p = {3, 250}, uint8[2,2] q = {0, 131, 140, 255}"
+    path = write_model(tmp_path / "model.onnx", requantising_concat("", constants))
+    foldc("optimize", path, "-o", tmp_path / "folded.onnx")
+    folded = onnx.load(tmp_path / "folded.onnx")
+    assert {node.op_type for node in folded.graph.node} <= {"Constant", "Identity"}
+    assert_matches(reference(folded, {}), reference(path, {}), tolerance=0)
+
+
+@on_both_devices
+def test_weights_of_four_bits_in_blocks(tmp_path, device):
+    model = parse_model(
+        """g (float[2,4] x) => (float[2,2] y) <float[2,2] s = {0.5, 0.25, 2, 1}> {
+        d = DequantizeLinear<axis = 0, block_size = 2>(w, s)  y = MatMul(x, d) }""",
+        opset=21,
+    )
+    values = [-8, 7, 0, 1, -1, 3, 5, -4]
+    model.graph.initializer.append(
+        onnx.helper.make_tensor("w", onnx.TensorProto.INT4, [4, 2], values)
+    )
+    path, feed = write_model(tmp_path / "model.onnx", model), random_inputs(model)
+    assert_matches(foldc_run(path, feed, tmp_path, "--device", device), reference(model, feed))
