@@ -63,6 +63,12 @@ int64_t Evaluations(const Stage& reader, FieldId field) {
   return total * batch;
 }
 
+// A concat's copy counts as computing every part everywhere, but loads each only where it lies.
+bool RequantizesPartOf(const Field& part, const ElementCost& cost, const Stage& reader) {
+  return IsInteger(part.dtype) && part.element_bytes() == 1 && cost.loads == 1 && cost.is_cheap() &&
+         reader.kind == Stage::Kind::kMap && std::ranges::count(reader.operators, "Concat") > 0;
+}
+
 bool IsWorthInlining(const Pipeline& pipeline, const Stage& map) {
   const FieldId id = map.stores[0].field;
   const Field& field = pipeline.field(id);
@@ -76,6 +82,7 @@ bool IsWorthInlining(const Pipeline& pipeline, const Stage& map) {
     if (!FitsOneKernel(map, reader) || uses * cost.size > 2 * int64_t{kMaxFusedSize}) return false;
     if (free) return true;
     if (reader.kind == Stage::Kind::kAttention) return false;
+    if (RequantizesPartOf(field, cost, reader)) return true;
     if (Evaluations(reader, id) > field.count()) return false;
     if (field.readers.size() > 1) return cost.is_cheap() && cost.loads <= 1;
     return reader.kind == Stage::Kind::kMap || cost.is_cheap() ||
