@@ -121,6 +121,10 @@ absl::Status Pad(StageBuilder& builder) {
   return absl::OkStatus();
 }
 
+// The steps of an unrolled loop each take one slice of a tensor. Past this many they read which one
+// from memory, and so share their kernels.
+constexpr size_t kMaxLiteralSteps = 16;
+
 absl::Status Gather(StageBuilder& builder) {
   FOLDC_ASSIGN_OR_RETURN(const int axis, builder.operands().Axis(0));
   const int64_t size = builder.shape(0)[axis];
@@ -134,6 +138,16 @@ absl::Status Gather(StageBuilder& builder) {
       return Invalid("index ", position, " is outside an axis of size ", size);
     }
     if (position < 0) position += size;
+  }
+  if (positions.size() == 1 && builder.node().input(0)->uses().size() > kMaxLiteralSteps) {
+    // Two elements, since one would become a literal again.
+    const FieldId step = builder.Constant(Tensor::Vector({positions[0], positions[0]}));
+    return Move(builder, [&](Exprs index) {
+      const auto begin = index.begin() + axis;
+      index.insert(index.erase(begin, begin + std::ssize(builder.shape(1))),
+                   ToIndex(builder.Load(step, {0}), 0, size - 1));
+      return index;
+    });
   }
   return Move(builder, [&](Exprs index) {
     const auto begin = index.begin() + axis;

@@ -173,10 +173,10 @@ def test_a_loop_without_a_limit_is_refused_by_name(tmp_path):
     foldc("compile", path, "-o", tmp_path / "out", "--input-value", "n=3")
 
 
-def launches(path, folder):
+def launches_and_kernels(path, folder):
     summary = foldc("compile", path, "-o", folder / "out", "--target=gpu").stdout
     (row,) = [line.split() for line in summary.splitlines() if line.startswith("gpu")]
-    return int(row[1])
+    return int(row[1]), int(row[2])
 
 
 def requantising_concat(inputs, constants=""):
@@ -187,7 +187,7 @@ def requantising_concat(inputs, constants=""):
 
 def test_a_concat_requantises_in_its_one_launch(tmp_path):
     path = write_model(tmp_path / "model.onnx", requantising_concat("uint8[2,1] p, uint8[2,2] q"))
-    assert launches(path, tmp_path) == 1
+    assert launches_and_kernels(path, tmp_path) == (1, 1)
 
 
 def test_a_requantising_concat_of_constants_folds(tmp_path):
@@ -212,3 +212,13 @@ def test_weights_of_four_bits_in_blocks(tmp_path, device):
     )
     path, feed = write_model(tmp_path / "model.onnx", model), random_inputs(model)
     assert_matches(foldc_run(path, feed, tmp_path, "--device", device), reference(model, feed))
+
+
+def test_the_steps_of_a_long_recurrence_share_their_kernels(tmp_path):
+    model = parse_model(
+        """g (float[60,1,4] x, float[1,8,4] w, float[1,8,2] r) => (float[60,1,1,2] y) {
+        y = LSTM<hidden_size = 2>(x, w, r) }"""
+    )
+    path, feed = write_model(tmp_path / "model.onnx", model), random_inputs(model)
+    assert launches_and_kernels(path, tmp_path)[1] < 20
+    assert_matches(foldc_run(path, feed, tmp_path), reference(model, feed))
