@@ -5,6 +5,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "compiler/io/attribute_proto.h"
 #include "compiler/io/mapped_file.h"
+#include "compiler/io/node_proto.h"
 #include "compiler/io/onnx_fields.h"
 #include "compiler/io/type_proto.h"
 #include "compiler/limits.h"
@@ -24,16 +25,6 @@ struct GraphFields {
   Views inputs;
   Views outputs;
   Views value_infos;
-};
-
-struct NodeFields {
-  OpName op;
-  std::string_view name;
-  absl::InlinedVector<std::string_view, 4> inputs;
-  absl::InlinedVector<std::string_view, 2> outputs;
-  Attributes attributes;
-  std::vector<AttributeMessage> subgraphs;
-  std::string passthrough;
 };
 
 // A node whose inputs may be defined further down.
@@ -57,29 +48,6 @@ struct Scope {
   bool is_sorted = true;
 };
 
-template <typename T>
-Tensor ListTensor(absl::Span<const T> values) {
-  return Tensor::Of<T>({std::ssize(values)}, values);
-}
-
-// Nothing for a sparse value, which stays a node.
-std::optional<Tensor> ValueOfConstant(const Attributes& attributes) {
-  if (const auto* value = attributes.Find<Tensor>("value")) return *value;
-  if (const auto* value = attributes.Find<int64_t>("value_int")) return Tensor::Scalar(*value);
-  if (const auto* value = attributes.Find<float>("value_float")) return Tensor::Scalar(*value);
-  if (const auto* value = attributes.Find<Ints>("value_ints")) return Tensor::Vector(*value);
-  if (const auto* value = attributes.Find<std::vector<float>>("value_floats")) {
-    return ListTensor<float>(*value);
-  }
-  if (const auto* value = attributes.Find<std::string>("value_string")) {
-    return Tensor::OfStrings({}, {*value});
-  }
-  if (const auto* value = attributes.Find<std::vector<std::string>>("value_strings")) {
-    return Tensor::OfStrings({std::ssize(*value)}, *value);
-  }
-  return std::nullopt;
-}
-
 absl::Status TooMany(std::string_view what, int64_t limit) {
   return WithRemedy(Declined("the model has more than ", limit, " ", what, ", which is the limit"),
                     "split it into several models");
@@ -98,8 +66,7 @@ class GraphReader {
 
   absl::Status ReadBody(const GraphFields& fields, const Node& call, Attributes arguments,
                         Graph& body) {
-    call_ = &call;
-    arguments_ = std::move(arguments);
+    arguments_ = {.call = &call, .attributes = std::move(arguments)};
     if (call.inputs().size() > fields.inputs.size() ||
         call.outputs().size() > fields.outputs.size()) {
       return Invalid("it has more inputs or outputs than the function that it calls");
@@ -260,9 +227,10 @@ class GraphReader {
     pending.reserve(fields.nodes.size());
     for (const std::string_view proto : fields.nodes) {
       NodeFields node;
-      if (absl::Status status = SplitNode(proto, node); !status.ok()) {
+      if (absl::Status status = ReadNodeProto(proto, *source_, arguments_, node); !status.ok()) {
         return WithSubject(status, "node " + Quoted(TextField(proto, NodeField::kName)));
       }
+      node.op.opset = OpsetOf(node.op.domain);
       FOLDC_RETURN_IF_ERROR(AddNode(node, scope, pending));
       Passed(proto);
     }
@@ -273,59 +241,6 @@ class GraphReader {
       ++scope.position;
     }
     return scope.is_sorted ? absl::OkStatus() : SortNodes(*scope.graph);
-  }
-
-  absl::Status SplitNode(std::string_view proto, NodeFields& node) const {
-    WireReader reader(proto);
-    while (reader.Next()) {
-      switch (reader.number()) {
-        case NodeField::kInput:
-          node.inputs.push_back(reader.Text());
-          break;
-        case NodeField::kOutput:
-          node.outputs.push_back(reader.Text());
-          break;
-        case NodeField::kName:
-          node.name = reader.Text();
-          break;
-        case NodeField::kOp:
-          node.op.type = reader.Text();
-          break;
-        case NodeField::kDomain:
-          node.op.domain = NormalizedDomain(reader.Text());
-          break;
-        case NodeField::kAttribute:
-          FOLDC_RETURN_IF_ERROR(ReadAttribute(reader.Text(), node));
-          break;
-        default:
-          node.passthrough += reader.field();
-      }
-    }
-    node.op.opset = OpsetOf(node.op.domain);
-    FOLDC_RETURN_IF_ERROR(reader.status());
-    return node.op.type.empty() ? Invalid("it names no operator") : absl::OkStatus();
-  }
-
-  absl::Status ReadAttribute(std::string_view proto, NodeFields& node) const {
-    if (node.attributes.list().size() + node.subgraphs.size() >= kMaxAttributes) {
-      return Declined("it has more than ", kMaxAttributes, " attributes, which is the limit");
-    }
-    FOLDC_ASSIGN_OR_RETURN(AttributeMessage message, ReadAttributeProto(proto, *source_));
-    if (message.content) {
-      node.attributes.Set(message.name, *std::move(message.content));
-    } else if (message.reference.empty()) {
-      node.subgraphs.push_back(std::move(message));
-    } else if (call_ == nullptr) {
-      return Invalid("its attribute ", Quoted(message.name),
-                     " refers to a function's, outside one");
-    } else if (call_->subgraph(message.reference) != nullptr) {
-      return Declined("the function takes a graph as an attribute");
-    } else if (const auto given =
-                   std::ranges::find(arguments_.list(), message.reference, &Attribute::name);
-               given != arguments_.list().end()) {
-      node.attributes.Set(message.name, given->content);
-    }
-    return absl::OkStatus();
   }
 
   absl::Status AddNode(NodeFields& fields, Scope& scope, std::vector<PendingNode>& pending) {
@@ -404,9 +319,8 @@ class GraphReader {
 
   const ProtoSource* source_;
   absl::Span<const OpsetImport> opsets_;
-  Model* model_ = nullptr;      // When reading a main graph.
-  const Node* call_ = nullptr;  // When reading a function.
-  Attributes arguments_;
+  Model* model_ = nullptr;   // When reading a main graph.
+  CallArguments arguments_;  // When reading a function.
   int64_t num_nodes_ = 0;
   int64_t num_values_ = 0;
   size_t passed_bytes_ = 0;

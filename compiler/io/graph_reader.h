@@ -5,15 +5,11 @@
 #include <string_view>
 #include <vector>
 
+#include "compiler/io/node_proto.h"
 #include "compiler/io/tensor_proto.h"
 #include "compiler/model.h"
 
 namespace foldc {
-
-// "" for the standard domain, however the file spells it.
-inline std::string_view NormalizedDomain(std::string_view domain) {
-  return domain == "ai.onnx" ? "" : domain;
-}
 
 absl::StatusOr<OpsetImport> ReadOpsetImport(std::string_view proto);
 

@@ -64,7 +64,7 @@ fs::path DataPathFor(const Model& model, const fs::path& path) {
 // system has no hard links.
 absl::StatusOr<fs::path> InstallInterimModel(const Model& model, const fs::path& path,
                                              AtomicFile& data_file) {
-  const fs::path second_name = TemporaryNameBeside(path);
+  fs::path second_name = TemporaryNameBeside(path);
   DataFile data{.location = second_name.filename().string()};
   FOLDC_ASSIGN_OR_RETURN(AtomicFile interim, WriteMessage(WriteModelProto(model, &data), path));
   if (!data_file.LinkAs(second_name).ok()) return fs::path();
