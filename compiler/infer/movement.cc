@@ -95,12 +95,12 @@ absl::Status InferReshape(const Node& node, Types& outputs) {
   outputs[0] = Type::OfTensor(input.dtype);
   std::optional<Dims> target = InputSizes(node, 1);
   if (!target) return absl::OkStatus();
-  if (const absl::StatusOr<Shape> shape = ReadReshape(node); shape.ok()) {
+  const absl::StatusOr<Shape> shape = ReadReshape(node);
+  if (shape.ok()) {
     outputs[0].dims = Dims(shape->begin(), shape->end());
     return KeepElements(node, outputs);
-  } else if (!IsDeclined(shape.status())) {
-    return shape.status();
   }
+  if (!IsDeclined(shape.status())) return shape.status();
   const bool copies_zero = node.attributes().Int("allowzero", 0) == 0;
   for (int axis = 0; axis < std::ssize(*target); ++axis) {
     Dim& size = (*target)[axis];

@@ -7,6 +7,7 @@
 #include "absl/strings/numbers.h"
 #include "compiler/io/attribute_proto.h"
 #include "compiler/io/type_proto.h"
+#include "compiler/limits.h"
 #include "compiler/schemas.h"
 #include "compiler/status.h"
 #include "onnx/defs/schema.h"
@@ -235,6 +236,10 @@ absl::Status CheckAgainstSchema(const Node& node) {
   for (const auto& [name, formal] : schema->attributes()) {
     FOLDC_RETURN_IF_ERROR(CheckAttribute(node, formal));
   }
+  // The library indexes a shape with this unchecked.
+  const int64_t batch_dims = node.attributes().Int("batch_dims", 0);
+  if (batch_dims < 0 || batch_dims > kMaxRank)
+    return Invalid("batch_dims ", batch_dims, " is out of range");
   return absl::OkStatus();
 }
 

@@ -78,6 +78,8 @@ TEST(InferTest, KnowsContribAndWithdrawnOperators) {
 TEST(InferTest, NamesTheInvalidNode) {
   EXPECT_THAT(TypeOf("float[2,3] a, float[2,4] b", "", "y = Concat<axis = 0>(a, b)"),
               HasSubstr("\"y\" (Concat"));
+  EXPECT_THAT(TypeOf("float[2,2,2] a, int64[1] i", "", "y = GatherND<batch_dims = -5>(a, i)"),
+              HasSubstr("batch_dims -5"));
   EXPECT_THAT(TypeOf("float[2] a", "", "y = Add(a)"), HasSubstr("at least 2"));
   EXPECT_THAT(TypeOf("float[2] a", "", "y = Cast(a)"), HasSubstr("lacks the attribute to"));
 }
