@@ -45,6 +45,8 @@ uint64_t BytesMoved(const Pipeline& pipeline, const Stage& stage, const Launch& 
   if (stage.kind == Stage::Kind::kMap) {
     written = count(stage.axes);
     read = written * std::ssize(stage.Loads());
+  } else if (stage.kind == Stage::Kind::kReduce) {
+    read = count(stage.axes) * count(stage.inner);
   } else if (stage.kind == Stage::Kind::kContraction) {
     const Contraction& product = stage.contraction;
     written = count(product.batch) * count(product.rows) * count({product.column});
@@ -217,7 +219,7 @@ void ScheduleBuilder::AddSignature(Pipeline pipeline) {
 }
 
 void ScheduleBuilder::Finish() && {
-  schedule_.build_options = "-cl-std=CL1.2 -w";
+  // No -cl-std: OpenCL C 1.2 is the default, and PoCL loses its image functions when told so.
   if (options_.storage == Storage::kImage) schedule_.build_options += " -DUSES_IMAGES";
   schedule_.prelude = {SourceIndex(Template("prelude.cl"))};
   if (target_.device_class == runtime::DeviceClass::kNvidia &&

@@ -133,9 +133,41 @@ class MapSelector {
           InnermostVariable(selection_.pipeline.FieldOf(load), load->operands, stage_.axes);
       if (along && *along != Outer(1) && !Mentions(load->operands.back(), Outer(1))) {
         tiling_.SetTile(*along, PowerOfTwoDividing(ExtentOf(*along), 4));
+        WriteTiles();
+        return;
       }
     }
+    ShareIndexArithmetic();
     WriteTiles();
+  }
+
+  // Subexpressions for each result, with `rows` of them to a tile.
+  double WorkPerResult(int64_t rows) const {
+    Tiling tiling = tiling_;
+    tiling.SetTile(Outer(2), rows);
+    Exprs values;
+    for (Point& point : tiling.PointsOf(Variable("item", tiling.num_tiles()))) {
+      values.push_back(point.at(stage_.stores[0].value));
+    }
+    return static_cast<double>(Subexpressions(values).size()) / static_cast<double>(values.size());
+  }
+
+  // A large gather such as im2col is bound by its divisions and scattered loads, not by memory.
+  // Neighbouring rows share both, most when the tile is one whole digit of the row's index.
+  void ShareIndexArithmetic() {
+    constexpr double kWorthSharing = 6;
+    constexpr int64_t kMostRows = 8;
+    const int64_t wanted_items = int64_t{32768} * selection_.target.compute_units;
+    if (selection_.is_cpu() || tiling_.num_tiles() < wanted_items || loads_.size() != 1) return;
+    double least = WorkPerResult(1);
+    int64_t best = 1;
+    if (least < kWorthSharing) return;
+    for (int64_t rows = 2; rows <= kMostRows; ++rows) {
+      if (ExtentOf(Outer(2)) % rows != 0) continue;
+      if (const double work = WorkPerResult(rows); work < least)
+        std::tie(least, best) = std::pair(work, rows);
+    }
+    tiling_.SetTile(Outer(2), best);
   }
 
   void WriteTiles() {

@@ -44,13 +44,23 @@ class ReduceSelector {
   }
 
  private:
+  // The load that runs through the rows. After an embedding's lookup that is a constant's.
+  Expr RowSource() const {
+    Exprs loads = LoadsIn({stage_.reductions[0].term});
+    std::erase_if(loads, [&](Expr load) {
+      return std::ranges::none_of(steps_.variables(),
+                                  [&](Expr axis) { return Mentions(load, axis); });
+    });
+    const Expr main = MainLoad(selection_.pipeline, loads);
+    return main.is_null() && !loads.empty() ? loads[0] : main;
+  }
+
   // Vectors go along the rows if those are contiguous, else across neighbouring rows.
   void ChooseTiles() {
     const Pipeline& pipeline = selection_.pipeline;
     const Store& store = stage_.stores[0];
     const Field& target = pipeline.field(store.field);
-    if (const Expr load = MainLoad(pipeline, LoadsIn({stage_.reductions[0].term}));
-        !load.is_null()) {
+    if (const Expr load = RowSource(); !load.is_null()) {
       const Field& source = pipeline.FieldOf(load);
       rows_ = Tiling::AsInMemory(stage_.axes, source, load->operands);
       steps_ = Tiling::AsInMemory(stage_.inner, source, load->operands);

@@ -1,0 +1,40 @@
+#include "codegen/placement.h"
+
+#include <gmock/gmock.h>
+
+#include <random>
+
+namespace foldc {
+namespace {
+
+TEST(PlacementTest, AChainNeedsRoomForTwoNeighbours) {
+  const std::vector<Lifetime> chain = {{1024, 0, 1}, {4096, 1, 2}, {512, 2, 3}, {2048, 3, 4}};
+  EXPECT_THAT(PlaceBlocks(chain, 1 << 20).arena_bytes, ::testing::ElementsAre(1024 + 4096));
+}
+
+TEST(PlacementTest, LiveBlocksNeverOverlapAndArenasKeepTheirLimit) {
+  constexpr int64_t kLimit = 16384;
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): failures must repeat.
+  std::vector<Lifetime> blocks;
+  for (int first = 0; first < 200; ++first) {
+    blocks.push_back({.bytes = 1 + static_cast<int64_t>(random() % 9000),
+                      .first = first,
+                      .last = first + static_cast<int>(random() % 12)});
+  }
+  const Placement placement = PlaceBlocks(blocks, kLimit);
+  EXPECT_THAT(placement.arena_bytes, ::testing::Each(::testing::Le(kLimit)));
+  for (size_t i = 0; i < blocks.size(); ++i) {
+    const Place& a = placement.places[i];
+    ASSERT_EQ(a.offset % kAlignment, 0);
+    ASSERT_LE(a.offset + blocks[i].bytes, placement.arena_bytes[a.arena]);
+    for (size_t j = 0; j < i; ++j) {
+      const Place& b = placement.places[j];
+      const bool apart =
+          a.offset + blocks[i].bytes <= b.offset || b.offset + blocks[j].bytes <= a.offset;
+      ASSERT_TRUE(a.arena != b.arena || apart || blocks[j].last < blocks[i].first) << i << " " << j;
+    }
+  }
+}
+
+}  // namespace
+}  // namespace foldc
