@@ -27,7 +27,9 @@ def prepared(entry: Entry, mode: str) -> onnx.ModelProto:
     model.graph.input.extend(inputs)
     model.ir_version = max(model.ir_version, 4)
     for value in model.graph.input if mode == "pinned" else ():
-        for dim, size in zip(value.type.tensor_type.shape.dim, entry.shapes[value.name]):
+        for dim, size in zip(
+            value.type.tensor_type.shape.dim, entry.shapes[value.name], strict=True
+        ):
             dim.dim_value = size
     return model
 

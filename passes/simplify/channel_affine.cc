@@ -126,7 +126,8 @@ bool MultiplyInto(Tensor& result, const Tensor& weight, const Numbers& scale, co
         overflows += std::abs(element) <= largest ? 0 : 1;
       }
       rest = rest.subspan(length);
-      if ((left_in_run -= length) > 0) continue;
+      left_in_run -= length;
+      if (left_in_run > 0) continue;
       left_in_run = runs.length;
       if (++column == runs.period) column = 0;
       if (++run == runs.runs_per_group) {

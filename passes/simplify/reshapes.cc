@@ -189,10 +189,11 @@ bool MergeReshapesAroundElementwise(Node& node, Rewriter& rewriter) {
   const bool cancels = value->type().SurelySameShape(node.output()->type());
   const std::optional<Reshaping> reshaping = FindReshaping(value->type(), node.output()->type());
   if (!cancels && !reshaping) return false;
-  for (auto link = chain.rbegin(); link != chain.rend(); ++link) {
-    std::vector<Value*> inputs((*link)->inputs().begin(), (*link)->inputs().end());
-    inputs[OnlyTensorOperand(**link)] = value;
-    value = EmitCopy(**link, inputs, rewriter);
+  std::ranges::reverse(chain);
+  for (const Node* link : chain) {
+    std::vector<Value*> inputs(link->inputs().begin(), link->inputs().end());
+    inputs[OnlyTensorOperand(*link)] = value;
+    value = EmitCopy(*link, inputs, rewriter);
   }
   return ReplaceNode(node, cancels ? value : EmitReshaping(value, *reshaping, rewriter), rewriter);
 }

@@ -35,8 +35,9 @@ class Region {
         inverse_(Inverse(permutation_)),
         rewriter_(rewriter) {
     Add(seed);
-    for (size_t i = 0; i < nodes_.size(); ++i) {
-      const Node& node = *nodes_[i];
+    size_t explored = 0;
+    while (explored < nodes_.size()) {
+      const Node& node = *nodes_[explored++];
       for (const Value* input : node.inputs()) {
         if (input != nullptr && input->rank() == rank()) Add(input->producer());
       }
