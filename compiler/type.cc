@@ -7,8 +7,8 @@
 
 namespace foldc {
 
-bool Type::SurelySameShape(const Type& that) const {
-  return dims && that.dims && std::ranges::equal(*dims, *that.dims, &Dim::SurelyEquals);
+bool Type::SurelySameShape(const Type& other_type) const {
+  return dims && other_type.dims && std::ranges::equal(*dims, *other_type.dims, &Dim::SurelyEquals);
 }
 
 std::string Type::ToString() const {

@@ -42,9 +42,9 @@ bool TakeVarint(std::string_view& rest, uint64_t& value) {
 bool WireReader::TakePayload() {
   uint64_t length = wire_type_ == kFixed32 ? 4 : 8;
   if (wire_type_ == kVarint) {
-    const char* start = rest_.data();
+    payload_ = rest_;
     if (!TakeVarint(rest_, integer_)) return false;
-    payload_ = {start, rest_.data()};
+    payload_.remove_suffix(rest_.size());
     return true;
   }
   if (wire_type_ == kDelimited) {
@@ -60,13 +60,13 @@ bool WireReader::TakePayload() {
 
 bool WireReader::Next() {
   if (damaged_ || rest_.empty()) return false;
-  const char* start = rest_.data();
+  field_ = rest_;
   uint64_t tag = 0;
   damaged_ = !TakeVarint(rest_, tag) || tag > UINT32_MAX || tag < 8;
   number_ = static_cast<int>(static_cast<uint32_t>(tag) >> 3);
   wire_type_ = static_cast<int>(tag & 7);
   damaged_ = damaged_ || !TakePayload();
-  field_ = {start, rest_.data()};
+  field_.remove_suffix(rest_.size());
   return !damaged_;
 }
 

@@ -29,7 +29,7 @@ std::optional<int64_t> PositionOf(const Value* given, int64_t length, int64_t la
 
 std::optional<Ints> SplitSizes(const Node& node, const Dim& size) {
   const Value* given = node.input(1);
-  const std::optional<Ints> values = given == nullptr ? Ints{1} : given->ConstantInts();
+  std::optional<Ints> values = given == nullptr ? Ints{1} : given->ConstantInts();
   if (!values || values->empty()) return std::nullopt;
   if (given != nullptr && given->rank() > 0) return values;
   const int64_t chunk = values->front();
@@ -85,6 +85,12 @@ Value* Resolve(const Node& node, std::vector<Value*> items, Rewriter& rewriter) 
   return items.empty() ? nullptr : rewriter.Emit("SequenceConstruct", items);
 }
 
+bool IsSurelyPresent(const Value& value) {
+  // A loop may carry an optional that starts as a tensor.
+  if (value.is_graph_input() && value.graph().parent() != nullptr) return false;
+  return value.type().is_tensor() || value.type().kind == Type::Kind::kSequence;
+}
+
 }  // namespace
 
 Value* EmitStack(Rewriter& rewriter, ValueSpan parts, int64_t axis) {
@@ -112,11 +118,7 @@ bool ResolveOptional(Node& node, Rewriter& rewriter) {
   Value* content = node.input(0);
   if (content != nullptr && content->ProducedBy("Optional") != nullptr) {
     content = content->producer()->input(0);
-  } else if (content != nullptr && content->producer() == nullptr &&
-             content->constant() == nullptr && content->graph().parent() != nullptr) {
-    return false;  // A loop may carry an optional that starts as a tensor.
-  } else if (content != nullptr && !content->type().is_tensor() &&
-             content->type().kind != Type::Kind::kSequence) {
+  } else if (content != nullptr && !IsSurelyPresent(*content)) {
     return false;
   }
   if (node.Is("OptionalHasElement"))
