@@ -67,6 +67,7 @@ absl::StatusOr<std::unique_ptr<Graph>> BodyOf(const Call& call, const Model* mod
   if (!HasSchemaFunction(node))
     return Declined("foldc cannot evaluate ", Quoted(QualifiedName(node.op())));
   std::vector<Type> types;
+  types.reserve(node.num_inputs());
   for (int i = 0; i < node.num_inputs(); ++i)
     types.push_back(TypeOf(call.inputs()[i], node.input(i)));
   return SchemaFunctionBody(node, types);

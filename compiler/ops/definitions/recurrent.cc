@@ -233,6 +233,7 @@ Terms RunDirection(const Body& body, const Layer& layer, int64_t direction) {
 absl::Status Recurrent(Body& body) {
   FOLDC_ASSIGN_OR_RETURN(const Layer layer, ReadLayer(body));
   std::vector<Terms> directions;
+  directions.reserve(layer.directions);
   for (int64_t direction = 0; direction < layer.directions; ++direction)
     directions.push_back(RunDirection(body, layer, direction));
   Terms outputs;
