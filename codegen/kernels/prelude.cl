@@ -108,6 +108,7 @@ INLINE float round_to_half(float x) { return low_half(halves(x, 0)); }
 constant sampler_t kTexels = CLK_NORMALIZED_COORDS_FALSE | CLK_ADDRESS_CLAMP | CLK_FILTER_NEAREST;
 
 INLINE float channel_of(float4 texel, int channel) {
-  return channel == 0 ? texel.x : channel == 1 ? texel.y : channel == 2 ? texel.z : texel.w;
+  // By bits: Oclgrind gets the optimised form of a chain of comparisons wrong.
+  return channel & 2 ? (channel & 1 ? texel.w : texel.z) : channel & 1 ? texel.y : texel.x;
 }
 #endif
