@@ -135,7 +135,7 @@ def test_networks_launch_few_kernels(name, most):
 )
 def test_activation_memory_is_near_what_is_live(name):
     plan = plan_of(name, "--target=gpu")
-    live = max(int(step["activation_bytes_live"]) for step in plan["steps"])
+    live = max(int(step["live_bytes"]) for step in plan["steps"])
     assert live <= int(plan["scratch_bytes"]) <= 1.1 * live
 
 
