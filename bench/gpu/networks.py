@@ -57,7 +57,6 @@ def skeleton(network: str, attention: str = "sdpa") -> nn.Module:
     return torchvision.models.get_model(network, **options).eval()
 
 
-@torch.no_grad()
 def randomise(network: str, model: nn.Module) -> None:
     """Leaves no weight constant, and gives batch norms statistics that keep activations alive."""
     for parameter in model.parameters():
@@ -80,7 +79,8 @@ def export(network: str, batches: list[int], folder: Path) -> None:
     torch.set_num_threads(4)
     torch.manual_seed(0)
     model = skeleton(network, attention="eager")
-    randomise(network, model)
+    with torch.no_grad():
+        randomise(network, model)
     torch.save(model.state_dict(), folder / f"{network}.pt")
     torch.onnx.export(
         model,

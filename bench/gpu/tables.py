@@ -11,7 +11,7 @@ PEERS = {"eager_ms": "eager", "graph_ms": "CUDA graph", "compiled_ms": "torch.co
 
 
 def table(header: list[str], rows: Iterable[list[object]]) -> str:
-    lines = [header, ["---"] * len(header), *rows]
+    lines: list[Iterable[object]] = [header, ["---"] * len(header), *rows]
     return "\n".join("| " + " | ".join(map(str, line)) + " |" for line in lines) + "\n"
 
 

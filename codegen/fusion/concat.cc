@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <map>
 #include <optional>
+#include <ranges>
 
 #include "codegen/expr/index.h"
 #include "codegen/expr/value.h"
@@ -83,11 +84,11 @@ class ConcatPlacer {
     const Exprs axes = AxesOf(shape);
     Expr value;
     int64_t end = shape[axis];
-    for (auto part = parts.rbegin(); part != parts.rend(); ++part) {
-      const int64_t begin = end - SizeOf(*part, axis);
+    for (const FieldId part : std::views::reverse(parts)) {
+      const int64_t begin = end - SizeOf(part, axis);
       Exprs index = axes;
       index[axis] = axes[axis] - begin;
-      const Expr load = pipeline_.Load(*part, index);
+      const Expr load = pipeline_.Load(part, index);
       value = value.is_null() ? load : Select(Below(axes[axis], end), load, value);
       end = begin;
     }

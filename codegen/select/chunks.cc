@@ -18,7 +18,8 @@ void AddChunkSource(std::string_view name, std::string_view parameters, ExprSpan
   const std::optional<Run> run =
       IsCopiedChunk(lanes, writer, selection) ? writer.FindRun(lanes) : std::nullopt;
   writer.Define(absl::StrCat(name, "_COPIED"), run ? 1 : 0);
-  writer.Define(absl::StrCat(name, "_MEMORY"), run ? writer.PointerTo(run->field) : "memory0");
+  writer.Define(absl::StrCat(name, "_MEMORY"),
+                run ? writer.PointerTo(run->field) : "((global const uchar*)0)");
   writer.AddAccessor(name, absl::StrCat(parameters, ", int* place, float* elements"),
                      run ? AssignEach("place", {Select(run->guard, run->address, 0), run->guard})
                          : AssignEach("elements", lanes));

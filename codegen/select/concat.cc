@@ -61,7 +61,7 @@ class ConcatSelector {
   // Adds a field's parameters, and returns its address in the kernel.
   std::string Pass(FieldId id, std::string_view qualifier, std::vector<std::string>& parameters,
                    Launch& launch) const {
-    const std::string name = absl::StrCat("memory", launch.arguments.size());
+    std::string name = absl::StrCat("memory", launch.arguments.size());
     parameters.push_back(absl::StrCat("global ", qualifier, "uchar* ", name));
     launch.arguments.push_back({.kind = FieldArgument::Kind::kMemory, .field = id});
     if (HasOwnMemory(pipeline_.field(id))) return name;

@@ -32,6 +32,7 @@ template <typename Variant, typename Cost>
 std::vector<Variant> Shortlist(const std::vector<Variant>& variants, const Cost& cost) {
   constexpr size_t kLength = 24;
   std::vector<std::pair<double, size_t>> order;
+  order.reserve(variants.size());
   for (size_t i = 0; i < variants.size(); ++i) order.emplace_back(cost(variants[i]), i);
   std::ranges::sort(order);
   std::vector<Variant> best;

@@ -38,6 +38,7 @@ struct MmaProblem {
   int64_t elements;  // In a chunk.
   bool copies_a;
   bool gathers_a;
+  int64_t epilogue;  // Instructions for each result.
 };
 
 std::vector<MmaVariant> AllVariants(const MmaProblem& problem, const Target& target) {
@@ -46,7 +47,8 @@ std::vector<MmaVariant> AllVariants(const MmaProblem& problem, const Target& tar
       {256, 64, 4, 2},  {128, 96, 4, 1},  {128, 64, 2, 2},  {128, 64, 4, 1},  {64, 128, 2, 2},
       {64, 96, 2, 1},   {64, 64, 2, 2},   {256, 32, 4, 1},  {128, 32, 4, 1},  {64, 32, 2, 1},
       {32, 64, 1, 2},   {32, 32, 1, 1},   {128, 16, 4, 1},  {32, 16, 1, 1},   {16, 32, 1, 1},
-      {16, 16, 1, 1},   {128, 48, 4, 1},
+      {16, 16, 1, 1},   {128, 48, 4, 1},  {64, 48, 4, 1},   {64, 96, 4, 2},   {64, 64, 4, 2},
+      {64, 32, 4, 1},   {32, 48, 2, 1},
   });
   std::vector<MmaVariant> variants;
   for (const auto& [block_m, block_n, warps_m, warps_n] : kBlocks) {
@@ -102,7 +104,7 @@ GroupLoad LoadOf(const MmaVariant& v, const MmaProblem& problem) {
           .step_latency = std::max(wait, (products * 6) + (instructions * 0.8) + 70),
           .ends_busy = real(v.block_m * v.block_n) *
                        ((real(product.EpilogueBytes()) / 21) + (real(v.slices - 1) / 6)),
-          .ends_latency = 2100};
+          .ends_latency = 2100 + real(3 * problem.epilogue * v.warp_m() * v.warp_n() / 32)};
 }
 
 // The chunk `chunk` of step `step` in a row of A, or in a column of B.
@@ -131,7 +133,8 @@ Launch SelectTensorCoreGemm(const Stage& stage, const Selection& selection) {
       .product = product,
       .elements = elements,
       .copies_a = IsCopiedChunk(ChunkOf(product, true, 4, elements), writer, selection),
-      .gathers_a = product.RunOfA(4) < 4};
+      .gathers_a = product.RunOfA(4) < 4,
+      .epilogue = product.EpilogueInstructions()};
   const std::vector<MmaVariant> variants =
       Shortlist(AllVariants(problem, selection.target), [&](const MmaVariant& variant) {
         return EstimateCycles(LoadOf(variant, problem), selection.target);

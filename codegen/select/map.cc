@@ -155,7 +155,7 @@ class MapSelector {
   // A large gather such as im2col is bound by its divisions and scattered loads, not by memory.
   // Neighbouring rows share both, most when the tile is one whole digit of the row's index.
   void ShareIndexArithmetic() {
-    constexpr double kWorthSharing = 6;
+    constexpr double kWorthSharing = 4;
     constexpr int64_t kMostRows = 8;
     const int64_t wanted_items = int64_t{32768} * selection_.target.compute_units;
     if (selection_.is_cpu() || tiling_.num_tiles() < wanted_items || loads_.size() != 1) return;
@@ -180,6 +180,7 @@ class MapSelector {
     const int64_t vectors = Count(extents_) / lanes;
     const int64_t rest = Count(extents_) % lanes;
     std::vector<Point> points;
+    points.reserve(lanes);
     for (int64_t lane = 0; lane < lanes; ++lane) {
       points.push_back(tiling_.PointsOf((Variable("item", vectors) * lanes) + lane)[0]);
     }

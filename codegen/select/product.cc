@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_join.h"
 #include "codegen/expr/index.h"
 #include "codegen/expr/value.h"
@@ -129,6 +130,16 @@ int64_t Product::EpilogueBytes() const {
     if (field.count() >= batches * m * n && !field.is_constant()) bytes += field.element_bytes();
   }
   return bytes;
+}
+
+int64_t Product::EpilogueInstructions() const {
+  int64_t instructions = 0;
+  for (const Expr part : Subexpressions({stage_.stores[0].value})) {
+    if (part->kind != ExprKind::kCall || part->operands.empty()) continue;
+    const auto calls = [&](std::string_view name) { return absl::StrContains(part->text, name); };
+    instructions += std::ranges::any_of(std::array{"erf", "exp", "tanh", "log"}, calls) ? 30 : 1;
+  }
+  return instructions;
 }
 
 void Product::Finish(KernelWriter& writer, int64_t lanes, Launch& launch) const {

@@ -38,6 +38,8 @@ class Product {
   int64_t inner_depth() const;
   // Bytes that the epilogue reads and writes for each result.
   int64_t EpilogueBytes() const;
+  // Roughly the instructions that it takes for each.
+  int64_t EpilogueInstructions() const;
 
   int64_t batches;
   int64_t m;

@@ -42,7 +42,7 @@ class KernelWriter {
   // Nothing unless `lanes` are plain loads of one aligned run.
   std::optional<Run> FindRun(ExprSpan lanes) const;
   // The typed pointer to a field, for a template to use directly.
-  std::string PointerTo(FieldId field);
+  std::string PointerTo(FieldId id);
 
   void Finish(std::string family, std::string template_file);
 

@@ -16,6 +16,7 @@ TEST(PlacementTest, LiveBlocksNeverOverlapAndArenasKeepTheirLimit) {
   constexpr int64_t kLimit = 16384;
   std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): failures must repeat.
   std::vector<Lifetime> blocks;
+  blocks.reserve(200);
   for (int first = 0; first < 200; ++first) {
     blocks.push_back({.bytes = 1 + static_cast<int64_t>(random() % 9000),
                       .first = first,

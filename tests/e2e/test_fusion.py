@@ -71,6 +71,7 @@ SCHEDULES = [
     ("gpu", "fp32", "buffer"),
     ("gpu", "fp16", "image"),
     ("nvidia", "tf32", "buffer"),
+    pytest.param("nvidia", "fp16", "image", marks=pytest.mark.slow),
     ("nvidia", "fp16", "buffer"),
 ]
 
