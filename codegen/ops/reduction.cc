@@ -124,10 +124,10 @@ absl::Status GlobalPool(StageBuilder& builder) {
 
 // The position in its row of the first or last element that is the extreme. NaN counts as one.
 Expr PositionOfExtreme(Rows& rows, Expr x, const Monoid& extreme, bool last) {
-  const Expr wins = Call(DType::kBool, "$0 == $1 || $0 != $0", {x, rows.Reduce(extreme, x)});
+  const Expr condition = Call(DType::kBool, "$0 == $1 || $0 != $0", {x, rows.Reduce(extreme, x)});
   const Monoid choice = last ? Monoid::Greatest(DType::kInt32) : Monoid::Least(DType::kInt32);
   const Expr position = Convert(Flatten(rows.inner, ExtentsOf(rows.inner)), DType::kInt32);
-  return rows.Reduce(choice, Select(wins, position, choice.identity));
+  return rows.Reduce(choice, Select(condition, position, choice.identity));
 }
 
 absl::Status ArgExtreme(StageBuilder& builder) {
