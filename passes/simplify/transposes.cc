@@ -114,6 +114,8 @@ class Region {
         } else if (input->rank() != rank()) {
           return std::nullopt;
         } else if (const std::optional<Ints> first = PermutationOf(input->producer())) {
+          // One that leads from the region back into it stays, whatever the layout.
+          if (members_.contains(input->producer()->input(0)->producer())) return std::nullopt;
           cost += (*first == inverse_ ? 0 : 1) - (IsReadOnlyInside(*input) ? 1 : 0);
         } else {
           ++cost;

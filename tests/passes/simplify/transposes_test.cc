@@ -12,6 +12,13 @@ TEST(CancelTransposesTest, LeavesOneAfterTwoMeet) {
       { a = Sub(x, z)   y = Transpose<perm = [1, 0]>(a) })"));
 }
 
+TEST(CancelTransposesTest, GainsNothingFromATransposeInsideTheRegion) {
+  const std::string graph = R"(
+      g (float[3,3] x) => (float[3,3] y, float[3,3] z)
+      { a = Neg(x)   t = Transpose(a)   y = Add(a, t)   z = Transpose(y) })";
+  EXPECT_THAT(RunPass("cancel_transposes", graph), Becomes(graph));
+}
+
 TEST(MergeTransposesTest, Composes) {
   EXPECT_THAT(RunPass("merge_transposes", R"(
       g (float[2,3,4] x) => (float[3,2,4] y)
