@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "absl/strings/str_join.h"
+#include "codegen/expr/index.h"
 #include "codegen/layout.h"
 #include "codegen/placement.h"
 #include "codegen/select/memory_access.h"
@@ -35,23 +36,18 @@ uint64_t ParameterBytes(const Launch& launch) {
 
 // Each field counts once, and for no more elements than the stage has points.
 uint64_t BytesMoved(const Pipeline& pipeline, const Stage& stage, const Launch& launch) {
-  const auto count = [](const Exprs& variables) {
-    int64_t points = 1;
-    for (const Expr variable : variables) points *= variable->max + 1;
-    return points;
-  };
   int64_t read = INT64_MAX;
   int64_t written = INT64_MAX;
   if (stage.kind == Stage::Kind::kMap) {
-    written = count(stage.axes);
+    written = CountOf(stage.axes);
     read = written * std::ssize(stage.Loads());
   } else if (stage.kind == Stage::Kind::kReduce) {
-    read = count(stage.axes) * count(stage.inner);
+    read = CountOf(stage.axes) * CountOf(stage.inner);
   } else if (stage.kind == Stage::Kind::kContraction) {
     const Contraction& product = stage.contraction;
-    written = count(product.batch) * count(product.rows) * count({product.column});
-    read = std::max(written, count(product.batch) * count(product.depth) *
-                                 std::max(count(product.rows), count({product.column})));
+    written = CountOf(product.batch) * CountOf(product.rows) * CountOf({product.column});
+    read = std::max(written, CountOf(product.batch) * CountOf(product.depth) *
+                                 std::max(CountOf(product.rows), CountOf({product.column})));
   }
   uint64_t bytes = 0;
   for (const auto [kind, id] : launch.arguments) {

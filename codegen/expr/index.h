@@ -18,6 +18,8 @@ Exprs Variables(std::string_view prefix, IntSpan shape);
 
 inline int64_t ExtentOf(Expr variable) { return variable->max + 1; }
 Shape ExtentsOf(ExprSpan variables);
+// How many points they span.
+inline int64_t CountOf(ExprSpan variables) { return Count(ExtentsOf(variables)); }
 // Without those that are the constant 0.
 Exprs WithoutConstants(ExprSpan variables);
 

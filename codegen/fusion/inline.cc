@@ -14,8 +14,6 @@ namespace {
 // rows. Up to this many, recomputing a prologue costs less than a trip through memory.
 constexpr int64_t kMaxPrologueReuse = 256;
 
-int64_t CountOf(ExprSpan variables) { return Count(ExtentsOf(variables)); }
-
 Exprs LoadsOf(FieldId field, Exprs loads) {
   std::erase_if(loads, [&](Expr load) { return IdOf(load) != field; });
   return loads;

@@ -131,7 +131,7 @@ std::vector<Reader> SinkableReaders(const Pipeline& pipeline, FieldId id, Storag
         return {};
       }
     }
-    stored += Count(ExtentsOf(map.axes));
+    stored += CountOf(map.axes);
     readers.push_back(*std::move(reader));
   }
   if (stored > field.count()) return {};

@@ -17,7 +17,7 @@ class AttentionSelector {
       : stage_(stage),
         attention_(stage.attention),
         selection_(selection),
-        batches_(Count(ExtentsOf(attention_.batch))),
+        batches_(CountOf(attention_.batch)),
         rows_(ExtentOf(attention_.row)),
         keys_(ExtentOf(attention_.key)) {}
 

@@ -15,8 +15,6 @@ namespace {
 // Packed depths are padded to this, so that any vector of them is whole and aligned.
 constexpr int64_t kDepthAlignment = 8;
 
-int64_t CountOf(ExprSpan variables) { return Count(ExtentsOf(variables)); }
-
 Expr Position(ExprSpan variables) { return Flatten(variables, ExtentsOf(variables)); }
 
 }  // namespace

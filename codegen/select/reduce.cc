@@ -37,8 +37,7 @@ class ReduceSelector {
     for (size_t phase = 0; phase < stage_.reductions.size(); ++phase) AddPhase(phase, parameters);
     AddStores(parameters);
     SetTeams();
-    launch_.flops = Count(ExtentsOf(stage_.axes)) * Count(ExtentsOf(stage_.inner)) *
-                    std::ssize(stage_.reductions);
+    launch_.flops = CountOf(stage_.axes) * CountOf(stage_.inner) * std::ssize(stage_.reductions);
     writer_.Finish("reduce", "reduce.cl");
     return std::move(launch_);
   }
