@@ -1,10 +1,10 @@
 #include "codegen/codegen.h"
 
-#include "codegen/fusion/fusion.h"
-#include "codegen/layout.h"
 #include "codegen/ops/translate.h"
-#include "codegen/schedule_builder.h"
-#include "compiler/status.h"
+#include "codegen/schedule/schedule_builder.h"
+#include "codegen/transform/fusion.h"
+#include "codegen/transform/layout.h"
+#include "compiler/base/status.h"
 
 namespace foldc {
 namespace {

@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "compiler/graph.h"
-#include "runtime/plan.h"
+#include "compiler/ir/graph.h"
+#include "runtime/plan/plan.h"
 
 namespace foldc {
 
@@ -32,11 +32,19 @@ struct Target {
 // The measured best variant of each kernel, by Tunable::key.
 using TuningChoices = std::map<std::string, std::string, std::less<>>;
 
+// What the user says of a dimension that stays free.
+struct SizeRange {
+  int64_t min = 0;
+  int64_t typical = 0;  // Steers the choice of kernels.
+  int64_t max = 0;
+};
+
 struct CodegenOptions {
   Precision precision = Precision::kFp32;
   Storage storage = Storage::kBuffer;
   std::vector<Target> targets;  // One schedule for each, best first.
   TuningChoices tuning;
+  std::map<std::string, SizeRange, std::less<>> size_ranges;  // By the dimension's name.
 };
 
 // A kernel that has several variants, which all compute the same.

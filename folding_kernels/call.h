@@ -7,9 +7,9 @@
 #include <vector>
 
 #include "absl/functional/function_ref.h"
-#include "compiler/elements.h"
+#include "compiler/base/status.h"
 #include "compiler/ops/operands.h"
-#include "compiler/status.h"
+#include "compiler/tensor/elements.h"
 #include "folding_kernels/evaluator.h"
 
 namespace foldc {

@@ -6,7 +6,7 @@
 #include <stdexcept>
 
 #include "absl/container/flat_hash_map.h"
-#include "compiler/functions.h"
+#include "compiler/io/functions.h"
 #include "compiler/ops/definitions.h"
 #include "folding_kernels/registry.h"
 

@@ -11,8 +11,8 @@
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
-#include "compiler/datum.h"
-#include "compiler/model.h"
+#include "compiler/ir/model.h"
+#include "compiler/tensor/datum.h"
 
 namespace foldc {
 

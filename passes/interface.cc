@@ -5,9 +5,9 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
 #include "absl/strings/str_join.h"
+#include "compiler/base/limits.h"
+#include "compiler/base/status.h"
 #include "compiler/infer/infer.h"
-#include "compiler/limits.h"
-#include "compiler/status.h"
 
 namespace foldc {
 namespace {

@@ -2,12 +2,12 @@
 
 #include <algorithm>
 
-#include "compiler/clone.h"
-#include "compiler/functions.h"
+#include "compiler/base/status.h"
 #include "compiler/infer/disputes.h"
+#include "compiler/io/functions.h"
 #include "compiler/io/model_writer.h"
-#include "compiler/schemas.h"
-#include "compiler/status.h"
+#include "compiler/ir/clone.h"
+#include "compiler/onnx/schemas.h"
 #include "passes/fold/passes.h"
 #include "passes/interface.h"
 #include "passes/simplify/passes.h"

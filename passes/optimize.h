@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "compiler/pass_manager.h"
+#include "compiler/rewrite/pass_manager.h"
 
 namespace foldc {
 

@@ -1,5 +1,5 @@
-# C++17, since emitted runners hold the same source. OpenCL is not linked: see loader.cc.
-file(GLOB sources CONFIGURE_DEPENDS *.cc)
+# C++17, since emitted runners hold the same source. OpenCL is not linked: see opencl/loader.cc.
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
 add_library(foldc_runtime STATIC ${sources})
 set_target_properties(foldc_runtime PROPERTIES CXX_STANDARD 17)
 target_compile_options(foldc_runtime PRIVATE -Wpedantic)
@@ -7,7 +7,7 @@ target_include_directories(foldc_runtime SYSTEM PUBLIC ${OpenCL_INCLUDE_DIRS})
 target_link_libraries(foldc_runtime PUBLIC foldc_options ${CMAKE_DL_LIBS})
 
 # What runners are made of, and the headers that `compile --build` brings along.
-file(GLOB texts CONFIGURE_DEPENDS *.h *.cc templates/*.in)
+file(GLOB_RECURSE texts CONFIGURE_DEPENDS *.h *.cc *.in)
 foldc_embed_text(foldc_runtime RuntimeText ${texts})
 set(headers CL/cl.h CL/cl_platform.h CL/cl_version.h)
 list(TRANSFORM headers PREPEND ${OpenCL_INCLUDE_DIR}/)

@@ -6,6 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+from layers import layering_faults
 from tidy import Tidy
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -45,6 +46,14 @@ def run_clang_tidy(cxx: list[Path]) -> bool:
     return tidy.check(sources + headers, int(os.environ.get("FOLDC_JOBS", "1")))
 
 
+def check_layers() -> bool:
+    sources = [file for file in project_files([]) if file.suffix in (".cc", ".h")]
+    faults = layering_faults(ROOT, sources)
+    for fault in faults:
+        print(fault, file=sys.stderr)
+    return not faults
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--format", action="store_true", help="rewrite instead of checking")
@@ -67,6 +76,7 @@ def main() -> int:
             run_on(python, "ruff", "check", "--quiet"),
             run_on(python, "ruff", "format", "--quiet", "--diff"),
             run_on([file for file in python if not file.is_relative_to(ROOT / "tests")], "mypy"),
+            check_layers(),
             run_clang_tidy(cxx),
         ]
         print("lint passed" if all(results) else "lint failed; ./dev format mends the layout")

@@ -9,8 +9,8 @@
 #include "absl/strings/strip.h"
 #include "codegen/emit/cpp_text.h"
 #include "codegen/emit/plan_tables.h"
-#include "runtime/embedded_text.h"
-#include "runtime/weights_file.h"
+#include "runtime/base/embedded_text.h"
+#include "runtime/plan/weights_file.h"
 
 namespace foldc {
 namespace {
@@ -185,12 +185,12 @@ EmittedRunner EmitRunner(const CompiledModel& model, const EmitOptions& options)
   runner.cmake = Fill("CMakeLists.txt", "CMakeLists.txt.in", fields);
 
   const std::string outer = absl::StrCat("foldc::", runner.identifier);
-  fields.emplace_back(
-      "@RUNTIME@", Amalgam(outer + "::internal")
-                       .Of({"runtime/runner.h", "runtime/binary_cache.h", "runtime/plan_codec.h"}));
+  fields.emplace_back("@RUNTIME@", Amalgam(outer + "::internal")
+                                       .Of({"runtime/api/runner.h", "runtime/opencl/binary_cache.h",
+                                            "runtime/plan/codec.h"}));
   runner.library.push_back(Fill(runner.stem + ".cc", "runner.cc.in", fields));
   fields.back().second =
-      Amalgam(outer + "::program").Of({"runtime/files.h", "runtime/tensor_proto.h"});
+      Amalgam(outer + "::program").Of({"runtime/base/files.h", "runtime/arrays/tensor_proto.h"});
   runner.main = Fill("main.cc", "main.cc.in", fields);
   return runner;
 }

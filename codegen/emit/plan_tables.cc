@@ -1,7 +1,7 @@
 #include "codegen/emit/plan_tables.h"
 
 #include "absl/container/flat_hash_map.h"
-#include "runtime/plan_codec.h"
+#include "runtime/plan/codec.h"
 
 namespace foldc {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "compiler/elements.h"
+#include "compiler/tensor/elements.h"
 
 namespace foldc {
 namespace {

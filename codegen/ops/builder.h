@@ -1,11 +1,11 @@
 #ifndef FOLDC_CODEGEN_OPS_BUILDER_H_
 #define FOLDC_CODEGEN_OPS_BUILDER_H_
 
-#include "codegen/expr/index.h"
-#include "codegen/expr/value.h"
-#include "codegen/pipeline.h"
+#include "codegen/ir/index.h"
+#include "codegen/ir/pipeline.h"
+#include "codegen/ir/value.h"
+#include "compiler/base/status.h"
 #include "compiler/ops/operands.h"
-#include "compiler/status.h"
 
 namespace foldc {
 

@@ -5,9 +5,9 @@
 #include <optional>
 
 #include "codegen/ops/translate.h"
-#include "compiler/elements.h"
 #include "compiler/infer/control_flow.h"
 #include "compiler/ops/control_flow.h"
+#include "compiler/tensor/elements.h"
 
 namespace foldc {
 namespace {

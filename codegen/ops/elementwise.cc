@@ -1,6 +1,6 @@
 #include <cmath>
 
-#include "codegen/expr/codes.h"
+#include "codegen/ir/codes.h"
 #include "codegen/ops/builder.h"
 #include "compiler/ops/math.h"
 #include "compiler/ops/quantization.h"

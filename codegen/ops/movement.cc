@@ -1,7 +1,7 @@
 #include "compiler/ops/movement.h"
 
 #include "codegen/ops/builder.h"
-#include "compiler/elements.h"
+#include "compiler/tensor/elements.h"
 
 namespace foldc {
 namespace {

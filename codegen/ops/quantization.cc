@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <array>
 
-#include "codegen/expr/codes.h"
+#include "codegen/ir/codes.h"
 #include "codegen/ops/builder.h"
 
 namespace foldc {

@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "absl/strings/str_join.h"
+#include "compiler/base/status.h"
 #include "compiler/ops/definitions.h"
 #include "compiler/ops/movement.h"
-#include "compiler/status.h"
 
 namespace foldc {
 namespace {

@@ -5,7 +5,7 @@
 #include <limits>
 
 #include "absl/strings/str_split.h"
-#include "codegen/expr/codes.h"
+#include "codegen/ir/codes.h"
 #include "codegen/ops/builder.h"
 #include "codegen/ops/control_flow.h"
 #include "codegen/ops/refusals.h"

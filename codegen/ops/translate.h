@@ -1,8 +1,8 @@
 #ifndef FOLDC_CODEGEN_OPS_TRANSLATE_H_
 #define FOLDC_CODEGEN_OPS_TRANSLATE_H_
 
-#include "codegen/pipeline.h"
-#include "compiler/graph.h"
+#include "codegen/ir/pipeline.h"
+#include "compiler/ir/graph.h"
 
 namespace foldc {
 

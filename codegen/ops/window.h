@@ -1,7 +1,7 @@
 #ifndef FOLDC_CODEGEN_OPS_WINDOW_H_
 #define FOLDC_CODEGEN_OPS_WINDOW_H_
 
-#include "codegen/expr/expr.h"
+#include "codegen/ir/expr.h"
 #include "compiler/ops/window.h"
 
 namespace foldc {

@@ -1,8 +1,8 @@
 // Attention in one kernel: the softmax is kept running, so the weights never reach memory.
 #include <bit>
 
-#include "codegen/expr/index.h"
-#include "codegen/expr/value.h"
+#include "codegen/ir/index.h"
+#include "codegen/ir/value.h"
 #include "codegen/select/chunks.h"
 #include "codegen/select/tiling.h"
 

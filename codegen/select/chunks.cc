@@ -1,7 +1,7 @@
 #include "codegen/select/chunks.h"
 
-#include "codegen/expr/value.h"
-#include "codegen/select/memory_access.h"
+#include "codegen/ir/value.h"
+#include "codegen/print/memory_access.h"
 
 namespace foldc {
 

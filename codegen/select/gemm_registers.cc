@@ -1,6 +1,6 @@
 // The product for CPUs, and for types other than float everywhere.
-#include "codegen/expr/index.h"
-#include "codegen/expr/value.h"
+#include "codegen/ir/index.h"
+#include "codegen/ir/value.h"
 #include "codegen/select/product.h"
 #include "codegen/select/tiling.h"
 

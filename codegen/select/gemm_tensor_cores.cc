@@ -1,6 +1,6 @@
 // The product on NVIDIA's tensor cores, in half or tf32.
 #include "absl/strings/str_join.h"
-#include "codegen/expr/index.h"
+#include "codegen/ir/index.h"
 #include "codegen/select/chunks.h"
 #include "codegen/select/tensor_core_variants.h"
 

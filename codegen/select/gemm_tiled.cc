@@ -1,6 +1,6 @@
 // The portable GPU product: tiles in local memory, sums in registers.
-#include "codegen/expr/index.h"
-#include "codegen/select/device_model.h"
+#include "codegen/ir/index.h"
+#include "codegen/select/cost_model.h"
 #include "codegen/select/product.h"
 
 namespace foldc {

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "codegen/codegen.h"
-#include "codegen/pipeline.h"
+#include "codegen/ir/pipeline.h"
 
 namespace foldc {
 

@@ -2,12 +2,12 @@
 #include <algorithm>
 
 #include "absl/strings/str_join.h"
-#include "codegen/expr/index.h"
-#include "codegen/fusion/cost.h"
-#include "codegen/layout.h"
+#include "codegen/ir/index.h"
 #include "codegen/select/launch.h"
 #include "codegen/select/tiling.h"
 #include "codegen/select/writer.h"
+#include "codegen/transform/cost.h"
+#include "codegen/transform/layout.h"
 
 namespace foldc {
 namespace {

@@ -4,10 +4,10 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_join.h"
-#include "codegen/expr/index.h"
-#include "codegen/expr/value.h"
-#include "codegen/layout.h"
+#include "codegen/ir/index.h"
+#include "codegen/ir/value.h"
 #include "codegen/select/tiling.h"
+#include "codegen/transform/layout.h"
 
 namespace foldc {
 namespace {

@@ -2,12 +2,12 @@
 #include <algorithm>
 #include <bit>
 
-#include "codegen/expr/index.h"
-#include "codegen/expr/value.h"
-#include "codegen/layout.h"
+#include "codegen/ir/index.h"
+#include "codegen/ir/value.h"
 #include "codegen/select/launch.h"
 #include "codegen/select/tiling.h"
 #include "codegen/select/writer.h"
+#include "codegen/transform/layout.h"
 
 namespace foldc {
 namespace {

@@ -2,7 +2,7 @@
 #ifndef FOLDC_CODEGEN_SELECT_TENSOR_CORE_VARIANTS_H_
 #define FOLDC_CODEGEN_SELECT_TENSOR_CORE_VARIANTS_H_
 
-#include "codegen/select/device_model.h"
+#include "codegen/select/cost_model.h"
 #include "codegen/select/product.h"
 
 namespace foldc {

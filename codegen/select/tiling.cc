@@ -3,18 +3,10 @@
 #include <algorithm>
 #include <limits>
 
-#include "codegen/expr/index.h"
-#include "codegen/layout.h"
+#include "codegen/ir/index.h"
+#include "codegen/transform/layout.h"
 
 namespace foldc {
-
-Store Point::Place(const Store& store) {
-  return {.field = store.field,
-          .index = at(store.index),
-          .value = at(store.value),
-          .guard = All({at(store.guard), inside}),
-          .keeps_greatest = store.keeps_greatest};
-}
 
 Tiling::Tiling(ExprSpan variables)
     : variables_(WithoutConstants(variables)), tile_(variables_.size(), 1) {}
@@ -58,12 +50,6 @@ std::vector<Point> Tiling::PointsOf(Expr tile) const {
         {.at = Substitution(variables_, index), .inside = InBounds(index, ExtentsOf(variables_))});
   }
   return points;
-}
-
-int64_t PowerOfTwoDividing(int64_t size, int64_t limit) {
-  int64_t power = 1;
-  while (power * 2 <= limit && size % (power * 2) == 0) power *= 2;
-  return power;
 }
 
 }  // namespace foldc

@@ -3,17 +3,9 @@
 
 #include <vector>
 
-#include "codegen/pipeline.h"
+#include "codegen/ir/pipeline.h"
 
 namespace foldc {
-
-// One of the points that a work-item handles.
-struct Point {
-  Store Place(const Store& store);
-
-  Substitution at;
-  Expr inside = 1;  // A ragged tile reaches past the end.
-};
 
 // Cuts the space of some variables into tiles, numbered row-major.
 class Tiling {
@@ -37,9 +29,6 @@ class Tiling {
   Exprs variables_;
   Shape tile_;
 };
-
-// The largest power of two, up to `limit`, that divides `size`.
-int64_t PowerOfTwoDividing(int64_t size, int64_t limit);
 
 }  // namespace foldc
 

@@ -3,11 +3,11 @@
 #include <algorithm>
 
 #include "absl/strings/str_join.h"
-#include "codegen/expr/index.h"
-#include "codegen/expr/value.h"
-#include "codegen/layout.h"
-#include "codegen/select/body.h"
-#include "codegen/select/memory_access.h"
+#include "codegen/ir/index.h"
+#include "codegen/ir/value.h"
+#include "codegen/print/body.h"
+#include "codegen/print/memory_access.h"
+#include "codegen/transform/layout.h"
 
 namespace foldc {
 namespace {

@@ -2,9 +2,9 @@
 #include <algorithm>
 #include <array>
 
+#include "compiler/base/limits.h"
 #include "compiler/infer/onnx_bridge.h"
 #include "compiler/infer/rules.h"
-#include "compiler/limits.h"
 
 namespace foldc {
 namespace {

@@ -1,7 +1,7 @@
 #include "compiler/infer/disputes.h"
 
 #include "compiler/infer/onnx_bridge.h"
-#include "compiler/schemas.h"
+#include "compiler/onnx/schemas.h"
 
 namespace foldc {
 namespace {

@@ -1,7 +1,7 @@
 #ifndef FOLDC_COMPILER_INFER_DISPUTES_H_
 #define FOLDC_COMPILER_INFER_DISPUTES_H_
 
-#include "compiler/graph.h"
+#include "compiler/ir/graph.h"
 
 namespace foldc {
 

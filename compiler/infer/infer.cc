@@ -6,11 +6,11 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_split.h"
+#include "compiler/base/limits.h"
 #include "compiler/infer/onnx_bridge.h"
 #include "compiler/infer/rules.h"
-#include "compiler/limits.h"
+#include "compiler/onnx/schemas.h"
 #include "compiler/ops/movement.h"
-#include "compiler/schemas.h"
 
 namespace foldc {
 namespace {

@@ -4,8 +4,8 @@
 #include <algorithm>
 #include <array>
 
+#include "compiler/base/limits.h"
 #include "compiler/infer/rules.h"
-#include "compiler/limits.h"
 
 namespace foldc {
 namespace {

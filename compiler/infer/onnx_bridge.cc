@@ -5,11 +5,11 @@
 #include <exception>
 
 #include "absl/strings/numbers.h"
+#include "compiler/base/status.h"
 #include "compiler/infer/preconditions.h"
-#include "compiler/io/attribute_proto.h"
-#include "compiler/io/type_proto.h"
-#include "compiler/schemas.h"
-#include "compiler/status.h"
+#include "compiler/onnx/attribute_proto.h"
+#include "compiler/onnx/schemas.h"
+#include "compiler/onnx/type_proto.h"
 #include "onnx/defs/schema.h"
 
 namespace foldc {

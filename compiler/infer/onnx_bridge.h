@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "compiler/graph.h"
+#include "compiler/ir/graph.h"
 
 namespace foldc {
 

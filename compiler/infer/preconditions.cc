@@ -9,8 +9,8 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
-#include "compiler/limits.h"
-#include "compiler/status.h"
+#include "compiler/base/limits.h"
+#include "compiler/base/status.h"
 
 namespace foldc {
 namespace {

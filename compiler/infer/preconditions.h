@@ -3,7 +3,7 @@
 #define FOLDC_COMPILER_INFER_PRECONDITIONS_H_
 
 #include "absl/status/status.h"
-#include "compiler/graph.h"
+#include "compiler/ir/graph.h"
 
 namespace foldc {
 

@@ -6,9 +6,9 @@
 #include <string_view>
 #include <vector>
 
-#include "compiler/graph.h"
+#include "compiler/base/status.h"
 #include "compiler/infer/infer.h"
-#include "compiler/status.h"
+#include "compiler/ir/graph.h"
 
 namespace foldc {
 

@@ -10,8 +10,8 @@
 #include <system_error>
 #include <utility>
 
-#include "compiler/io/mapped_file.h"
-#include "compiler/status.h"
+#include "compiler/base/mapped_file.h"
+#include "compiler/base/status.h"
 
 namespace foldc {
 namespace {

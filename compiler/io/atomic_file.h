@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "absl/status/statusor.h"
-#include "compiler/bytes.h"
+#include "compiler/base/bytes.h"
 
 namespace foldc {
 

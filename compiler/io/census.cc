@@ -3,9 +3,9 @@
 #include <vector>
 
 #include "absl/container/flat_hash_set.h"
-#include "compiler/io/onnx_fields.h"
-#include "compiler/io/wire.h"
-#include "compiler/limits.h"
+#include "compiler/base/limits.h"
+#include "compiler/onnx/fields.h"
+#include "compiler/onnx/wire.h"
 
 namespace foldc {
 namespace {

@@ -1,10 +1,10 @@
 #include "compiler/io/datum_file.h"
 
+#include "compiler/base/mapped_file.h"
+#include "compiler/base/status.h"
 #include "compiler/io/atomic_file.h"
-#include "compiler/io/mapped_file.h"
-#include "compiler/io/onnx_fields.h"
-#include "compiler/io/tensor_proto.h"
-#include "compiler/status.h"
+#include "compiler/onnx/fields.h"
+#include "compiler/onnx/tensor_proto.h"
 
 namespace foldc {
 namespace {

@@ -5,8 +5,8 @@
 #include <filesystem>
 #include <string_view>
 
-#include "compiler/datum.h"
-#include "compiler/type.h"
+#include "compiler/ir/type.h"
+#include "compiler/tensor/datum.h"
 
 namespace foldc {
 

@@ -6,8 +6,8 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/strip.h"
-#include "compiler/io/wire.h"
-#include "compiler/status.h"
+#include "compiler/base/status.h"
+#include "compiler/onnx/wire.h"
 
 namespace foldc {
 namespace {

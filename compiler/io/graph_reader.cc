@@ -3,15 +3,15 @@
 #include <algorithm>
 
 #include "absl/container/flat_hash_map.h"
-#include "compiler/io/attribute_proto.h"
+#include "compiler/base/limits.h"
+#include "compiler/base/mapped_file.h"
+#include "compiler/base/status.h"
 #include "compiler/io/census.h"
-#include "compiler/io/mapped_file.h"
-#include "compiler/io/node_proto.h"
-#include "compiler/io/onnx_fields.h"
-#include "compiler/io/type_proto.h"
-#include "compiler/limits.h"
-#include "compiler/sort.h"
-#include "compiler/status.h"
+#include "compiler/ir/sort.h"
+#include "compiler/onnx/attribute_proto.h"
+#include "compiler/onnx/fields.h"
+#include "compiler/onnx/node_proto.h"
+#include "compiler/onnx/type_proto.h"
 
 namespace foldc {
 namespace {

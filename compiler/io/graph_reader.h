@@ -5,9 +5,9 @@
 #include <string_view>
 #include <vector>
 
-#include "compiler/io/node_proto.h"
-#include "compiler/io/tensor_proto.h"
-#include "compiler/model.h"
+#include "compiler/ir/model.h"
+#include "compiler/onnx/node_proto.h"
+#include "compiler/onnx/tensor_proto.h"
 
 namespace foldc {
 
@@ -16,7 +16,7 @@ absl::StatusOr<OpsetImport> ReadOpsetImport(std::string_view proto);
 // Fills the graph and origins of `model`, whose IR version and opsets are set, from a GraphProto.
 absl::Status ReadMainGraph(std::string_view proto, const ProtoSource& source, Model& model);
 
-// The body of the FunctionProto that is all of `source`, as compiler/functions.h describes it.
+// The body of the FunctionProto that is all of `source`, as compiler/io/functions.h describes it.
 // `defaults` apply to the attributes that neither the call nor the function gives.
 absl::StatusOr<std::unique_ptr<Graph>> ReadFunctionBody(const ProtoSource& source, const Node& call,
                                                         const Attributes& defaults = {});

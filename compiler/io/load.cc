@@ -1,14 +1,14 @@
 #include "compiler/io/load.h"
 
-#include "compiler/functions.h"
-#include "compiler/io/external_data.h"
+#include "compiler/base/limits.h"
+#include "compiler/base/mapped_file.h"
+#include "compiler/base/status.h"
 #include "compiler/io/file_kind.h"
+#include "compiler/io/functions.h"
 #include "compiler/io/graph_reader.h"
-#include "compiler/io/mapped_file.h"
-#include "compiler/io/onnx_fields.h"
 #include "compiler/io/text_syntax.h"
-#include "compiler/limits.h"
-#include "compiler/status.h"
+#include "compiler/onnx/external_data.h"
+#include "compiler/onnx/fields.h"
 
 namespace foldc {
 namespace {

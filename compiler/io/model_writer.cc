@@ -4,10 +4,10 @@
 
 #include "absl/strings/str_cat.h"
 #include "compiler/infer/disputes.h"
-#include "compiler/io/attribute_proto.h"
 #include "compiler/io/names.h"
-#include "compiler/io/onnx_fields.h"
-#include "compiler/io/type_proto.h"
+#include "compiler/onnx/attribute_proto.h"
+#include "compiler/onnx/fields.h"
+#include "compiler/onnx/type_proto.h"
 
 namespace foldc {
 namespace {

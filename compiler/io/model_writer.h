@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "compiler/io/wire.h"
-#include "compiler/model.h"
+#include "compiler/ir/model.h"
+#include "compiler/onnx/wire.h"
 
 namespace foldc {
 

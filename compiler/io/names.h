@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "absl/container/flat_hash_map.h"
-#include "compiler/graph.h"
+#include "compiler/ir/graph.h"
 
 namespace foldc {
 

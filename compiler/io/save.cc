@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <system_error>
 
+#include "compiler/base/status.h"
 #include "compiler/io/atomic_file.h"
 #include "compiler/io/model_writer.h"
 #include "compiler/io/text_syntax.h"
-#include "compiler/status.h"
 
 namespace foldc {
 namespace {

@@ -6,7 +6,7 @@
 #include <filesystem>
 #include <string>
 
-#include "compiler/model.h"
+#include "compiler/ir/model.h"
 
 namespace foldc {
 

@@ -8,9 +8,9 @@
 
 #include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
-#include "compiler/dtype.h"
-#include "compiler/limits.h"
-#include "compiler/status.h"
+#include "compiler/base/limits.h"
+#include "compiler/base/status.h"
+#include "compiler/tensor/dtype.h"
 #include "onnx/defs/parser.h"
 #include "onnx/defs/printer.h"
 

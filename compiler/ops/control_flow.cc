@@ -2,7 +2,7 @@
 
 #include <string_view>
 
-#include "compiler/status.h"
+#include "compiler/base/status.h"
 
 namespace foldc {
 namespace {

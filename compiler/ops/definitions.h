@@ -15,7 +15,7 @@ std::string QualifiedName(const OpName& op);
 
 bool HasDefinition(const OpName& op);
 
-// A body as compiler/functions.h describes them. Declines unless the inputs' shapes are known.
+// A body as compiler/io/functions.h describes them. Declines unless the inputs' shapes are known.
 absl::StatusOr<std::unique_ptr<Graph>> DefinitionOf(const Operands& operands);
 
 }  // namespace foldc

@@ -5,7 +5,7 @@
 #include <limits>
 #include <string_view>
 
-#include "compiler/status.h"
+#include "compiler/base/status.h"
 
 namespace foldc {
 namespace {

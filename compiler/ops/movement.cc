@@ -4,7 +4,7 @@
 #include <numeric>
 #include <string_view>
 
-#include "compiler/status.h"
+#include "compiler/base/status.h"
 
 namespace foldc {
 namespace {

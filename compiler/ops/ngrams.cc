@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "compiler/status.h"
+#include "compiler/base/status.h"
 
 namespace foldc {
 

@@ -3,8 +3,8 @@
 #include <numeric>
 #include <vector>
 
-#include "compiler/elements.h"
-#include "compiler/status.h"
+#include "compiler/base/status.h"
+#include "compiler/tensor/elements.h"
 
 namespace foldc {
 

@@ -4,8 +4,8 @@
 #include <optional>
 #include <string_view>
 
-#include "compiler/datum.h"
-#include "compiler/graph.h"
+#include "compiler/ir/graph.h"
+#include "compiler/tensor/datum.h"
 
 namespace foldc {
 

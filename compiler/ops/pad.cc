@@ -1,9 +1,9 @@
 #include <algorithm>
 #include <string_view>
 
-#include "compiler/elements.h"
+#include "compiler/base/status.h"
 #include "compiler/ops/movement.h"
-#include "compiler/status.h"
+#include "compiler/tensor/elements.h"
 
 namespace foldc {
 namespace {

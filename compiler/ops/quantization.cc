@@ -1,6 +1,6 @@
 #include "compiler/ops/quantization.h"
 
-#include "compiler/status.h"
+#include "compiler/base/status.h"
 
 namespace foldc {
 namespace {

@@ -5,8 +5,8 @@
 #include <cstdint>
 #include <string_view>
 
-#include "compiler/elements.h"
 #include "compiler/ops/operands.h"
+#include "compiler/tensor/elements.h"
 
 namespace foldc {
 

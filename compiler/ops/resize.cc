@@ -5,8 +5,8 @@
 #include <numeric>
 #include <string_view>
 
-#include "compiler/elements.h"
-#include "compiler/status.h"
+#include "compiler/base/status.h"
+#include "compiler/tensor/elements.h"
 
 namespace foldc {
 namespace {

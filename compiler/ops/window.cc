@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <string_view>
 
-#include "compiler/status.h"
+#include "compiler/base/status.h"
 
 namespace foldc {
 namespace {

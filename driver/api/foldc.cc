@@ -1,9 +1,9 @@
 #include "driver/api/foldc/foldc.h"
 
-#include "compiler/clone.h"
 #include "compiler/io/load.h"
 #include "compiler/io/save.h"
-#include "driver/device/compile.h"
+#include "compiler/ir/clone.h"
+#include "driver/compile/compile.h"
 #include "driver/optimize/pass_names.h"
 #include "driver/report/inspect.h"
 

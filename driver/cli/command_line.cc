@@ -6,7 +6,7 @@
 
 #include "absl/strings/str_join.h"
 #include "driver/cli/command.h"
-#include "driver/usage.h"
+#include "driver/common/usage.h"
 
 namespace foldc::cli {
 namespace {

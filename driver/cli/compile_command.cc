@@ -4,9 +4,9 @@
 #include "driver/cli/device_flags.h"
 #include "driver/cli/model_flags.h"
 #include "driver/cli/report_flag.h"
-#include "driver/device/compile.h"
-#include "driver/table.h"
-#include "runtime/session.h"
+#include "driver/common/table.h"
+#include "driver/compile/compile.h"
+#include "runtime/opencl/session.h"
 
 namespace foldc::cli {
 namespace {

@@ -7,7 +7,7 @@
 #include <cstdlib>
 
 #include "absl/strings/str_format.h"
-#include "compiler/status.h"
+#include "compiler/base/status.h"
 
 namespace foldc::cli {
 namespace {

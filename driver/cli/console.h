@@ -9,7 +9,7 @@
 #include <thread>
 
 #include "absl/status/status.h"
-#include "driver/observer.h"
+#include "driver/common/observer.h"
 
 namespace foldc::cli {
 

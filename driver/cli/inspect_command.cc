@@ -1,9 +1,9 @@
 #include "compiler/io/load.h"
 #include "driver/cli/commands.h"
 #include "driver/cli/device_flags.h"
+#include "driver/common/usage.h"
 #include "driver/report/inspect.h"
 #include "driver/report/report_file.h"
-#include "driver/usage.h"
 
 namespace foldc::cli {
 namespace {

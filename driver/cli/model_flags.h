@@ -4,7 +4,7 @@
 #include <string>
 
 #include "driver/cli/command.h"
-#include "driver/model_request.h"
+#include "driver/common/model_request.h"
 
 namespace foldc::cli {
 

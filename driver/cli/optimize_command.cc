@@ -1,16 +1,16 @@
 #include <filesystem>
 
 #include "absl/strings/str_format.h"
-#include "compiler/clone.h"
 #include "compiler/io/load.h"
 #include "compiler/io/model_writer.h"
+#include "compiler/ir/clone.h"
 #include "driver/cli/commands.h"
 #include "driver/cli/optimize_flags.h"
 #include "driver/cli/report_flag.h"
+#include "driver/common/table.h"
+#include "driver/common/usage.h"
 #include "driver/optimize/summary.h"
 #include "driver/report/report_file.h"
-#include "driver/table.h"
-#include "driver/usage.h"
 
 namespace foldc::cli {
 namespace {

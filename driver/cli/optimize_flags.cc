@@ -8,8 +8,8 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/strip.h"
 #include "driver/cli/model_flags.h"
+#include "driver/common/usage.h"
 #include "driver/optimize/pass_names.h"
-#include "driver/usage.h"
 
 namespace foldc::cli {
 namespace {

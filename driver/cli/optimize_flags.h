@@ -8,7 +8,7 @@
 
 #include "compiler/io/save.h"
 #include "driver/cli/command.h"
-#include "driver/model_request.h"
+#include "driver/common/model_request.h"
 #include "driver/optimize/check.h"
 
 namespace foldc::cli {

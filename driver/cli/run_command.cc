@@ -1,7 +1,7 @@
 #include "driver/cli/commands.h"
 #include "driver/cli/device_flags.h"
+#include "driver/common/tensor_file.h"
 #include "driver/device/run.h"
-#include "driver/tensor_file.h"
 
 namespace foldc::cli {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "driver/common/runtime_status.h"
 #include "driver/device/timing.h"
-#include "driver/runtime_status.h"
 
 namespace foldc {
 namespace {

@@ -1,8 +1,8 @@
 #include "driver/device/bench_report.h"
 
 #include "absl/strings/str_format.h"
+#include "driver/common/json.h"
 #include "driver/device/timing.h"
-#include "driver/json.h"
 #include "proto/bench.pb.h"
 
 namespace foldc {

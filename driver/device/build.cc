@@ -2,12 +2,12 @@
 
 #include <algorithm>
 
-#include "compiler/clone.h"
+#include "compiler/ir/clone.h"
+#include "driver/common/usage.h"
 #include "driver/device/job.h"
 #include "driver/device/tuning_file.h"
-#include "driver/usage.h"
 #include "passes/lower/lower.h"
-#include "runtime/session.h"
+#include "runtime/opencl/session.h"
 
 namespace foldc {
 namespace {

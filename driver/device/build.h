@@ -7,9 +7,9 @@
 #include <vector>
 
 #include "codegen/codegen.h"
-#include "driver/observer.h"
+#include "driver/common/observer.h"
 #include "passes/optimize.h"
-#include "runtime/device.h"
+#include "runtime/opencl/device.h"
 
 namespace foldc {
 

@@ -5,7 +5,7 @@
 #include <limits>
 
 #include "absl/strings/match.h"
-#include "driver/runtime_status.h"
+#include "driver/common/runtime_status.h"
 
 namespace foldc {
 

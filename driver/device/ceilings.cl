@@ -52,7 +52,7 @@ kernel void measure(global const uint* source, global float* target) {
 }
 #endif
 
-// The same work for each warp, by Hopper's wgmma. runtime/hopper.h explains the comments.
+// The same work for each warp, by Hopper's wgmma. runtime/opencl/hopper.h explains the comments.
 #if defined(GROUP_MMA_TF32) || defined(GROUP_MMA_FP16)
 #ifdef GROUP_MMA_TF32
 #define SHAPE "m64n64k8.f32.tf32.tf32"

@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "absl/functional/function_ref.h"
-#include "compiler/graph.h"
+#include "compiler/ir/graph.h"
 
 namespace foldc {
 

@@ -2,10 +2,10 @@
 
 #include "absl/strings/numbers.h"
 #include "absl/strings/strip.h"
+#include "driver/common/runtime_status.h"
+#include "driver/common/usage.h"
 #include "driver/device/timing.h"
-#include "driver/runtime_status.h"
-#include "driver/usage.h"
-#include "runtime/binary_cache.h"
+#include "runtime/opencl/binary_cache.h"
 
 namespace foldc {
 

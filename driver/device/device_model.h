@@ -9,7 +9,7 @@
 
 #include "driver/device/build.h"
 #include "driver/device/job.h"
-#include "runtime/session.h"
+#include "runtime/opencl/session.h"
 
 namespace foldc {
 

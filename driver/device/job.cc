@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
-#include "compiler/clone.h"
 #include "compiler/io/load.h"
-#include "driver/random_input.h"
-#include "driver/tensor_file.h"
-#include "driver/usage.h"
+#include "compiler/ir/clone.h"
+#include "driver/common/random_input.h"
+#include "driver/common/tensor_file.h"
+#include "driver/common/usage.h"
 
 namespace foldc {
 namespace {

@@ -7,10 +7,10 @@
 #include <string>
 #include <vector>
 
-#include "compiler/datum.h"
-#include "compiler/status.h"
-#include "driver/model_request.h"
-#include "driver/observer.h"
+#include "compiler/base/status.h"
+#include "compiler/tensor/datum.h"
+#include "driver/common/model_request.h"
+#include "driver/common/observer.h"
 
 namespace foldc {
 

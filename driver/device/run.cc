@@ -1,6 +1,6 @@
 #include "driver/device/run.h"
 
-#include "compiler/status.h"
+#include "compiler/base/status.h"
 #include "folding_kernels/evaluator.h"
 
 namespace foldc {

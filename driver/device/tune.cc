@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "absl/strings/str_format.h"
-#include "driver/compare.h"
+#include "driver/common/compare.h"
 #include "driver/device/timing.h"
 
 namespace foldc {

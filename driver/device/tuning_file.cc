@@ -2,10 +2,10 @@
 
 #include <cmath>
 
+#include "compiler/base/mapped_file.h"
+#include "compiler/base/status.h"
 #include "compiler/io/atomic_file.h"
-#include "compiler/io/mapped_file.h"
-#include "compiler/status.h"
-#include "driver/json.h"
+#include "driver/common/json.h"
 #include "proto/tuning.pb.h"
 
 namespace foldc {

@@ -4,9 +4,9 @@
 #include <cmath>
 
 #include "absl/strings/str_format.h"
-#include "compiler/clone.h"
-#include "compiler/elements.h"
 #include "compiler/io/load.h"
+#include "compiler/ir/clone.h"
+#include "compiler/tensor/elements.h"
 #include "driver/device/culprit.h"
 #include "driver/device/run.h"
 

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "driver/compare.h"
+#include "driver/common/compare.h"
 #include "driver/device/device_model.h"
 
 namespace foldc {

@@ -6,13 +6,13 @@
 #include <map>
 #include <numeric>
 
-#include "compiler/elements.h"
+#include "compiler/base/status.h"
 #include "compiler/infer/infer.h"
-#include "compiler/status.h"
-#include "driver/compare.h"
-#include "driver/model_request.h"
-#include "driver/random_input.h"
-#include "driver/tensor_file.h"
+#include "compiler/tensor/elements.h"
+#include "driver/common/compare.h"
+#include "driver/common/model_request.h"
+#include "driver/common/random_input.h"
+#include "driver/common/tensor_file.h"
 #include "folding_kernels/evaluator.h"
 
 namespace foldc {

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "compiler/model.h"
-#include "driver/observer.h"
+#include "compiler/ir/model.h"
+#include "driver/common/observer.h"
 
 namespace foldc {
 

@@ -5,8 +5,8 @@
 
 #include "absl/container/flat_hash_set.h"
 #include "absl/strings/str_format.h"
-#include "compiler/status.h"
-#include "driver/table.h"
+#include "compiler/base/status.h"
+#include "driver/common/table.h"
 
 namespace foldc {
 namespace {

@@ -5,8 +5,8 @@
 #include <optional>
 #include <string>
 
-#include "compiler/journal.h"
-#include "compiler/model.h"
+#include "compiler/ir/model.h"
+#include "compiler/rewrite/journal.h"
 
 namespace foldc {
 

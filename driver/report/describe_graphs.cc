@@ -1,10 +1,10 @@
 // The nodes and values of the model before and after.
 #include "absl/container/flat_hash_map.h"
 #include "absl/strings/str_join.h"
-#include "compiler/clone.h"
 #include "compiler/infer/infer.h"
+#include "compiler/ir/clone.h"
 #include "compiler/ops/definitions.h"
-#include "driver/model_request.h"
+#include "driver/common/model_request.h"
 #include "driver/report/describe.h"
 #include "driver/report/wording.h"
 #include "folding_kernels/evaluator.h"

@@ -2,9 +2,9 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/strip.h"
-#include "compiler/clone.h"
-#include "compiler/status.h"
-#include "driver/json.h"
+#include "compiler/base/status.h"
+#include "compiler/ir/clone.h"
+#include "driver/common/json.h"
 #include "driver/report/describe.h"
 #include "driver/report/render.h"
 #include "driver/report/wording.h"

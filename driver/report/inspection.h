@@ -8,9 +8,9 @@
 #include <string>
 #include <string_view>
 
-#include "compiler/model.h"
+#include "compiler/ir/model.h"
 #include "passes/optimize.h"
-#include "runtime/plan.h"
+#include "runtime/plan/plan.h"
 
 namespace foldc {
 namespace report {

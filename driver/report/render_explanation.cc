@@ -3,9 +3,9 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
+#include "driver/common/usage.h"
 #include "driver/report/render.h"
 #include "driver/report/wording.h"
-#include "driver/usage.h"
 
 namespace foldc::report {
 namespace {

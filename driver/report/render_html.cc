@@ -1,7 +1,7 @@
 // The page in page/, with the report as its data.
 #include "absl/strings/str_replace.h"
-#include "compiler/status.h"
-#include "driver/json.h"
+#include "compiler/base/status.h"
+#include "driver/common/json.h"
 #include "driver/report/render.h"
 
 namespace foldc {

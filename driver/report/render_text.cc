@@ -2,9 +2,9 @@
 
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_replace.h"
+#include "driver/common/table.h"
 #include "driver/report/render.h"
 #include "driver/report/wording.h"
-#include "driver/table.h"
 
 namespace foldc::report {
 namespace {

@@ -1,7 +1,7 @@
 #include "driver/report/report_file.h"
 
+#include "driver/common/usage.h"
 #include "driver/device/job.h"
-#include "driver/usage.h"
 
 namespace foldc {
 

@@ -9,8 +9,8 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
-#include "compiler/elements.h"
-#include "compiler/status.h"
+#include "compiler/base/status.h"
+#include "compiler/tensor/elements.h"
 #include "utf8_validity.h"
 
 namespace foldc::report {

@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "compiler/attributes.h"
+#include "compiler/ir/attributes.h"
 
 namespace foldc::report {
 

@@ -2,8 +2,8 @@
 #include <algorithm>
 
 #include "absl/container/flat_hash_map.h"
-#include "compiler/limits.h"
-#include "compiler/status.h"
+#include "compiler/base/limits.h"
+#include "compiler/base/status.h"
 #include "folding_kernels/evaluator.h"
 #include "passes/fold/passes.h"
 

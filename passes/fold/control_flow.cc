@@ -3,11 +3,11 @@
 
 #include <algorithm>
 
-#include "compiler/elements.h"
-#include "compiler/functions.h"
-#include "compiler/limits.h"
-#include "compiler/schemas.h"
-#include "compiler/status.h"
+#include "compiler/base/limits.h"
+#include "compiler/base/status.h"
+#include "compiler/io/functions.h"
+#include "compiler/onnx/schemas.h"
+#include "compiler/tensor/elements.h"
 #include "passes/fold/passes.h"
 
 namespace foldc {

@@ -1,7 +1,7 @@
 #include <algorithm>
 
+#include "compiler/base/status.h"
 #include "compiler/ops/operands.h"
-#include "compiler/status.h"
 #include "folding_kernels/evaluator.h"
 #include "passes/fold/passes.h"
 

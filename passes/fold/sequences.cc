@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "compiler/elements.h"
+#include "compiler/tensor/elements.h"
 #include "passes/fold/passes.h"
 #include "passes/simplify/build.h"
 

@@ -4,8 +4,8 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "compiler/infer/infer.h"
-#include "compiler/polynomial.h"
-#include "compiler/schemas.h"
+#include "compiler/ir/polynomial.h"
+#include "compiler/onnx/schemas.h"
 #include "passes/fold/passes.h"
 
 namespace foldc {

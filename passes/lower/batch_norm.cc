@@ -1,5 +1,5 @@
-#include "compiler/elements.h"
 #include "compiler/ops/math.h"
+#include "compiler/tensor/elements.h"
 #include "passes/lower/passes.h"
 
 namespace foldc {

@@ -6,7 +6,7 @@
 #include <algorithm>
 
 #include "absl/container/flat_hash_set.h"
-#include "compiler/elements.h"
+#include "compiler/tensor/elements.h"
 #include "passes/fold/passes.h"
 #include "passes/lower/passes.h"
 

@@ -1,9 +1,9 @@
 #include <algorithm>
 #include <array>
 
-#include "compiler/functions.h"
+#include "compiler/base/status.h"
+#include "compiler/io/functions.h"
 #include "compiler/ops/definitions.h"
-#include "compiler/status.h"
 #include "passes/fold/passes.h"
 #include "passes/lower/passes.h"
 #include "passes/simplify/match.h"

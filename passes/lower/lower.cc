@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "compiler/pass_manager.h"
+#include "compiler/rewrite/pass_manager.h"
 #include "passes/lower/passes.h"
 #include "passes/optimize.h"
 

@@ -2,7 +2,7 @@
 #ifndef FOLDC_PASSES_LOWER_LOWER_H_
 #define FOLDC_PASSES_LOWER_LOWER_H_
 
-#include "compiler/model.h"
+#include "compiler/ir/model.h"
 
 namespace foldc {
 

@@ -1,7 +1,7 @@
 #ifndef FOLDC_PASSES_LOWER_PASSES_H_
 #define FOLDC_PASSES_LOWER_PASSES_H_
 
-#include "compiler/rewriter.h"
+#include "compiler/rewrite/rewriter.h"
 
 namespace foldc {
 

@@ -3,8 +3,8 @@
 #include <cmath>
 #include <vector>
 
-#include "compiler/elements.h"
 #include "compiler/ops/math.h"
+#include "compiler/tensor/elements.h"
 #include "passes/simplify/build.h"
 #include "passes/simplify/fusions.h"
 #include "passes/simplify/match.h"

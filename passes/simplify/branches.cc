@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <vector>
 
-#include "compiler/elements.h"
 #include "compiler/infer/infer.h"
+#include "compiler/tensor/elements.h"
 #include "passes/simplify/rewrites.h"
 
 namespace foldc {

@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "compiler/ops/movement.h"
-#include "compiler/rewriter.h"
+#include "compiler/rewrite/rewriter.h"
 
 namespace foldc {
 

@@ -3,9 +3,9 @@
 #include <cmath>
 #include <vector>
 
-#include "compiler/elements.h"
-#include "compiler/io/mapped_file.h"
+#include "compiler/base/mapped_file.h"
 #include "compiler/ops/math.h"
+#include "compiler/tensor/elements.h"
 #include "passes/simplify/build.h"
 #include "passes/simplify/fusions.h"
 #include "passes/simplify/match.h"

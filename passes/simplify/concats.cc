@@ -2,8 +2,8 @@
 #include <algorithm>
 #include <vector>
 
+#include "compiler/base/status.h"
 #include "compiler/ops/movement.h"
-#include "compiler/status.h"
 #include "passes/simplify/build.h"
 #include "passes/simplify/match.h"
 #include "passes/simplify/rewrites.h"

@@ -6,7 +6,7 @@
 
 #include <optional>
 
-#include "compiler/rewriter.h"
+#include "compiler/rewrite/rewriter.h"
 
 namespace foldc {
 

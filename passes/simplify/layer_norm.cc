@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <vector>
 
-#include "compiler/elements.h"
 #include "compiler/ops/math.h"
+#include "compiler/tensor/elements.h"
 #include "passes/simplify/build.h"
 #include "passes/simplify/fusions.h"
 #include "passes/simplify/match.h"

@@ -4,7 +4,7 @@
 
 #include "absl/container/flat_hash_set.h"
 #include "absl/strings/str_split.h"
-#include "compiler/elements.h"
+#include "compiler/tensor/elements.h"
 
 namespace foldc {
 

@@ -1,9 +1,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "compiler/elements.h"
 #include "compiler/ops/movement.h"
 #include "compiler/ops/window.h"
+#include "compiler/tensor/elements.h"
 #include "passes/simplify/match.h"
 #include "passes/simplify/rewrites.h"
 

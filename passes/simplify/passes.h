@@ -2,7 +2,7 @@
 #define FOLDC_PASSES_SIMPLIFY_PASSES_H_
 
 #include "absl/types/span.h"
-#include "compiler/rewriter.h"
+#include "compiler/rewrite/rewriter.h"
 
 namespace foldc {
 

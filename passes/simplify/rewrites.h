@@ -2,7 +2,7 @@
 #ifndef FOLDC_PASSES_SIMPLIFY_REWRITES_H_
 #define FOLDC_PASSES_SIMPLIFY_REWRITES_H_
 
-#include "compiler/rewriter.h"
+#include "compiler/rewrite/rewriter.h"
 
 namespace foldc {
 

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "compiler/graph.h"
+#include "compiler/ir/graph.h"
 
 namespace foldc {
 

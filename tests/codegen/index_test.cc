@@ -1,4 +1,4 @@
-#include "codegen/expr/index.h"
+#include "codegen/ir/index.h"
 
 #include <gmock/gmock.h>
 

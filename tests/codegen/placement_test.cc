@@ -1,4 +1,4 @@
-#include "codegen/placement.h"
+#include "codegen/schedule/placement.h"
 
 #include <gmock/gmock.h>
 

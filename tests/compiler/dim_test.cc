@@ -1,11 +1,11 @@
-#include "compiler/dim.h"
+#include "compiler/ir/dim.h"
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
 #include <random>
 
-#include "compiler/polynomial.h"
+#include "compiler/ir/polynomial.h"
 
 namespace foldc {
 namespace {

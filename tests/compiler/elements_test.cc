@@ -1,10 +1,10 @@
-#include "compiler/elements.h"
+#include "compiler/tensor/elements.h"
 
 #include <gmock/gmock.h>
 
 #include <cmath>
 
-#include "compiler/status.h"
+#include "compiler/base/status.h"
 #include "tests/support/results.h"
 
 namespace foldc {

@@ -1,4 +1,4 @@
-#include "compiler/graph.h"
+#include "compiler/ir/graph.h"
 
 #include <gmock/gmock.h>
 

@@ -1,12 +1,12 @@
 #include <filesystem>
 
-#include "compiler/clone.h"
+#include "compiler/base/mapped_file.h"
 #include "compiler/io/atomic_file.h"
 #include "compiler/io/datum_file.h"
 #include "compiler/io/load.h"
-#include "compiler/io/mapped_file.h"
 #include "compiler/io/save.h"
-#include "compiler/verify.h"
+#include "compiler/ir/clone.h"
+#include "compiler/ir/verify.h"
 #include "tests/support/graphs.h"
 #include "tests/support/results.h"
 

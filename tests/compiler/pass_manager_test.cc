@@ -1,4 +1,4 @@
-#include "compiler/pass_manager.h"
+#include "compiler/rewrite/pass_manager.h"
 
 #include "tests/support/graphs.h"
 #include "tests/support/results.h"

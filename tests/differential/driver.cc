@@ -13,11 +13,11 @@
 #include <string>
 #include <vector>
 
+#include "compiler/base/status.h"
 #include "compiler/io/load.h"
 #include "compiler/io/save.h"
-#include "compiler/status.h"
+#include "driver/common/runtime_status.h"
 #include "driver/device/run.h"
-#include "driver/runtime_status.h"
 #include "folding_kernels/evaluator.h"
 #include "passes/optimize.h"
 

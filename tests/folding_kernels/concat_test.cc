@@ -1,6 +1,6 @@
 #include <gmock/gmock.h>
 
-#include "compiler/elements.h"
+#include "compiler/tensor/elements.h"
 #include "tests/folding_kernels/evaluate.h"
 #include "tests/support/results.h"
 

@@ -1,7 +1,7 @@
 #include "tests/folding_kernels/evaluate.h"
 
-#include "compiler/elements.h"
-#include "compiler/status.h"
+#include "compiler/base/status.h"
+#include "compiler/tensor/elements.h"
 
 namespace foldc {
 

@@ -2,9 +2,9 @@
 
 #include <gmock/gmock.h>
 
-#include "compiler/elements.h"
+#include "compiler/base/status.h"
 #include "compiler/io/load.h"
-#include "compiler/status.h"
+#include "compiler/tensor/elements.h"
 #include "tests/folding_kernels/evaluate.h"
 #include "tests/support/results.h"
 

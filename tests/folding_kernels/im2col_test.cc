@@ -1,4 +1,4 @@
-#include "folding_kernels/im2col.h"
+#include "folding_kernels/support/im2col.h"
 
 #include <gmock/gmock.h>
 

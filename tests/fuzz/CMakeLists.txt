@@ -14,11 +14,11 @@ find_package(ONNX CONFIG REQUIRED)
 include(${root}/compiler/schema_list.cmake)
 write_schema_list(${PROJECT_BINARY_DIR}/compiler/schema_list.inc)
 
-file(GLOB sources CONFIGURE_DEPENDS ${root}/compiler/*.cc ${root}/compiler/io/*.cc
-  ${root}/compiler/infer/*.cc)
-list(FILTER sources EXCLUDE REGEX "/(change|clone|constant_store|graph_editor|pass_manager)\\.cc$")
+file(GLOB sources CONFIGURE_DEPENDS ${root}/compiler/*/*.cc)
+list(FILTER sources EXCLUDE REGEX "/compiler/(ops|rewrite)/")
 foreach(name compiler/ops/movement compiler/ops/operands compiler/ops/pad compiler/ops/window
-    driver/device/tuning_file driver/json driver/model_request driver/tensor_file runtime/array)
+    driver/device/tuning_file driver/common/json driver/common/model_request
+    driver/common/tensor_file runtime/arrays/array)
   list(APPEND sources ${root}/${name}.cc)
 endforeach()
 

@@ -5,17 +5,17 @@
 #include <map>
 
 #include "absl/strings/str_split.h"
+#include "compiler/base/status.h"
 #include "compiler/infer/infer.h"
 #include "compiler/io/atomic_file.h"
 #include "compiler/io/load.h"
 #include "compiler/io/save.h"
-#include "compiler/io/tensor_proto.h"
-#include "compiler/status.h"
-#include "compiler/verify.h"
+#include "compiler/ir/verify.h"
+#include "compiler/onnx/tensor_proto.h"
+#include "driver/common/model_request.h"
 #include "driver/device/tuning_file.h"
-#include "driver/model_request.h"
-#include "runtime/array.h"
-#include "runtime/error.h"
+#include "runtime/arrays/array.h"
+#include "runtime/base/error.h"
 
 namespace foldc {
 namespace {

@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <cmath>
 
-#include "compiler/elements.h"
+#include "compiler/base/status.h"
 #include "compiler/io/datum_file.h"
 #include "compiler/io/load.h"
 #include "compiler/ops/definitions.h"
-#include "compiler/status.h"
-#include "driver/compare.h"
+#include "compiler/tensor/elements.h"
+#include "driver/common/compare.h"
 
 namespace foldc {
 namespace {

@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "compiler/datum.h"
-#include "compiler/model.h"
+#include "compiler/ir/model.h"
+#include "compiler/tensor/datum.h"
 
 namespace foldc {
 

@@ -10,7 +10,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/strip.h"
-#include "compiler/status.h"
+#include "compiler/base/status.h"
 #include "tests/node/modes.h"
 
 namespace foldc {

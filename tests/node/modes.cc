@@ -4,7 +4,7 @@
 #include <array>
 
 #include "absl/container/flat_hash_set.h"
-#include "compiler/clone.h"
+#include "compiler/ir/clone.h"
 #include "driver/device/device_model.h"
 #include "folding_kernels/evaluator.h"
 #include "passes/simplify/match.h"

@@ -1,11 +1,11 @@
-#include "runtime/array.h"
+#include "runtime/arrays/array.h"
 
 #include <gtest/gtest.h>
 
 #include <random>
 
-#include "runtime/error.h"
-#include "runtime/tensor_proto.h"
+#include "runtime/arrays/tensor_proto.h"
+#include "runtime/base/error.h"
 
 namespace foldc::runtime {
 namespace {

@@ -1,4 +1,4 @@
-#include "runtime/hopper.h"
+#include "runtime/opencl/hopper.h"
 
 #include "gtest/gtest.h"
 

@@ -1,4 +1,4 @@
-#include "runtime/pack.h"
+#include "runtime/plan/pack.h"
 
 #include <gtest/gtest.h>
 
@@ -9,7 +9,7 @@
 #include <numeric>
 #include <random>
 
-#include "runtime/error.h"
+#include "runtime/base/error.h"
 
 namespace foldc::runtime {
 namespace {

@@ -1,4 +1,4 @@
-#include "runtime/session.h"
+#include "runtime/opencl/session.h"
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>

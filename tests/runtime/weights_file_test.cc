@@ -1,4 +1,4 @@
-#include "runtime/weights_file.h"
+#include "runtime/plan/weights_file.h"
 
 #include <gtest/gtest.h>
 

@@ -5,9 +5,9 @@
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
-#include "compiler/elements.h"
 #include "compiler/infer/infer.h"
 #include "compiler/io/load.h"
+#include "compiler/tensor/elements.h"
 #include "tests/support/graphs.h"
 #include "tests/support/results.h"
 

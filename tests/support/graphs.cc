@@ -6,9 +6,9 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_split.h"
-#include "compiler/clone.h"
-#include "compiler/elements.h"
 #include "compiler/io/load.h"
+#include "compiler/ir/clone.h"
+#include "compiler/tensor/elements.h"
 #include "folding_kernels/evaluator.h"
 #include "passes/optimize.h"
 #include "tests/support/results.h"

@@ -10,7 +10,7 @@
 #include <string>
 #include <string_view>
 
-#include "compiler/pass_manager.h"
+#include "compiler/rewrite/pass_manager.h"
 
 namespace foldc {
 

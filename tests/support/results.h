@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "compiler/status.h"
+#include "compiler/base/status.h"
 
 namespace foldc {
 

@@ -1,6 +1,6 @@
 #include "compiler/ops/definitions/body.h"
 
-#include "compiler/elements.h"
+#include "compiler/tensor/elements.h"
 
 namespace foldc {
 namespace {

@@ -6,8 +6,8 @@
 #include <string_view>
 #include <vector>
 
+#include "compiler/base/status.h"
 #include "compiler/ops/operands.h"
-#include "compiler/status.h"
 
 namespace foldc {
 

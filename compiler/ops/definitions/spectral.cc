@@ -4,9 +4,9 @@
 #include <cmath>
 #include <numbers>
 
-#include "compiler/elements.h"
 #include "compiler/ops/definitions/body.h"
 #include "compiler/ops/movement.h"
+#include "compiler/tensor/elements.h"
 
 namespace foldc {
 namespace {

@@ -1,0 +1,61 @@
+// A rough model of a GPU, to rank a kernel's variants without running them. Its constants, and
+// those of the kernels' loads, were fitted to the output of `foldc tune --verbose` on an H200.
+#ifndef FOLDC_CODEGEN_SELECT_COST_MODEL_H_
+#define FOLDC_CODEGEN_SELECT_COST_MODEL_H_
+
+#include <algorithm>
+#include <array>
+#include <map>
+#include <vector>
+
+#include "codegen/select/launch.h"
+
+namespace foldc {
+
+// What one work-group of a kernel with a main loop asks of a compute unit. Times are in cycles.
+struct GroupLoad {
+  int64_t groups = 0;
+  int64_t threads = 0;
+  int64_t registers = 0;  // For each thread.
+  int64_t local_bytes = 0;
+  int64_t steps = 0;
+  double step_busy = 0;     // How long a step occupies the unit's scarcest resource.
+  double step_latency = 0;  // How long a step takes at the least, on an idle unit.
+  double ends_busy = 0;     // The same two for all that comes before and after the loop.
+  double ends_latency = 0;
+};
+
+double EstimateCycles(const GroupLoad& load, const Target& target);
+
+// The tuned one of `variants`, else the most promising by the load that `load_of` gives. The launch
+// lists the best few for tuning to try, of which few share a tile.
+template <typename Variant, typename LoadOf>
+Variant ChooseVariant(std::string_view key, const std::vector<Variant>& variants,
+                      const LoadOf& load_of, const Selection& selection, Launch& launch) {
+  constexpr size_t kLength = 24;
+  std::vector<std::pair<double, size_t>> order;
+  order.reserve(variants.size());
+  for (size_t i = 0; i < variants.size(); ++i) {
+    order.emplace_back(EstimateCycles(load_of(variants[i]), selection.target), i);
+  }
+  std::ranges::sort(order);
+  // A stored choice holds however the ranking has changed since.
+  const std::string_view tuned = selection.Tuned(key);
+  std::vector<Variant> best;
+  std::vector<std::string> names;
+  std::map<std::array<int64_t, 3>, int> alike;
+  for (const auto& [cycles, index] : order) {
+    const Variant& variant = variants[index];
+    const bool is_promising = best.size() < kLength &&
+                              ++alike[{variant.block_m, variant.block_n, variant.threads()}] <= 2;
+    if (is_promising || (!tuned.empty() && variant.Name() == tuned)) {
+      best.push_back(variant);
+      names.push_back(variant.Name());
+    }
+  }
+  return best[selection.Choose(key, std::move(names), launch)];
+}
+
+}  // namespace foldc
+
+#endif  // FOLDC_CODEGEN_SELECT_COST_MODEL_H_

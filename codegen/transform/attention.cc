@@ -1,0 +1,128 @@
+#include <algorithm>
+#include <optional>
+
+#include "codegen/ir/index.h"
+#include "codegen/ir/value.h"
+#include "codegen/transform/cost.h"
+#include "codegen/transform/fusion.h"
+#include "codegen/transform/inline.h"
+
+namespace foldc {
+namespace {
+
+// A work-item keeps a whole query and a whole result in registers.
+constexpr int64_t kMaxHeadSize = 128;
+
+// Follows the weights of a product back through a softmax and maps to another product.
+class AttentionMatcher {
+ public:
+  AttentionMatcher(const Pipeline& pipeline, const Stage& last)
+      : pipeline_(pipeline), fused_(last) {}
+
+  std::optional<Stage> Match() && {
+    const Contraction product = fused_.contraction;
+    if (product.a->kind != ExprKind::kLoad || product.depth.size() != 1 || product.rows.empty() ||
+        product.result->type != DType::kFloat32 || ExtentOf(product.column) > kMaxHeadSize) {
+      return std::nullopt;
+    }
+    Attention& attention = fused_.attention;
+    attention = {.batch = product.batch,
+                 .row = product.rows.back(),
+                 .key = product.depth[0],
+                 .column = product.column,
+                 .value = product.b,
+                 .product = Placeholder("similarity", DType::kFloat32),
+                 .result = product.result};
+    attention.batch.insert(attention.batch.end(), product.rows.begin(), product.rows.end() - 1);
+    weights_count_ = pipeline_.FieldOf(product.a).count();
+    if (!TakeSoftmax(product.a) || !TakeScores()) return std::nullopt;
+    fused_.kind = Stage::Kind::kAttention;
+    fused_.contraction = {};
+    if (!FitsOneKernel(fused_, {})) return std::nullopt;
+    return std::move(fused_);
+  }
+
+ private:
+  // The stage behind a load of the weights on their way, if nothing else needs them.
+  const Stage* SoleSource(Expr load) const {
+    const Field& field = pipeline_.FieldOf(load);
+    if (!field.is_temporary() || field.readers.size() != 1 || field.writers.size() != 1 ||
+        field.count() != weights_count_ || InBounds(load->operands, field.shape) != 1) {
+      return nullptr;
+    }
+    const Stage& stage = pipeline_.stage(*field.writers.begin());
+    return stage.stores.size() == 1 ? &stage : nullptr;
+  }
+
+  bool TakeSoftmax(Expr load) {
+    const Stage* softmax = SoleSource(load);
+    if (softmax == nullptr || !softmax->is_softmax || softmax->inner.size() != 1) return false;
+    Attention& attention = fused_.attention;
+    const Exprs& element = softmax->stores[0].index;
+    for (size_t axis = 0; axis < element.size(); ++axis) {
+      const bool along_row = element[axis] == softmax->inner[0];
+      if (along_row != (load->operands[axis] == attention.key)) return false;
+    }
+    attention.score = Substitution(element, load->operands)(softmax->reductions[0].term);
+    fused_.Absorb(*softmax);
+    return true;
+  }
+
+  bool TakeScores() {
+    Expr& score = fused_.attention.score;
+    const Exprs loads = LoadsIn({score});
+    for (const Expr load : loads) {
+      const Stage* source = SoleSource(load);
+      if (source != nullptr && source->kind == Stage::Kind::kContraction)
+        return TakeProduct(*source, load);
+    }
+    for (const Expr load : loads) {
+      const Stage* source = SoleSource(load);
+      if (source == nullptr || !IsPlainMap(pipeline_, *source)) continue;
+      score = Inlining(pipeline_, *source)(score);
+      fused_.Absorb(*source);
+      return CostOf(pipeline_, score).size < kMaxFusedSize / 4 && TakeScores();
+    }
+    return false;
+  }
+
+  bool TakeProduct(const Stage& stage, Expr load) {
+    const Contraction& product = stage.contraction;
+    const Store& store = stage.stores[0];
+    const bool is_matmul =
+        std::ranges::all_of(store.index, [](Expr index) { return index->operands.empty(); });
+    if (!is_matmul || product.depth.size() != 1 || product.result->type != DType::kFloat32 ||
+        ExtentOf(product.depth[0]) > kMaxHeadSize) {
+      return false;
+    }
+    Attention& attention = fused_.attention;
+    attention.depth = Variable("d", ExtentOf(product.depth[0]));
+    Substitution at(store.index, load->operands);
+    at.Bind(product.depth[0], attention.depth);
+    at.Bind(product.result, attention.product);
+    attention.query = at(product.a);
+    attention.keys = at(product.b);
+    attention.score = Substitution({load}, {at(store.value)})(attention.score);
+    fused_.Absorb(stage);
+    return !Mentions(attention.query, attention.key) && !Mentions(attention.keys, attention.row);
+  }
+
+  const Pipeline& pipeline_;
+  Stage fused_;
+  int64_t weights_count_ = 0;
+};
+
+}  // namespace
+
+void FuseAttention(Pipeline& pipeline) {
+  for (StageId id = 0; id < pipeline.num_stages(); ++id) {
+    if (pipeline.stage(id).kind != Stage::Kind::kContraction) continue;
+    if (std::optional<Stage> fused = AttentionMatcher(pipeline, pipeline.stage(id)).Match()) {
+      pipeline.Take(id);
+      pipeline.Put(id, *std::move(fused));
+    }
+  }
+  RemoveDeadStages(pipeline);
+}
+
+}  // namespace foldc

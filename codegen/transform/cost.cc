@@ -1,0 +1,41 @@
+#include "codegen/transform/cost.h"
+
+namespace foldc {
+
+ElementCost CostOf(const Pipeline& pipeline, Expr value) {
+  ElementCost cost;
+  for (const Expr part : Subexpressions({value})) {
+    ++cost.size;
+    if (part->kind == ExprKind::kLoad) {
+      ++(pipeline.FieldOf(part).is_constant() ? cost.constant_loads : cost.loads);
+    } else if (part->kind == ExprKind::kCall && !part->is_index() && !part->operands.empty()) {
+      ++cost.operations;
+    }
+  }
+  return cost;
+}
+
+bool FitsOneKernel(const Stage& first, const Stage& second) {
+  std::set<FieldId> fields;
+  Exprs roots;
+  for (const Stage* stage : {&first, &second}) {
+    for (const Expr load : stage->Loads()) {
+      fields.insert(IdOf(load));
+      roots.push_back(load);
+    }
+    for (const Store& store : stage->stores) {
+      fields.insert(store.field);
+      roots.insert(roots.end(), store.index.begin(), store.index.end());
+      if (!store.value.is_null()) roots.push_back(store.value);
+    }
+  }
+  return fields.size() <= kMaxFusedFields && Subexpressions(roots).size() <= kMaxFusedSize;
+}
+
+bool IsAnchor(const Pipeline& pipeline, const Stage& stage) {
+  if (!IsPlainMap(pipeline, stage)) return true;
+  const ElementCost cost = CostOf(pipeline, stage.stores[0].value);
+  return cost.operations > 0 && !cost.is_cheap();
+}
+
+}  // namespace foldc

@@ -1,0 +1,128 @@
+#include "codegen/transform/inline.h"
+
+#include <algorithm>
+
+#include "codegen/ir/index.h"
+#include "codegen/ir/value.h"
+#include "codegen/transform/cost.h"
+#include "codegen/transform/fusion.h"
+
+namespace foldc {
+namespace {
+
+// A product reads its left operand once for every tile of columns, and its right for every tile of
+// rows. Up to this many, recomputing a prologue costs less than a trip through memory.
+constexpr int64_t kMaxPrologueReuse = 256;
+
+Exprs LoadsOf(FieldId field, Exprs loads) {
+  std::erase_if(loads, [&](Expr load) { return IdOf(load) != field; });
+  return loads;
+}
+
+// Whether the stage is a plain map whose field exists only for its readers.
+bool IsInlinable(const Pipeline& pipeline, const Stage& stage) {
+  if (!IsPlainMap(pipeline, stage)) return false;
+  const Field& field = pipeline.field(stage.stores[0].field);
+  return field.is_temporary() && std::ranges::none_of(field.readers, [&](StageId reader) {
+           return pipeline.stage(reader).kind == Stage::Kind::kConcat;
+         });
+}
+
+void InlineEverywhere(Pipeline& pipeline, StageId id) {
+  const Stage map = pipeline.Take(id);
+  Substitution inlining = Inlining(pipeline, map);
+  const std::set<StageId> readers = pipeline.field(map.stores[0].field).readers;
+  for (const StageId reader : readers) {
+    Stage stage = pipeline.Take(reader);
+    stage.ForEachExpr([&](Expr& expr) { expr = inlining(expr); });
+    Stage earlier{.origins = map.origins, .operators = map.operators};
+    earlier.Absorb(stage);
+    stage.origins = std::move(earlier.origins);
+    stage.operators = std::move(earlier.operators);
+    pipeline.Put(reader, std::move(stage));
+  }
+}
+
+// How many elements of `field` the reader would compute, all repeats counted.
+int64_t Evaluations(const Stage& reader, FieldId field) {
+  const auto uses = [&](ExprSpan roots) { return std::ssize(LoadsOf(field, LoadsIn(roots))); };
+  if (reader.kind != Stage::Kind::kContraction) {
+    return CountOf(reader.axes) * CountOf(reader.inner) *
+           std::ssize(LoadsOf(field, reader.Loads()));
+  }
+  const Contraction& product = reader.contraction;
+  const int64_t batch = CountOf(product.batch);
+  const int64_t rows = CountOf(product.rows);
+  const int64_t columns = ExtentOf(product.column);
+  const int64_t depth = CountOf(product.depth);
+  int64_t total = uses({product.a}) * rows * depth * CeilDiv(columns, kMaxPrologueReuse);
+  total += uses({product.b}) * columns * depth * CeilDiv(rows, kMaxPrologueReuse);
+  for (const Store& store : reader.stores) total += uses({store.value}) * rows * columns;
+  return total * batch;
+}
+
+// A concat's copy counts as computing every part everywhere, but loads each only where it lies.
+bool RequantizesPartOf(const Field& part, const ElementCost& cost, const Stage& reader) {
+  return IsInteger(part.dtype) && part.element_bytes() == 1 && cost.loads == 1 && cost.is_cheap() &&
+         reader.kind == Stage::Kind::kMap && std::ranges::count(reader.operators, "Concat") > 0;
+}
+
+bool IsWorthInlining(const Pipeline& pipeline, const Stage& map) {
+  const FieldId id = map.stores[0].field;
+  const Field& field = pipeline.field(id);
+  const ElementCost cost = CostOf(pipeline, map.stores[0].value);
+  // A dequantised weight stays small only if its readers do the dequantising.
+  const bool free = cost.is_movement() || (cost.loads == 0 && cost.is_cheap());
+  if (free && cost.size < kMaxFusedSize / 4 && cost.constant_loads <= 1) return true;
+  return std::ranges::all_of(field.readers, [&](StageId reader_id) {
+    const Stage& reader = pipeline.stage(reader_id);
+    const auto uses = std::ssize(LoadsOf(id, reader.Loads()));
+    if (!FitsOneKernel(map, reader) || uses * cost.size > 2 * int64_t{kMaxFusedSize}) return false;
+    if (free) return true;
+    if (reader.kind == Stage::Kind::kAttention) return false;
+    if (RequantizesPartOf(field, cost, reader)) return true;
+    if (Evaluations(reader, id) > field.count()) return false;
+    if (field.readers.size() > 1) return cost.is_cheap() && cost.loads <= 1;
+    return reader.kind == Stage::Kind::kMap || cost.is_cheap() ||
+           (reader.kind == Stage::Kind::kReduce && reader.reductions.size() == 1);
+  });
+}
+
+}  // namespace
+
+Substitution Inlining(const Pipeline& pipeline, const Stage& map) {
+  Substitution inlining;
+  inlining.OnLoad([&pipeline, axes = map.axes, store = map.stores[0]](Expr load) {
+    if (IdOf(load) != store.field) return load;
+    return Select(InBounds(load->operands, pipeline.field(store.field).shape),
+                  Substitution(axes, load->operands)(store.value), Zero(load->type));
+  });
+  return inlining;
+}
+
+void MergeElementwise(Pipeline& pipeline) {
+  // Backwards, so that the two arms of x * sigmoid(x) are one reader by the time x is reached.
+  for (StageId id = pipeline.num_stages() - 1; id >= 0; --id) {
+    const Stage& map = pipeline.stage(id);
+    if (!IsInlinable(pipeline, map)) continue;
+    const FieldId field = map.stores[0].field;
+    const std::set<StageId>& readers = pipeline.field(field).readers;
+    if (readers.size() != 1) continue;
+    const Stage& reader = pipeline.stage(*readers.begin());
+    if (!IsPlainMap(pipeline, reader) || reader.axes != map.axes) continue;
+    const Exprs loads = LoadsOf(field, reader.Loads());
+    if (loads.size() == 1 && loads[0]->operands == map.axes && FitsOneKernel(map, reader)) {
+      InlineEverywhere(pipeline, id);
+    }
+  }
+}
+
+void InlineIntoReaders(Pipeline& pipeline) {
+  for (StageId id = 0; id < pipeline.num_stages(); ++id) {
+    const Stage& map = pipeline.stage(id);
+    if (IsInlinable(pipeline, map) && IsWorthInlining(pipeline, map))
+      InlineEverywhere(pipeline, id);
+  }
+}
+
+}  // namespace foldc

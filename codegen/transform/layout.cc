@@ -1,0 +1,224 @@
+#include "codegen/transform/layout.h"
+
+#include <algorithm>
+
+#include "codegen/ir/index.h"
+
+namespace foldc {
+namespace {
+
+int LastAxis(const Field& field) {
+  int axis = static_cast<int>(field.shape.size()) - 1;
+  while (axis > 0 && field.shape[axis] == 1) --axis;
+  return std::max(axis, 0);
+}
+
+void Settle(Field& field, int axis) {
+  if (field.inner_axis < 0) field.inner_axis = axis;
+}
+
+// Makes the axis that `variable` walks along the innermost, unless that is chosen already.
+void RunAlong(Field& field, ExprSpan index, Expr variable) {
+  if (variable->is_constant()) return;
+  for (int axis = static_cast<int>(index.size()) - 1; axis >= 0; --axis) {
+    if (FirstStep(index[axis], variable) == 1) Settle(field, axis);
+  }
+}
+
+void RunLoadsAlong(Pipeline& pipeline, Expr expr, Expr variable) {
+  for (const Expr load : LoadsIn({expr})) {
+    RunAlong(pipeline.field(IdOf(load)), load->operands, variable);
+  }
+}
+
+// What products and concat.cl want of the fields they read.
+void SettleDemands(Pipeline& pipeline, const Stage& stage) {
+  if (stage.kind == Stage::Kind::kContraction && !stage.contraction.depth.empty()) {
+    RunLoadsAlong(pipeline, stage.contraction.a, stage.contraction.depth.back());
+  }
+  if (stage.kind == Stage::Kind::kAttention) {
+    const Attention& attention = stage.attention;
+    RunLoadsAlong(pipeline, attention.query, attention.depth);
+    RunLoadsAlong(pipeline, attention.keys, attention.depth);
+    RunLoadsAlong(pipeline, attention.value, attention.column);
+  }
+}
+
+// The variable along which a stage's work-items should be neighbours.
+Expr LaneVariable(const Pipeline& pipeline, const Stage& stage) {
+  if (stage.kind == Stage::Kind::kContraction) return stage.contraction.column;
+  if (stage.kind == Stage::Kind::kAttention) return stage.attention.column;
+  Exprs variables = stage.axes;
+  variables.insert(variables.end(), stage.inner.begin(), stage.inner.end());
+  const Store& store = stage.stores[0];
+  std::optional<Expr> lane = InnermostVariable(pipeline.field(store.field), store.index, variables);
+  if (const Expr load = MainLoad(pipeline, stage.Loads()); !lane && !load.is_null()) {
+    lane = InnermostVariable(pipeline.FieldOf(load), load->operands, variables);
+  }
+  return lane.value_or(0);
+}
+
+void SettleAround(Pipeline& pipeline, const Stage& stage) {
+  const Expr lane = LaneVariable(pipeline, stage);
+  for (const Store& store : stage.stores) {
+    Field& field = pipeline.field(store.field);
+    RunAlong(field, store.index, lane);
+    Settle(field, LastAxis(field));
+  }
+  for (const Expr load : stage.Loads()) RunLoadsAlong(pipeline, load, lane);
+}
+
+// Whether a stage's vectors of four lie in one texel of the field each.
+bool FillsTexels(const Stage& stage, const Store& store, const Field& field) {
+  Exprs lanes = stage.axes;
+  if (stage.kind == Stage::Kind::kContraction) lanes = {stage.contraction.column};
+  if (stage.kind == Stage::Kind::kConcat || stage.kind == Stage::Kind::kAttention) return false;
+  if (stage.stores.size() > 1 && stage.kind != Stage::Kind::kContraction) return false;
+  const int64_t channels = field.shape[field.inner_axis];
+  if (channels == 1) return true;
+  const std::optional<Expr> lane = InnermostVariable(field, store.index, lanes);
+  if (!lane) return false;
+  const Expr base = store.index[field.inner_axis] - *lane;
+  const bool aligned = std::gcd(CommonFactor(base), ConstantTerm(base)) % kTexelChannels == 0;
+  const bool ends_well = ExtentOf(*lane) % kTexelChannels == 0 ||
+                         (base->is_constant() && base->number + ExtentOf(*lane) == channels);
+  const auto mentions = [&](Expr index) { return Mentions(index, *lane); };
+  const Expr texel = Variable("texel", CeilDiv(ExtentOf(*lane), kTexelChannels)) * kTexelChannels;
+  const auto guard_at = [&](int64_t channel) {
+    return Substitution({*lane}, {texel + channel})(store.guard);
+  };
+  return aligned && ends_well && !mentions(base) && guard_at(0) == guard_at(kTexelChannels - 1) &&
+         std::ranges::count_if(store.index, mentions) == 1;
+}
+
+// The axis that lies along an image's rows beside the inner one, or -1.
+int ColumnAxis(const Field& field) {
+  const int last = static_cast<int>(field.shape.size()) - 1;
+  return field.inner_axis == last ? last - 1 : last;
+}
+
+}  // namespace
+
+void ChooseLayouts(Pipeline& pipeline) {
+  const auto keep_row_major = [&](FieldId id) {
+    Settle(pipeline.field(id), LastAxis(pipeline.field(id)));
+  };
+  for (FieldId id = 0; id < pipeline.num_fields(); ++id) {
+    const Field& field = pipeline.field(id);
+    if (!field.is_temporary() && !field.is_constant()) keep_row_major(id);
+  }
+  for (StageId id = 0; id < pipeline.num_stages(); ++id) {
+    const Stage& stage = pipeline.stage(id);
+    if (stage.kind != Stage::Kind::kConcat) continue;
+    std::ranges::for_each(stage.parts, keep_row_major);
+    keep_row_major(stage.stores[0].field);
+  }
+  for (StageId id = 0; id < pipeline.num_stages(); ++id)
+    SettleDemands(pipeline, pipeline.stage(id));
+  for (StageId id = 0; id < pipeline.num_stages(); ++id) {
+    if (!pipeline.stage(id).stores.empty()) SettleAround(pipeline, pipeline.stage(id));
+  }
+  for (FieldId id = 0; id < pipeline.num_fields(); ++id) keep_row_major(id);
+}
+
+void ChooseNarrowing(Pipeline& pipeline, Precision precision, const Target& target) {
+  const auto any_is = [&](const std::set<StageId>& stages, Stage::Kind kind) {
+    return std::ranges::any_of(stages, [&](StageId id) { return pipeline.stage(id).kind == kind; });
+  };
+  for (FieldId id = 0; id < pipeline.num_fields(); ++id) {
+    Field& field = pipeline.field(id);
+    if (!field.is_temporary() || field.dtype != DType::kFloat32) continue;
+    // concat.cl copies bytes, so its parts and its result must be held alike.
+    if (any_is(field.readers, Stage::Kind::kConcat) ||
+        any_is(field.writers, Stage::Kind::kConcat)) {
+      continue;
+    }
+    if (precision == Precision::kFp16) field.narrowing = Narrowing::kHalf;
+    // Tensor cores cut the low bits off, which would bias every layer towards zero.
+    if (precision == Precision::kTf32 && target.device_class == runtime::DeviceClass::kNvidia &&
+        any_is(field.readers, Stage::Kind::kContraction)) {
+      field.narrowing = Narrowing::kTf32;
+    }
+  }
+}
+
+void ChooseImages(Pipeline& pipeline, const Target& target) {
+  for (FieldId id = 0; id < pipeline.num_fields(); ++id) {
+    Field& field = pipeline.field(id);
+    const bool is_real = field.dtype == DType::kFloat32 || field.dtype == DType::kFloat16;
+    if (!field.is_temporary() || !is_real || field.shape.empty() || field.shape.size() > 4)
+      continue;
+    const ImageSize size = ImageSizeOf(field);
+    if (field.writers.empty() || std::max(size.width, size.height) > target.max_image_side)
+      continue;
+    const auto writes_texels = [&](StageId writer) {
+      const Stage& stage = pipeline.stage(writer);
+      return !field.readers.contains(writer) &&
+             std::ranges::all_of(stage.stores, [&](const Store& store) {
+               return store.field != id || FillsTexels(stage, store, field);
+             });
+    };
+    field.is_image = std::ranges::all_of(field.writers, writes_texels) &&
+                     std::ranges::none_of(field.readers, [&](StageId reader) {
+                       return pipeline.stage(reader).kind == Stage::Kind::kConcat;
+                     });
+  }
+}
+
+Ints StridesOf(const Field& field) {
+  Ints strides(field.shape.size(), 1);
+  if (field.shape.empty()) return strides;
+  int64_t stride = field.shape[field.inner_axis];
+  for (auto axis = std::ssize(strides) - 1; axis >= 0; --axis) {
+    if (axis == field.inner_axis) continue;
+    strides[axis] = stride;
+    stride *= field.shape[axis];
+  }
+  return strides;
+}
+
+Expr AddressOf(const Field& field, ExprSpan index) { return Dot(index, StridesOf(field)); }
+
+ImageSize ImageSizeOf(const Field& field) {
+  const int64_t channels = field.shape[field.inner_axis];
+  const int64_t columns = ColumnAxis(field) < 0 ? 1 : field.shape[ColumnAxis(field)];
+  return {.width = CeilDiv(channels, kTexelChannels) * columns,
+          .height = field.count() / std::max<int64_t>(channels * columns, 1)};
+}
+
+TexelIndex TexelIndexOf(const Field& field, ExprSpan index) {
+  const Expr channel = index[field.inner_axis];
+  TexelIndex texel{.x = channel / kTexelChannels, .y = 0, .channel = channel % kTexelChannels};
+  for (int axis = 0; axis < std::ssize(index); ++axis) {
+    if (axis == field.inner_axis) continue;
+    Expr& coordinate = axis == ColumnAxis(field) ? texel.x : texel.y;
+    coordinate = (coordinate * field.shape[axis]) + index[axis];
+  }
+  return texel;
+}
+
+std::optional<Expr> InnermostVariable(const Field& field, ExprSpan index, ExprSpan variables) {
+  if (field.inner_axis < 0 || index.empty()) return std::nullopt;
+  std::optional<Expr> best;
+  int64_t least_step = 0;
+  for (const Expr variable : WithoutConstants(variables)) {
+    const int64_t step = FirstStep(index[field.inner_axis], variable).value_or(0);
+    if (step > 0 && (!best || step <= least_step)) {
+      best = variable;
+      least_step = step;
+    }
+  }
+  return best;
+}
+
+Expr MainLoad(const Pipeline& pipeline, ExprSpan loads) {
+  Expr main;
+  for (const Expr load : loads) {
+    const Field& field = pipeline.FieldOf(load);
+    if (field.is_constant()) continue;
+    if (main.is_null() || field.count() > pipeline.FieldOf(main).count()) main = load;
+  }
+  return main;
+}
+
+}  // namespace foldc

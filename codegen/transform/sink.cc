@@ -1,0 +1,190 @@
+#include <algorithm>
+#include <numeric>
+#include <optional>
+
+#include "codegen/ir/index.h"
+#include "codegen/ir/value.h"
+#include "codegen/transform/cost.h"
+#include "codegen/transform/fusion.h"
+
+namespace foldc {
+namespace {
+
+constexpr size_t kMaxStores = 4;
+constexpr int kMaxEpilogueLoads = 4;
+
+// For an element of a field, at AxesOf(its shape): the point of a map that reads it, if `guard`.
+struct Reader {
+  StageId stage = 0;
+  Expr load;
+  Exprs point;
+  Expr guard = 1;
+};
+
+// Solves `index` == `position` for the `axes` in it. That takes an affine index whose axes are
+// digits: each one's step is larger than the reach of all the finer ones.
+bool Solve(Expr index, Expr position, ExprSpan axes, Reader& reader) {
+  const std::optional<Ints> steps = AffineCoefficients(index, axes);
+  if (!steps) return false;
+  Ints order(axes.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, std::greater(), [&](int64_t axis) { return (*steps)[axis]; });
+  Expr rest = position - ConstantTerm(index);
+  int64_t reach = index->max - index->min;
+  for (const int64_t axis : order) {
+    const int64_t step = (*steps)[axis];
+    if (step == 0) continue;
+    reach -= step * axes[axis]->max;
+    if (step <= reach || step < 0 || !reader.point[axis].is_null()) return false;
+    reader.point[axis] = rest / step;
+    rest = rest % step;
+  }
+  reader.guard = All({reader.guard, Same(rest, 0)});
+  return true;
+}
+
+// Nothing unless the map reads each element of `field` at one point at most.
+std::optional<Reader> Invert(const Pipeline& pipeline, StageId id, FieldId field) {
+  const Stage& map = pipeline.stage(id);
+  if (!IsPlainMap(pipeline, map)) return std::nullopt;
+  Exprs loads = map.Loads();
+  std::erase_if(loads, [&](Expr load) { return IdOf(load) != field; });
+  const Shape& shape = pipeline.field(field).shape;
+  if (loads.size() != 1 || InBounds(loads[0]->operands, shape) != 1) return std::nullopt;
+
+  const Exprs& index = loads[0]->operands;
+  const Exprs position = AxesOf(shape);
+  const Reader unsolved{.stage = id, .load = loads[0], .point = Exprs(map.axes.size())};
+  Reader reader = unsolved;
+  bool solved = true;
+  for (size_t axis = 0; axis < index.size() && solved; ++axis) {
+    solved = Solve(index[axis], position[axis], map.axes, reader);
+  }
+  if (!solved) {  // A reshape that merges axes is affine only as a whole.
+    reader = unsolved;
+    if (!Solve(Flatten(index, shape), Flatten(position, shape), map.axes, reader)) {
+      return std::nullopt;
+    }
+  }
+  for (size_t axis = 0; axis < map.axes.size(); ++axis) {
+    if (map.axes[axis]->is_constant()) reader.point[axis] = 0;
+    if (reader.point[axis].is_null()) return std::nullopt;  // A broadcast.
+  }
+  reader.guard = All({reader.guard, InBounds(reader.point, ExtentsOf(map.axes))});
+  return reader;
+}
+
+// Whether all else that the reader loads is there before stage `first` runs.
+bool IsReadyBefore(const Pipeline& pipeline, const Reader& reader, StageId first) {
+  return std::ranges::all_of(pipeline.stage(reader.stage).Loads(), [&](Expr load) {
+    const std::set<StageId>& writers = pipeline.FieldOf(load).writers;
+    return load == reader.load || writers.empty() || *writers.rbegin() < first;
+  });
+}
+
+Store Extend(const Pipeline& pipeline, const Store& store, const Reader& reader, const Stage& map) {
+  const Shape& shape = pipeline.field(store.field).shape;
+  Substitution at_store(AxesOf(shape), store.index);
+  const Exprs point = at_store(reader.point);
+  Substitution at_point(map.axes, point);
+  at_point.Bind(reader.load, store.value);
+  return {.field = map.stores[0].field,
+          .index = point,
+          .value = at_point(map.stores[0].value),
+          .guard = All({store.guard, InBounds(store.index, shape), at_store(reader.guard)})};
+}
+
+// Images are written in whole texels, which a map keeps together if it takes all of the field, or
+// a slice that is cut between texels whichever axis they run along.
+bool KeepsTexels(const Reader& reader, const Field& field, const Stage& map) {
+  const Exprs position = AxesOf(field.shape);
+  if (reader.point.size() != position.size()) return false;
+  for (size_t axis = 0; axis < position.size(); ++axis) {
+    const Expr shift = reader.point[axis] - position[axis];
+    const int64_t size = ExtentOf(map.axes[axis]);
+    if (shift == 0 && size == field.shape[axis]) continue;
+    if (!shift->is_constant() || shift->number % 4 != 0 || size % 4 != 0) return false;
+  }
+  return true;
+}
+
+// The maps that read `field`, if they can all become part of its writers.
+std::vector<Reader> SinkableReaders(const Pipeline& pipeline, FieldId id, Storage storage) {
+  const Field& field = pipeline.field(id);
+  if (!field.is_temporary() || field.writers.empty() || field.readers.size() > kMaxStores)
+    return {};
+  const Stage& first = pipeline.stage(*field.writers.begin());
+  if (field.readers.size() > 1 && (field.writers.size() > 1 || first.stores.size() > 1)) return {};
+
+  std::vector<Reader> readers;
+  int64_t stored = 0;
+  for (const StageId stage : field.readers) {
+    std::optional<Reader> reader = Invert(pipeline, stage, id);
+    if (!reader) return {};
+    const Stage& map = pipeline.stage(stage);
+    if (storage == Storage::kImage && !KeepsTexels(*reader, field, map)) return {};
+    if (CostOf(pipeline, map.stores[0].value).loads > kMaxEpilogueLoads) return {};
+    for (const StageId writer : field.writers) {
+      const Stage& producer = pipeline.stage(writer);
+      if (producer.kind == Stage::Kind::kConcat || !IsAnchor(pipeline, producer) ||
+          !FitsOneKernel(producer, map)) {
+        return {};
+      }
+    }
+    stored += CountOf(map.axes);
+    readers.push_back(*std::move(reader));
+  }
+  if (stored > field.count()) return {};
+  return readers;
+}
+
+bool TrySink(Pipeline& pipeline, FieldId field, Storage storage) {
+  const std::vector<Reader> readers = SinkableReaders(pipeline, field, storage);
+  if (readers.empty()) return false;
+  const std::set<StageId> writers = pipeline.field(field).writers;
+  const StageId first = *writers.begin();
+  const bool ready = std::ranges::all_of(
+      readers, [&](const Reader& reader) { return IsReadyBefore(pipeline, reader, first); });
+  // A producer that nothing else waits for can run later instead, in its reader's place.
+  const bool movable =
+      readers.size() == 1 && writers.size() == 1 && pipeline.stage(first).stores.size() == 1;
+  if (!ready && !movable) return false;
+
+  std::vector<Stage> maps;
+  maps.reserve(readers.size());
+  for (const Reader& reader : readers) maps.push_back(pipeline.Take(reader.stage));
+  for (const StageId writer : writers) {
+    Stage stage = pipeline.Take(writer);
+    std::vector<Store> stores;
+    for (const Store& store : stage.stores) {
+      if (store.field != field) stores.push_back(store);
+      for (size_t i = 0; i < readers.size() && store.field == field; ++i) {
+        stores.push_back(Extend(pipeline, store, readers[i], maps[i]));
+        stage.Absorb(maps[i]);
+      }
+    }
+    stage.stores = std::move(stores);
+    pipeline.Put(ready ? writer : readers[0].stage, std::move(stage));
+  }
+  return true;
+}
+
+}  // namespace
+
+void SinkIntoProducers(Pipeline& pipeline, Storage storage) {
+  for (StageId id = 0; id < pipeline.num_stages(); ++id) {
+    if (!IsPlainMap(pipeline, pipeline.stage(id))) continue;
+    std::vector<std::pair<StageId, FieldId>> sources;
+    for (const Expr load : pipeline.stage(id).Loads()) {
+      const std::set<StageId>& writers = pipeline.FieldOf(load).writers;
+      if (!writers.empty()) sources.emplace_back(*writers.rbegin(), IdOf(load));
+    }
+    std::ranges::sort(sources, std::greater());  // The latest producer has the least to wait for.
+    sources.erase(std::ranges::unique(sources).begin(), sources.end());
+    for (const auto& [writer, field] : sources) {
+      if (TrySink(pipeline, field, storage)) break;
+    }
+  }
+}
+
+}  // namespace foldc

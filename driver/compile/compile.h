@@ -1,0 +1,44 @@
+// From a model's file to a runner's files.
+#ifndef FOLDC_DRIVER_COMPILE_COMPILE_H_
+#define FOLDC_DRIVER_COMPILE_COMPILE_H_
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "driver/common/model_request.h"
+#include "driver/device/build.h"
+
+namespace foldc {
+
+struct CompileRequest {
+  std::string model_path;
+  // An input may have several shapes: the n-th shape of each input belongs to shape set n.
+  ModelRequest model;
+  KernelRequest kernels;
+  std::string folder;
+  std::string name;              // If empty, the stem of the model's file.
+  std::string weights = "auto";  // Or "embed", "file".
+  std::string depfile;           // If given, receives the files that NAME.cc depends on.
+  std::string report_path;       // If given, receives a report on the first shape set.
+  bool build = false;
+};
+
+struct CompileResult {
+  std::string identifier;  // In foldc::NAME and foldc_NAME_run.
+  std::vector<std::filesystem::path> files;
+  runtime::Plan plan;
+};
+
+absl::StatusOr<CompileResult> Compile(const CompileRequest& request, Observer& observer);
+// The same, if the request's model is loaded already.
+absl::StatusOr<CompileResult> Compile(const Model& model, const CompileRequest& request,
+                                      Observer& observer);
+
+// The plan for a loaded model, with a signature for each shape set in `options`.
+absl::StatusOr<CompiledModel> CompileShapeSets(const Model& model, const OptimizeOptions& options,
+                                               const CodegenOptions& codegen, Observer& observer);
+
+}  // namespace foldc
+
+#endif  // FOLDC_DRIVER_COMPILE_COMPILE_H_

@@ -1,0 +1,72 @@
+#include "runtime/base/files.h"
+
+#include <cerrno>
+#include <cstdio>
+#include <filesystem>
+#include <memory>
+#include <random>
+#include <system_error>
+
+#if __has_include(<sys/mman.h>)
+#include <sys/mman.h>
+#endif
+
+#include "runtime/base/error.h"
+
+namespace foldc::runtime {
+namespace {
+
+struct CloseFile {
+  void operator()(std::FILE* file) const { std::fclose(file); }
+};
+
+std::string LastSystemError() { return std::generic_category().message(errno); }
+
+}  // namespace
+
+FileContent::FileContent(const std::string& path) {
+  const std::unique_ptr<std::FILE, CloseFile> file(std::fopen(path.c_str(), "rb"));
+  if (!file) throw Error("cannot open it: " + LastSystemError());
+#if __has_include(<sys/mman.h>)
+  std::error_code not_regular;
+  const auto size = static_cast<size_t>(std::filesystem::file_size(path, not_regular));
+  void* mapping =
+      not_regular ? MAP_FAILED : mmap(nullptr, size, PROT_READ, MAP_PRIVATE, fileno(file.get()), 0);
+  if (mapping != MAP_FAILED) {
+    mapping_ = mapping;
+    bytes_ = {static_cast<const char*>(mapping), size};
+    return;
+  }
+#endif
+  char block[16384];
+  while (const size_t count = std::fread(block, 1, sizeof(block), file.get())) {
+    buffer_.append(block, count);
+  }
+  if (std::ferror(file.get()) != 0) throw Error("cannot read it: " + LastSystemError());
+  bytes_ = buffer_;
+}
+
+FileContent::~FileContent() {
+#if __has_include(<sys/mman.h>)
+  if (mapping_ != nullptr) munmap(mapping_, bytes_.size());
+#endif
+}
+
+void ReplaceFile(const std::string& path, const std::vector<std::string_view>& parts) {
+  std::filesystem::path temporary = path;
+  temporary.replace_filename(".partial-" + std::to_string(std::random_device()()));
+  std::FILE* file = std::fopen(temporary.string().c_str(), "wbx");
+  if (file == nullptr) throw Error("cannot write " + path + ": " + LastSystemError());
+  bool written = true;
+  for (const std::string_view part : parts) {
+    written = written && (part.empty() || std::fwrite(part.data(), part.size(), 1, file) == 1);
+  }
+  std::error_code failure;
+  if (std::fclose(file) != 0 || !written) failure.assign(errno, std::generic_category());
+  if (!failure) std::filesystem::rename(temporary, path, failure);
+  if (!failure) return;
+  std::remove(temporary.string().c_str());
+  throw Error("cannot write " + path + ": " + failure.message());
+}
+
+}  // namespace foldc::runtime

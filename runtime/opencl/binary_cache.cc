@@ -1,0 +1,74 @@
+#include "runtime/opencl/binary_cache.h"
+
+#include <cstdlib>
+#include <filesystem>
+#include <functional>
+#include <map>
+
+#include "runtime/base/checksum.h"
+#include "runtime/base/error.h"
+#include "runtime/base/files.h"
+
+namespace foldc::runtime {
+namespace {
+
+constexpr std::string_view kEntryExtension = ".foldc-binary";
+
+std::string EntryPath(const std::string& folder, const std::string& key) {
+  return folder + "/" + std::to_string(Checksum(key)) + std::string(kEntryExtension);
+}
+
+// An entry is this line, then the binary. Its checksum covers the key anew, with another seed.
+std::string EntryHeading(const std::string& key, std::string_view binary) {
+  return "foldc binary 1 " + std::to_string(Checksum(binary, Checksum(key, 1))) + "\n";
+}
+
+void RemoveOldEntries(const std::string& folder) {
+  constexpr uintmax_t kMostBytes = uintmax_t{1} << 30;
+  std::multimap<std::filesystem::file_time_type, std::filesystem::path, std::greater<>>
+      newest_first;
+  for (const auto& entry : std::filesystem::directory_iterator(folder)) {
+    if (entry.path().extension() != kEntryExtension) continue;
+    newest_first.emplace(entry.last_write_time(), entry.path());
+  }
+  uintmax_t bytes = 0;
+  for (const auto& entry : newest_first) {
+    bytes += std::filesystem::file_size(entry.second);
+    if (bytes > kMostBytes) std::filesystem::remove(entry.second);
+  }
+}
+
+}  // namespace
+
+std::string DefaultCacheFolder() {
+  if (const char* folder = std::getenv("FOLDC_CACHE_DIR")) return folder;
+  for (const auto& [variable, below] :
+       {std::pair{"XDG_CACHE_HOME", "/foldc"}, std::pair{"HOME", "/.cache/foldc"}}) {
+    const char* folder = std::getenv(variable);
+    if (folder != nullptr && *folder != '\0') return std::string(folder) + below;
+  }
+  return "";
+}
+
+std::string LoadBinary(const std::string& folder, const std::string& key) {
+  std::string binary;
+  std::string ignored;
+  Guard(ignored, [&] {
+    const FileContent file(EntryPath(folder, key));
+    const size_t start = file.bytes().find('\n') + 1;
+    const std::string_view stored = file.bytes().substr(start);
+    if (file.bytes().substr(0, start) == EntryHeading(key, stored)) binary = stored;
+  });
+  return binary;
+}
+
+void StoreBinary(const std::string& folder, const std::string& key, const std::string& binary) {
+  std::string ignored;
+  Guard(ignored, [&] {
+    std::filesystem::create_directories(folder);
+    ReplaceFile(EntryPath(folder, key), {EntryHeading(key, binary), binary});
+    RemoveOldEntries(folder);
+  });
+}
+
+}  // namespace foldc::runtime

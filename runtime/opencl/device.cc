@@ -1,0 +1,144 @@
+#include "runtime/opencl/device.h"
+
+#include <algorithm>
+#include <mutex>
+
+#include "runtime/opencl/memory.h"
+
+namespace foldc::runtime {
+namespace {
+
+// From cl_nv_device_attribute_query.
+constexpr cl_device_info kNvidiaMajor = 0x4000;
+constexpr cl_device_info kNvidiaMinor = 0x4001;
+
+template <typename Result>
+Result Property(cl_device_id id, cl_device_info name) {
+  return Query<Result>(clGetDeviceInfo, id, name);
+}
+
+void Require(uint64_t needed, uint64_t offered, const char* what) {
+  if (needed <= offered) return;
+  throw Error("it needs " + std::to_string(needed) + " " + what + ", and the device allows " +
+              std::to_string(offered));
+}
+
+std::vector<cl_device_id> DevicesOf(cl_platform_id platform) {
+  cl_uint count = 0;
+  if (clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 0, nullptr, &count) != CL_SUCCESS) return {};
+  std::vector<cl_device_id> ids(count);
+  if (clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, count, ids.data(), nullptr) != CL_SUCCESS)
+    return {};
+  return ids;
+}
+
+}  // namespace
+
+Device DescribeDevice(cl_device_id id) {
+  Device device;
+  device.id = id;
+  device.name = Property<std::string>(id, CL_DEVICE_NAME);
+  device.platform =
+      Query<std::string>(clGetPlatformInfo, Property<cl_platform_id>(id, CL_DEVICE_PLATFORM),
+                         cl_uint{CL_PLATFORM_NAME});
+  device.version = Property<std::string>(id, CL_DEVICE_VERSION);
+  device.driver = Property<std::string>(id, CL_DRIVER_VERSION);
+  const auto extensions = Property<std::string>(id, CL_DEVICE_EXTENSIONS);
+  if (extensions.find("cl_nv_device_attribute_query") != std::string::npos) {
+    device.nvidia_capability =
+        Property<cl_uint>(id, kNvidiaMajor) * 10 + Property<cl_uint>(id, kNvidiaMinor);
+  }
+  if ((Property<cl_device_type>(id, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_CPU) == 0) {
+    device.device_class = device.nvidia_capability >= 80 ? DeviceClass::kNvidia : DeviceClass::kGpu;
+  }
+  device.compute_units = Property<cl_uint>(id, CL_DEVICE_MAX_COMPUTE_UNITS);
+  device.shares_host_memory = Property<cl_bool>(id, CL_DEVICE_HOST_UNIFIED_MEMORY) != 0;
+  device.has_double = extensions.find("cl_khr_fp64") != std::string::npos;
+  device.memory_bytes = Property<cl_ulong>(id, CL_DEVICE_GLOBAL_MEM_SIZE);
+  device.max_allocation_bytes = Property<cl_ulong>(id, CL_DEVICE_MAX_MEM_ALLOC_SIZE);
+  device.local_memory_bytes = Property<cl_ulong>(id, CL_DEVICE_LOCAL_MEM_SIZE);
+  device.parameter_bytes = Property<size_t>(id, CL_DEVICE_MAX_PARAMETER_SIZE);
+  if (Property<cl_bool>(id, CL_DEVICE_IMAGE_SUPPORT) != 0) {
+    device.max_image_side = std::min(Property<size_t>(id, CL_DEVICE_IMAGE2D_MAX_WIDTH),
+                                     Property<size_t>(id, CL_DEVICE_IMAGE2D_MAX_HEIGHT));
+  }
+  device.max_group_size = Property<size_t>(id, CL_DEVICE_MAX_WORK_GROUP_SIZE);
+  device.max_group_sides = Property<std::array<size_t, 3>>(id, CL_DEVICE_MAX_WORK_ITEM_SIZES);
+  return device;
+}
+
+std::vector<Device> ListDevices() {
+  // Loaders and drivers initialise here, and not all of them expect two threads to.
+  static std::mutex mutex;
+  const std::lock_guard<std::mutex> lock(mutex);
+  cl_uint count = 0;
+  const cl_int code = clGetPlatformIDs(0, nullptr, &count);
+  std::vector<cl_platform_id> platforms(code == CL_SUCCESS ? count : 0);
+  if (!platforms.empty())
+    Check(clGetPlatformIDs(count, platforms.data(), nullptr), "list platforms");
+  std::vector<Device> devices;
+  for (cl_platform_id platform : platforms) {
+    for (cl_device_id id : DevicesOf(platform)) {
+      if (Property<cl_bool>(id, CL_DEVICE_AVAILABLE) != 0) devices.push_back(DescribeDevice(id));
+    }
+  }
+  if (devices.empty()) {
+    throw Error("there is no OpenCL device (" +
+                CodeName(code == CL_SUCCESS ? CL_DEVICE_NOT_FOUND : code) +
+                "); install your GPU's OpenCL driver, or PoCL for the CPU");
+  }
+  const auto rank = [](const Device& device) {
+    if (device.device_class == DeviceClass::kCpu) return 2;
+    return device.shares_host_memory ? 1 : 0;
+  };
+  std::stable_sort(devices.begin(), devices.end(),
+                   [&](const Device& a, const Device& b) { return rank(a) < rank(b); });
+  return devices;
+}
+
+Device DeviceAt(size_t index) {
+  const std::vector<Device> devices = ListDevices();
+  if (index < devices.size()) return devices[index];
+  std::string message = "there is no OpenCL device " + std::to_string(index) + ", only";
+  for (size_t i = 0; i < devices.size(); ++i) {
+    message += (i == 0 ? " " : ", ") + std::to_string(i) + " (" + devices[i].name + ")";
+  }
+  throw Error(message);
+}
+
+uint64_t UsableLocalMemory(DeviceClass schedule_class, const Device& device) {
+  const uint32_t capability = device.nvidia_capability;
+  if (schedule_class != DeviceClass::kNvidia || capability < 80) return device.local_memory_bytes;
+  if (capability == 80 || capability == 87) return 163 * 1024;
+  return capability >= 90 && capability < 120 ? 227 * 1024 : 99 * 1024;
+}
+
+void CheckLimits(const Schedule& schedule, const Device& device) {
+  if (schedule.needs_double && !device.has_double) {
+    throw Error("it needs double precision (cl_khr_fp64), which the device lacks");
+  }
+  Require(schedule.local_memory_bytes, UsableLocalMemory(schedule.device_class, device),
+          "bytes of local memory");
+  Require(schedule.parameter_bytes, device.parameter_bytes, "bytes of kernel arguments");
+  uint64_t total = 0;
+  for (const Allocation& allocation : schedule.allocations) {
+    Require(std::max(allocation.width, allocation.height), device.max_image_side,
+            "texels on an image's side");
+    Require(BytesOf(allocation), device.max_allocation_bytes,
+            "bytes of device memory in one piece");
+    total += BytesOf(allocation);
+  }
+  Require(total, device.memory_bytes, "bytes of device memory");
+  for (const std::vector<Step>& steps : schedule.steps) {
+    for (const Step& step : steps) {
+      Require(step.local[0] * step.local[1] * step.local[2], device.max_group_size,
+              "work-items in a work-group");
+      for (size_t axis = 0; axis < 3; ++axis) {
+        Require(step.local[axis], device.max_group_sides[axis],
+                "work-items on a work-group's side");
+      }
+    }
+  }
+}
+
+}  // namespace foldc::runtime

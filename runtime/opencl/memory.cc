@@ -1,0 +1,130 @@
+#include "runtime/opencl/memory.h"
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "runtime/base/parallel.h"
+#include "runtime/plan/pack.h"
+
+namespace foldc::runtime {
+namespace {
+
+// Some drivers fill slowly with a short pattern.
+constexpr cl_uint kZeros[4] = {};
+
+size_t BufferBytes(uint64_t bytes) {
+  return static_cast<size_t>(std::max<uint64_t>(bytes, sizeof(kZeros)));
+}
+
+std::string Allocating(uint64_t bytes) {
+  return "allocate " + std::to_string(bytes) + " bytes of device memory";
+}
+
+bool IsImage(const Allocation& allocation) {
+  return allocation.kind == Allocation::Kind::kFloatImage ||
+         allocation.kind == Allocation::Kind::kHalfImage;
+}
+
+// With the texels at `content`, or zeros if that is null.
+Owned<cl_mem> MakeImage(const Allocation& allocation, const char* content, cl_context context,
+                        cl_command_queue queue) {
+  cl_image_format format{CL_RGBA, CL_FLOAT};
+  if (allocation.kind == Allocation::Kind::kHalfImage)
+    format.image_channel_data_type = CL_HALF_FLOAT;
+  cl_image_desc description{};
+  description.image_type = CL_MEM_OBJECT_IMAGE2D;
+  description.image_width = std::max(allocation.width, 1U);
+  description.image_height = std::max(allocation.height, 1U);
+  auto image = Make("allocate an image", clCreateImage, context, cl_mem_flags{CL_MEM_READ_WRITE},
+                    &format, &description, nullptr);
+  const size_t origin[3] = {};
+  const size_t region[3] = {description.image_width, description.image_height, 1};
+  Check(content == nullptr
+            ? clEnqueueFillImage(queue, image.get(), kZeros, origin, region, 0, nullptr, nullptr)
+            : clEnqueueWriteImage(queue, image.get(), CL_TRUE, origin, region, 0, 0, content, 0,
+                                  nullptr, nullptr),
+        "fill an image");
+  return image;
+}
+
+Owned<cl_mem> MakePacked(const Allocation& allocation, const std::vector<const Pack*>& packs,
+                         const Weights& weights, cl_context context, cl_command_queue queue) {
+  const size_t bytes = BufferBytes(BytesOf(allocation));
+  // calloc's zeros cost nothing until they are touched, which happens on many threads.
+  const auto release = [](char* memory) { std::free(memory); };
+  const std::unique_ptr<char, decltype(release)> host(static_cast<char*>(std::calloc(bytes, 1)),
+                                                      release);
+  if (!host) throw std::bad_alloc();
+  ForEachInParallel(packs.size(), [&](size_t index) {
+    ApplyPack(*packs[index], weights.at(packs[index]->weight), host.get(), bytes);
+  });
+  if (IsImage(allocation)) return MakeImage(allocation, host.get(), context, queue);
+  const std::string action = Allocating(bytes);
+  const cl_mem_flags access =
+      allocation.kind == Allocation::Kind::kWeights ? CL_MEM_READ_ONLY : CL_MEM_READ_WRITE;
+  auto buffer = Make(action.c_str(), clCreateBuffer, context, access, bytes, nullptr);
+  Check(
+      clEnqueueWriteBuffer(queue, buffer.get(), CL_TRUE, 0, bytes, host.get(), 0, nullptr, nullptr),
+      action.c_str());
+  return buffer;
+}
+
+}  // namespace
+
+uint64_t BytesOf(const Allocation& allocation) {
+  if (!IsImage(allocation)) return allocation.bytes;
+  const uint64_t texel_bytes = allocation.kind == Allocation::Kind::kHalfImage ? 8 : 16;
+  return texel_bytes * allocation.width * allocation.height;
+}
+
+Owned<cl_mem> ZeroedBuffer(cl_context context, cl_command_queue queue, uint64_t bytes) {
+  const std::string action = Allocating(bytes);
+  const size_t size = BufferBytes(bytes);
+  auto buffer =
+      Make(action.c_str(), clCreateBuffer, context, cl_mem_flags{CL_MEM_READ_WRITE}, size, nullptr);
+  const size_t bulk = size - size % sizeof(kZeros);
+  Check(clEnqueueFillBuffer(queue, buffer.get(), kZeros, sizeof(kZeros), 0, bulk, 0, nullptr,
+                            nullptr),
+        action.c_str());
+  if (bulk < size) {
+    Check(
+        clEnqueueFillBuffer(queue, buffer.get(), kZeros, 1, bulk, size - bulk, 0, nullptr, nullptr),
+        action.c_str());
+  }
+  return buffer;
+}
+
+std::vector<Owned<cl_mem>> Allocate(const Schedule& schedule, const Weights& weights,
+                                    cl_context context, cl_command_queue queue) {
+  std::vector<std::vector<const Pack*>> packs(schedule.allocations.size());
+  for (const Pack& pack : schedule.packs) packs.at(pack.allocation).push_back(&pack);
+  std::vector<Owned<cl_mem>> memory;
+  for (size_t index = 0; index < packs.size(); ++index) {
+    const Allocation& allocation = schedule.allocations[index];
+    if (!packs[index].empty()) {
+      memory.push_back(MakePacked(allocation, packs[index], weights, context, queue));
+    } else if (IsImage(allocation)) {
+      memory.push_back(MakeImage(allocation, nullptr, context, queue));
+    } else {
+      memory.push_back(ZeroedBuffer(context, queue, allocation.bytes));
+    }
+  }
+  return memory;
+}
+
+PinnedMemory::PinnedMemory(cl_context context, cl_command_queue queue, size_t bytes)
+    : queue_(queue),
+      buffer_(
+          clCreateBuffer(context, CL_MEM_ALLOC_HOST_PTR, BufferBytes(bytes), nullptr, nullptr)) {
+  if (!buffer_) return;
+  data_ = clEnqueueMapBuffer(queue, buffer_.get(), CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0,
+                             BufferBytes(bytes), 0, nullptr, nullptr, nullptr);
+}
+
+PinnedMemory::~PinnedMemory() {
+  if (data_ == nullptr) return;
+  clEnqueueUnmapMemObject(queue_, buffer_.get(), data_, 0, nullptr, nullptr);
+  clFinish(queue_);
+}
+
+}  // namespace foldc::runtime

@@ -1,0 +1,120 @@
+#include "runtime/opencl/programs.h"
+
+#include <algorithm>
+#include <mutex>
+#include <utility>
+
+#include "runtime/base/parallel.h"
+#include "runtime/opencl/binary_cache.h"
+#include "runtime/opencl/hopper.h"
+
+namespace foldc::runtime {
+namespace {
+
+// Each program costs 0.1 s or more, but only separate ones build in parallel.
+size_t ProgramCount(size_t kernels) { return std::min<size_t>((kernels + 7) / 8, 16); }
+
+std::string ProgramSource(const Plan& plan, const Schedule& schedule, size_t first, size_t stride) {
+  std::string source;
+  const auto append = [&](const std::vector<uint32_t>& pieces) {
+    for (const uint32_t piece : pieces) source.append(plan.sources[piece]).append("\n");
+  };
+  append(schedule.prelude);
+  for (size_t kernel = first; kernel < schedule.kernels.size(); kernel += stride) {
+    append(schedule.kernels[kernel].pieces);
+  }
+  return source;
+}
+
+// Null if the driver does not take the binary.
+Owned<cl_program> BuildFromBinary(cl_context context, cl_device_id device,
+                                  const std::string& binary, const std::string& options) {
+  if (binary.empty()) return nullptr;
+  const size_t size = binary.size();
+  const auto* data = reinterpret_cast<const unsigned char*>(binary.data());
+  Owned<cl_program> program(
+      clCreateProgramWithBinary(context, 1, &device, &size, &data, nullptr, nullptr));
+  if (program &&
+      clBuildProgram(program.get(), 1, &device, options.c_str(), nullptr, nullptr) != CL_SUCCESS) {
+    program.reset();
+  }
+  return program;
+}
+
+Owned<cl_program> BuildFromSource(cl_context context, cl_device_id device,
+                                  const std::string& source, const std::string& options) {
+  const char* text = source.c_str();
+  auto program = Make("create a program", clCreateProgramWithSource, context, 1U, &text, nullptr);
+  const cl_int code = clBuildProgram(program.get(), 1, &device, options.c_str(), nullptr, nullptr);
+  if (code != CL_SUCCESS) {
+    throw Error("cannot build its kernels: " + CodeName(code) + "\n" +
+                Query<std::string>(clGetProgramBuildInfo, program.get(), device,
+                                   cl_uint{CL_PROGRAM_BUILD_LOG}));
+  }
+  return program;
+}
+
+// A program has a slot for each device of its context; only the one that it was built for is
+// filled.
+std::string BinaryOf(cl_program program) {
+  std::vector<size_t> sizes(
+      Query<cl_uint>(clGetProgramInfo, program, cl_uint{CL_PROGRAM_NUM_DEVICES}));
+  if (clGetProgramInfo(program, CL_PROGRAM_BINARY_SIZES, sizes.size() * sizeof(size_t),
+                       sizes.data(), nullptr) != CL_SUCCESS ||
+      sizes.empty()) {
+    return "";
+  }
+  const auto largest = std::max_element(sizes.begin(), sizes.end());
+  std::string binary(*largest, '\0');
+  std::vector<char*> slots(sizes.size());
+  slots[static_cast<size_t>(largest - sizes.begin())] = binary.data();
+  const cl_int code = clGetProgramInfo(program, CL_PROGRAM_BINARIES, slots.size() * sizeof(char*),
+                                       static_cast<void*>(slots.data()), nullptr);
+  return code == CL_SUCCESS ? binary : "";
+}
+
+}  // namespace
+
+Programs::Programs(const Plan& plan, const Schedule& schedule, cl_context context,
+                   const Device& device, std::string cache_folder)
+    : cache_folder_(std::move(cache_folder)), programs_(ProgramCount(schedule.kernels.size())) {
+  // Some drivers print their compiler's warnings.
+  const std::string options = "-w " + schedule.build_options;
+  std::mutex turn;
+  ForEachInParallel(programs_.size(), [&](size_t index) {
+    // Oclgrind's compiler crashes when two programs of one context build at once.
+    std::unique_lock<std::mutex> lock(turn, std::defer_lock);
+    if (device.platform == "Oclgrind") lock.lock();
+    Program& program = programs_[index];
+    const std::string source = ProgramSource(plan, schedule, index, programs_.size());
+    if (!cache_folder_.empty()) {
+      program.cache_key = device.platform + '\n' + device.name + '\n' + device.version + '\n' +
+                          device.driver + '\n' + options + '\n' + source;
+      program.handle = BuildFromBinary(context, device.id,
+                                       LoadBinary(cache_folder_, program.cache_key), options);
+    }
+    program.is_from_source = !program.handle;
+    if (program.handle) return;
+    program.handle = BuildFromSource(context, device.id, source, options);
+    // Other makes build portable stand-ins for the PTX.
+    if (!schedule.needs_hopper || device.nvidia_capability == 0) return;
+    const std::string ptx = WithHopperInstructions(BinaryOf(program.handle.get()));
+    program.handle = BuildFromBinary(context, device.id, ptx, options);
+    if (!program.handle) throw Error("the driver refuses Hopper's instructions");
+  });
+}
+
+size_t Programs::built_from_source() const {
+  return static_cast<size_t>(std::count_if(programs_.begin(), programs_.end(),
+                                           [](const Program& one) { return one.is_from_source; }));
+}
+
+void Programs::StoreBinaries() const {
+  if (cache_folder_.empty()) return;
+  for (const Program& program : programs_) {
+    const std::string binary = program.is_from_source ? BinaryOf(program.handle.get()) : "";
+    if (!binary.empty()) StoreBinary(cache_folder_, program.cache_key, binary);
+  }
+}
+
+}  // namespace foldc::runtime

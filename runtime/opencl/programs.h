@@ -1,0 +1,39 @@
+#ifndef FOLDC_RUNTIME_OPENCL_PROGRAMS_H_
+#define FOLDC_RUNTIME_OPENCL_PROGRAMS_H_
+
+#include <string>
+#include <vector>
+
+#include "runtime/opencl/device.h"
+
+namespace foldc::runtime {
+
+// A schedule's kernels, built in parallel as a few programs, or loaded from the cache.
+class Programs {
+ public:
+  // An empty `cache_folder` turns the cache off. A failure carries the build log.
+  Programs(const Plan& plan, const Schedule& schedule, cl_context context, const Device& device,
+           std::string cache_folder);
+
+  cl_program Holding(size_t kernel) const {
+    return programs_[kernel % programs_.size()].handle.get();
+  }
+  size_t built_from_source() const;
+
+  // Call this after the kernels have run: PoCL generates their machine code only then.
+  void StoreBinaries() const;
+
+ private:
+  struct Program {
+    Owned<cl_program> handle;
+    std::string cache_key;
+    bool is_from_source = false;
+  };
+
+  std::string cache_folder_;
+  std::vector<Program> programs_;
+};
+
+}  // namespace foldc::runtime
+
+#endif  // FOLDC_RUNTIME_OPENCL_PROGRAMS_H_

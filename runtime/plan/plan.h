@@ -1,0 +1,192 @@
+// Everything needed to run a model on OpenCL, as plain data. C++17.
+#ifndef FOLDC_RUNTIME_PLAN_PLAN_H_
+#define FOLDC_RUNTIME_PLAN_PLAN_H_
+
+#include <array>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace foldc::runtime {
+
+// An integer that each call decides. `a` and `b` index earlier sizes, unless the kind says more.
+// A late size, and all that follows from it, is unknown until a step sets it.
+struct Size {
+  enum class Kind : uint8_t {
+    kNumber,  // `a` itself.
+    kInput,   // Of input number `a`, axis number `b`.
+    kLate,  // Setting one makes the late sizes after it unknown again, as a loop's next turn needs.
+    kAdd,
+    kMultiply,
+    kDivide,  // Rounds down. By zero it gives zero.
+    kMin,
+    kMax,
+    // With these of a divisor `a`, and n below 2^31, n / a is (mul_hi(n, reciprocal) + n) >> shift.
+    kReciprocal,
+    kShift,
+  };
+  Kind kind = Kind::kNumber;
+  int64_t a = 0;
+  int64_t b = 0;
+};
+using SizeId = int32_t;  // An index into Signature::sizes.
+inline constexpr SizeId kNoSize = -1;
+
+// The model cannot run if `margin` is negative. The error is text[0], the value of shown[0],
+// text[1], and so on, and then the inputs and axes that the margin follows from.
+struct SizeCheck {
+  SizeId margin = 0;
+  std::vector<std::string> text;
+  std::vector<SizeId> shown;
+};
+
+// An input or output: dense, row-major, in the model's own element type.
+struct Port {
+  std::string name;
+  int dtype = 0;               // ONNX's TensorProto.DataType.
+  std::vector<int64_t> shape;  // -1 where a size is free.
+  uint64_t bytes = 0;          // 0 if any is.
+
+  // These are empty and unused if none is free.
+  std::vector<SizeId> sizes;            // For each axis. An input must have just these.
+  std::vector<std::string> size_names;  // For each axis; "" if it has none.
+  std::vector<int64_t> typical;         // The shape that the kernels were chosen for.
+  std::vector<int64_t> largest;         // -1 where there is no bound.
+  SizeId free_bytes = kNoSize;
+};
+
+// One set of input shapes, and the output shapes that follow from it.
+struct Signature {
+  std::vector<Port> inputs;
+  std::vector<Port> outputs;
+  std::vector<Size> sizes;        // Every schedule's.
+  std::vector<SizeCheck> checks;  // Of what the inputs' shapes alone decide, before any step.
+};
+
+// Device memory that a schedule owns. Buffers start as zeros.
+struct Allocation {
+  enum class Kind : uint8_t { kWeights, kScratch, kFloatImage, kHalfImage };
+  Kind kind = Kind::kScratch;
+  uint64_t bytes = 0;
+  uint32_t width = 0;  // Of an RGBA image2d, in texels.
+  uint32_t height = 0;
+};
+
+// Scratch in an allocation whose layout follows the sizes. Blocks are listed from the bottom up:
+// each lies above the earlier ones of its allocation that share a step with it, at a multiple of
+// 256.
+struct Block {
+  uint32_t allocation = 0;
+  SizeId bytes = 0;
+  uint32_t first_step = 0;  // Inclusive. Between these its contents must survive any growth.
+  uint32_t last_step = 0;
+};
+
+// Copies a box of elements from a stored weight to where a kernel wants it, once, at creation.
+struct Pack {
+  enum class Convert : uint8_t {
+    kNone,
+    kFloatToHalf,  // To nearest even. Finite values beyond the range become the largest half.
+    kHalfToFloat,
+    kFloatToTf32,  // To nearest, in a float whose low 13 bits are zero.
+  };
+  struct Axis {  // Strides count elements; the last axis is the innermost loop.
+    int64_t size = 0;
+    int64_t source_stride = 0;  // May be zero or negative.
+    int64_t target_stride = 0;
+  };
+  uint32_t weight = 0;         // Index into Plan::weight_bytes. Its bytes may be unaligned.
+  uint64_t source_offset = 0;  // Bytes.
+  uint32_t allocation = 0;
+  uint64_t target_offset = 0;  // Bytes.
+  uint32_t element_bytes = 0;  // Of the source: 1, 2, 4 or 8.
+  Convert convert = Convert::kNone;
+  std::vector<Axis> axes;  // None for a single element.
+};
+
+// A program's source is the schedule's prelude, then the pieces of any number of its kernels.
+struct Kernel {
+  std::string entry;
+  std::vector<uint32_t> pieces;  // Indexes into Plan::sources.
+};
+
+struct Argument {
+  enum class Kind : uint8_t {
+    kInput,
+    kOutput,
+    kAllocation,
+    kUint,
+    kSize,         // Its low 32 bits.
+    kBlockOffset,  // In bytes, as a uint.
+    kSeed,         // A ulong for random operators, which the caller may set and each call advances.
+  };
+  Kind kind = Kind::kUint;
+  uint32_t value = 0;  // The index of the port, allocation, size or block, or the number itself.
+};
+
+struct Step {
+  enum class Kind : uint8_t {
+    kLaunch,
+    kJump,
+    kJumpIfFalse,  // By a bool that the host reads: its memory and byte offset. Or by one kSize.
+    kRepeat,       // Its argument says how often the steps from `target` to it run in all.
+    kReadSizes,    // Memory and byte offset of int64s, then the late kSize that each one sets.
+    kSetSizes,     // Pairs of kSize: a late one, and its value. All are read before any is set.
+    kCheck,
+  };
+  Kind kind = Kind::kLaunch;
+
+  uint32_t kernel = 0;  // Index into Schedule::kernels.
+  std::vector<Argument> arguments;
+  std::array<uint64_t, 3> global{1, 1, 1};
+  std::array<uint64_t, 3> local{0, 0, 0};  // Zeros leave it to the driver.
+  uint32_t target = 0;                     // Of a jump: a step's index, or the count to finish.
+  SizeId free_global = kNoSize;            // Replaces global[0]. A launch of none is skipped.
+  std::vector<SizeCheck> checks;           // Of kCheck.
+
+  // For profiles and reports only.
+  std::string label;
+  std::vector<int32_t> origins;  // The source model's nodes that this computes.
+  uint64_t flops = 0;
+  uint64_t bytes_moved = 0;
+  uint64_t activation_bytes_live = 0;
+};
+
+enum class DeviceClass : uint8_t {
+  kCpu,     // Shaped for CPUs, yet runs on every OpenCL 1.2 device: the last resort.
+  kGpu,     // Any GPU.
+  kNvidia,  // NVIDIA compute capability 8.0 or later; may hold inline PTX.
+};
+
+// A whole way to run the model on one class of device.
+struct Schedule {
+  DeviceClass device_class = DeviceClass::kCpu;
+  // What a device must offer, beside room for the allocations and the launches' work-groups.
+  uint64_t local_memory_bytes = 0;
+  uint64_t parameter_bytes = 0;
+  bool needs_double = false;
+  bool needs_hopper = false;  // Compute capability 9.0 itself: see runtime/opencl/hopper.h.
+
+  std::string build_options;
+  std::vector<uint32_t> prelude;  // Indexes into Plan::sources.
+  std::vector<Kernel> kernels;
+  std::vector<Allocation> allocations;  // All signatures share them.
+  std::vector<Pack> packs;
+  std::vector<std::vector<Step>> steps;    // For each signature. They need an in-order queue.
+  std::vector<std::vector<Block>> blocks;  // For each signature.
+};
+
+struct Plan {
+  std::vector<Signature> signatures;
+  std::vector<uint64_t> weight_bytes;  // The size of each stored weight.
+  std::vector<std::string> sources;    // OpenCL C text.
+  std::vector<Schedule> schedules;     // Best first; the first that suits the device runs.
+};
+
+// The bytes of each stored weight, as Plan::weight_bytes lists them.
+using Weights = std::vector<std::string_view>;
+
+}  // namespace foldc::runtime
+
+#endif  // FOLDC_RUNTIME_PLAN_PLAN_H_
