@@ -7,5 +7,5 @@ target_compile_definitions(node_tests PRIVATE FOLDC_NODE_TESTS="${data}")
 target_link_libraries(node_tests PRIVATE foldc_driver)
 add_dependencies(unit_tests node_tests)
 
-add_test(NAME node_table COMMAND node_tests check-table ${PROJECT_SOURCE_DIR}/docs/operators.md)
+add_test(NAME node_table COMMAND node_tests check-table ${PROJECT_SOURCE_DIR}/docs/node-tests.md)
 add_test(NAME node_opencl_sample COMMAND node_tests opencl --sample=60)

@@ -1,4 +1,4 @@
-// Runs ONNX's node tests in one process, and keeps the table in docs/operators.md.
+// Runs ONNX's node tests in one process, and keeps the table in docs/node-tests.md.
 #include <algorithm>
 #include <array>
 #include <fstream>
