@@ -10,6 +10,7 @@
 #include "codegen/emit/cpp_text.h"
 #include "codegen/emit/plan_tables.h"
 #include "runtime/base/embedded_text.h"
+#include "runtime/opencl/memory.h"
 #include "runtime/plan/weights_file.h"
 
 namespace foldc {

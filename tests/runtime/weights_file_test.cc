@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include "absl/strings/escaping.h"
+#include "runtime/base/error.h"
 
 namespace foldc::runtime {
 namespace {
