@@ -10,6 +10,8 @@
 namespace foldc {
 namespace {
 
+constexpr std::string_view kEndlessLoop = "the loop has not ended after ";
+
 constexpr std::string_view kOutputLimitMark = "foldc/output_limit";
 
 // Less than this is done before a thread has started.
@@ -44,9 +46,25 @@ absl::Status Call::ReturnOr(absl::StatusOr<Tensor> value, int output) {
   return value.ok() ? Return(*std::move(value), output) : std::move(value).status();
 }
 
+bool ExceedsLoopLimit(const absl::Status& status) {
+  return IsDeclined(status) && status.message().starts_with(kEndlessLoop);
+}
+
+absl::Status Call::CheckTrip(int64_t trip, int64_t trips, int64_t start) const {
+  constexpr int64_t kFewTrips = 1000;
+  constexpr int64_t kNoRealBound = 1 << 24;  // Exporters give a while loop the largest integer.
+  if (trip < kFewTrips || trips < kNoRealBound ||
+      work() - start <= session_->limits.open_loop_work) {
+    return absl::OkStatus();
+  }
+  return Declined(kEndlessLoop, trip, " trips, and may never end on these inputs");
+}
+
 absl::Status Call::Spend(double work) {
   const int64_t limit = session_->limits.work;
-  if (limit == EvaluationLimits::kNone) return absl::OkStatus();
+  if (std::min(limit, session_->limits.open_loop_work) == EvaluationLimits::kNone) {
+    return absl::OkStatus();
+  }
   if (work > static_cast<double>(limit - session_->work)) {
     return Declined("evaluating it takes more than the limit of ", limit, " operations");
   }

@@ -46,6 +46,9 @@ class Call : public Operands {
 
   // These decline past the limits. Allocating spends a unit of work for each element.
   absl::Status Spend(double work);
+  int64_t work() const { return session_->work; }
+  // For a Loop of at most `trips` trips that began when work() was `start`.
+  absl::Status CheckTrip(int64_t trip, int64_t trips, int64_t start) const;
   absl::Status CheckSize(DType type, IntSpan shape) const;
   absl::StatusOr<Tensor> Allocate(DType type, Shape shape);
   absl::StatusOr<Tensor> AllocateZeros(DType type, Shape shape);

@@ -22,11 +22,16 @@ struct EvaluationLimits {
   int64_t output_bytes = kNone;
   // In all, subgraphs included; about one unit for each element written or multiply-add.
   int64_t work = kNone;
+  // Of a Loop that only its condition ends, once it has made a thousand trips.
+  int64_t open_loop_work = kNone;
   int threads = 0;  // 0 for every core.
 };
 
 // Whether `status` declines because of the limit on output bytes.
 bool ExceedsOutputLimit(const absl::Status& status);
+
+// Whether it declines because of the limit on open loops.
+bool ExceedsLoopLimit(const absl::Status& status);
 
 // Whether the results may differ from run to run: a random operator, also in a subgraph, or a
 // Dropout that may be training.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "absl/hash/hash.h"
 #include "codegen/schedule/placement.h"
 #include "codegen/transform/layout.h"
 
@@ -55,16 +56,16 @@ std::string KeyOf(absl::Span<const Pack> packs, int64_t bytes) {
 }  // namespace
 
 uint32_t WeightStore::Add(const Bytes& bytes) {
-  constexpr size_t kSampleBytes = 64;
-  std::vector<uint32_t>& candidates =
-      by_sample_[absl::StrCat(bytes.size(), ":", bytes.view().substr(0, kSampleBytes))];
+  const std::pair address(bytes.data(), bytes.size());
+  if (const auto known = by_address_.find(address); known != by_address_.end())
+    return known->second;
+  std::vector<uint32_t>& candidates = by_hash_[absl::HashOf(bytes.view())];
   for (const uint32_t index : candidates) {
-    if (weights_[index].data() == bytes.data() || weights_[index].view() == bytes.view())
-      return index;
+    if (weights_[index].view() == bytes.view()) return index;
   }
   candidates.push_back(weights_.size());
   weights_.push_back(bytes);
-  return candidates.back();
+  return by_address_[address] = candidates.back();
 }
 
 WeightPlacer::Location WeightPlacer::Reserve(int64_t bytes) {

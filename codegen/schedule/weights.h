@@ -16,7 +16,8 @@ class WeightStore {
 
  private:
   std::vector<Bytes> weights_;
-  absl::flat_hash_map<std::string, std::vector<uint32_t>> by_sample_;
+  absl::flat_hash_map<std::pair<const std::byte*, size_t>, uint32_t> by_address_;
+  absl::flat_hash_map<size_t, std::vector<uint32_t>> by_hash_;
 };
 
 // Lays out a schedule's constants on the device. Signatures that pack a weight alike share it.

@@ -10,6 +10,7 @@
 #include <cerrno>
 #include <system_error>
 
+#include "compiler/base/file_watch.h"
 #include "compiler/base/status.h"
 
 namespace foldc {
@@ -27,6 +28,7 @@ struct Mapping final : ByteOwner {
   Mapping(const Mapping&) = delete;
   Mapping& operator=(const Mapping&) = delete;
   ~Mapping() override {
+    EndWatch(watch);
     munmap(start, size);
     if (descriptor >= 0) CloseFile();
   }
@@ -39,6 +41,7 @@ struct Mapping final : ByteOwner {
   std::byte* start;
   size_t size;
   int descriptor;
+  WatchedFile* watch = nullptr;
 };
 
 const Mapping* MappingOf(const Bytes& bytes) { return dynamic_cast<const Mapping*>(bytes.owner()); }
@@ -60,6 +63,14 @@ absl::StatusOr<Bytes> ReadAndClose(int descriptor) {
   return Bytes::Copy(content.data(), content.size());
 }
 
+absl::StatusOr<std::shared_ptr<Mapping>> Map(int descriptor, size_t size) {
+  void* address = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, descriptor, 0);
+  if (address != MAP_FAILED) return std::make_shared<Mapping>(address, size, descriptor);
+  const int error = errno;
+  close(descriptor);
+  return CannotRead(error);
+}
+
 absl::StatusOr<Bytes> Open(const std::filesystem::path& path) {
   const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC);
   if (descriptor < 0) return WithRemedy(CannotRead(errno), "check the path and its permissions");
@@ -70,7 +81,9 @@ absl::StatusOr<Bytes> Open(const std::filesystem::path& path) {
     return Invalid("it is a device, not a file");
   }
   if (!known || !S_ISREG(about.st_mode) || about.st_size == 0) return ReadAndClose(descriptor);
-  return MapDescriptor(descriptor, about.st_size);
+  FOLDC_ASSIGN_OR_RETURN(const auto mapping, Map(descriptor, about.st_size));
+  mapping->watch = BeginWatch(path, about, mapping->start);
+  return Bytes(mapping, mapping->start, mapping->size);
 }
 
 }  // namespace
@@ -82,13 +95,7 @@ absl::StatusOr<Bytes> MapFile(const std::filesystem::path& path) {
 }
 
 absl::StatusOr<Bytes> MapDescriptor(int descriptor, size_t size) {
-  void* address = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, descriptor, 0);
-  if (address == MAP_FAILED) {
-    const int error = errno;
-    close(descriptor);
-    return CannotRead(error);
-  }
-  auto mapping = std::make_shared<Mapping>(address, size, descriptor);
+  FOLDC_ASSIGN_OR_RETURN(const auto mapping, Map(descriptor, size));
   return Bytes(mapping, mapping->start, size);
 }
 

@@ -11,7 +11,7 @@
 namespace foldc {
 
 // An output that appears whole or not at all: until Commit, what is at the path stays untouched.
-// For several outputs, write and Flush them all, then commit them all. Errors name the path.
+// That holds across a power cut too. Errors name the path.
 class AtomicFile {
  public:
   // The folder must exist.
@@ -26,19 +26,24 @@ class AtomicFile {
   absl::Status Write(std::string_view text);
   // Copies mapped bytes without making them resident.
   absl::Status Write(const Bytes& bytes);
+  // Waits until the content is on the disk. Flush all of several outputs before committing any.
   absl::Status Flush();
   absl::Status Commit();
+  void MakeExecutable() const;
 
   // Gives the content a second name, which the caller removes.
   absl::Status LinkAs(const std::filesystem::path& other);
 
   int64_t size() const { return size_; }
+  bool is_stream() const { return is_stream_; }
 
  private:
   AtomicFile(std::filesystem::path path, int descriptor)
       : path_(std::move(path)), descriptor_(descriptor) {}
 
   absl::Status WriteThrough(std::string_view text);
+  absl::Status EmptyBuffer();
+  void StartWriteBack();
   absl::Status Failure() const;
 
   std::filesystem::path path_;
@@ -47,12 +52,11 @@ class AtomicFile {
   bool is_stream_ = false;  // A device or a pipe, written in place.
   std::string buffer_;
   int64_t size_ = 0;
+  int64_t written_back_ = 0;  // Bytes that are on their way to the disk.
+  int64_t flushed_ = -1;      // Bytes that have arrived.
 };
 
 absl::Status WriteFileAtomically(const std::filesystem::path& path, std::string_view content);
-
-// An unused, hidden name in the folder of `path`.
-std::filesystem::path TemporaryNameBeside(const std::filesystem::path& path);
 
 }  // namespace foldc
 

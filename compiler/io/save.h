@@ -21,6 +21,7 @@ struct SavedModel {
 };
 
 // Streams the weights. An earlier model at `path` stays whole, with its data, until the new one is.
+// It may be the model's own file, but not that of its data.
 absl::StatusOr<SavedModel> SaveModel(const Model& model, const std::filesystem::path& path,
                                      const SaveOptions& options = {});
 

@@ -10,12 +10,15 @@
 #include "absl/strings/strip.h"
 #include "compiler/base/limits.h"
 #include "compiler/base/status.h"
+#include "compiler/io/subnormals.h"
 #include "compiler/tensor/dtype.h"
 #include "onnx/defs/parser.h"
 #include "onnx/defs/printer.h"
 
 namespace foldc {
 namespace {
+
+using google::protobuf::Message;
 
 constexpr int kDefaultIrVersion = 10;
 
@@ -79,26 +82,39 @@ std::string ElementsText(DType type, std::string_view bytes) {
   }
 }
 
-void MarkElements(google::protobuf::Message& message) {
-  if (auto* tensor = google::protobuf::DynamicCastMessage<onnx::TensorProto>(&message)) {
-    const std::optional<DType> type = DTypeFromOnnx(tensor->data_type());
-    if (!type || !tensor->has_raw_data()) return;
-    onnx::StringStringEntryProto& entry = *tensor->add_external_data();
-    entry.set_key(kElementsMark);
-    entry.set_value(absl::StrCat(ElementsText(*type, tensor->raw_data()), kElementsMark));
-    tensor->set_data_location(onnx::TensorProto::EXTERNAL);
-    tensor->clear_raw_data();
-    return;
-  }
+void ForEachMessage(Message& message, absl::FunctionRef<void(Message&)> visit) {
+  visit(message);
   const google::protobuf::Reflection& reflection = *message.GetReflection();
   std::vector<const google::protobuf::FieldDescriptor*> fields;
   reflection.ListFields(message, &fields);
   for (const google::protobuf::FieldDescriptor* field : fields) {
     if (field->message_type() == nullptr) continue;
-    if (!field->is_repeated()) MarkElements(*reflection.MutableMessage(&message, field));
+    if (!field->is_repeated()) ForEachMessage(*reflection.MutableMessage(&message, field), visit);
     for (int i = 0; field->is_repeated() && i < reflection.FieldSize(message, field); ++i) {
-      MarkElements(*reflection.MutableRepeatedMessage(&message, field, i));
+      ForEachMessage(*reflection.MutableRepeatedMessage(&message, field, i), visit);
     }
+  }
+}
+
+void MarkElements(Message& message) {
+  auto* tensor = google::protobuf::DynamicCastMessage<onnx::TensorProto>(&message);
+  if (tensor == nullptr) return;
+  const std::optional<DType> type = DTypeFromOnnx(tensor->data_type());
+  if (!type || !tensor->has_raw_data()) return;
+  onnx::StringStringEntryProto& entry = *tensor->add_external_data();
+  entry.set_key(kElementsMark);
+  entry.set_value(absl::StrCat(ElementsText(*type, tensor->raw_data()), kElementsMark));
+  tensor->set_data_location(onnx::TensorProto::EXTERNAL);
+  tensor->clear_raw_data();
+}
+
+void RestoreSubnormals(const Subnormals& subnormals, Message& message) {
+  if (auto* tensor = google::protobuf::DynamicCastMessage<onnx::TensorProto>(&message)) {
+    for (float& value : *tensor->mutable_float_data()) value = subnormals.Restored(value);
+    for (double& value : *tensor->mutable_double_data()) value = subnormals.Restored(value);
+  } else if (auto* given = google::protobuf::DynamicCastMessage<onnx::AttributeProto>(&message)) {
+    if (given->has_f()) given->set_f(subnormals.Restored(given->f()));
+    for (float& value : *given->mutable_floats()) value = subnormals.Restored(value);
   }
 }
 
@@ -106,13 +122,16 @@ void MarkElements(google::protobuf::Message& message) {
 
 absl::StatusOr<std::string> TextToProto(std::string_view text, int opset) {
   if (NestsTooDeeply(text)) return Declined("its brackets nest too deeply");
-  const std::string terminated(absl::StripPrefix(text, "\xef\xbb\xbf"));
+  const Subnormals subnormals(absl::StripPrefix(text, "\xef\xbb\xbf"));
   onnx::ModelProto model;
   try {
-    const auto status = onnx::OnnxParser::Parse(model, terminated.c_str());
+    const auto status = onnx::OnnxParser::Parse(model, subnormals.text().c_str());
     if (!status.IsOK()) return SyntaxError(status.ErrorMessage());
   } catch (const std::exception& error) {
     return SyntaxError(error.what());
+  }
+  if (!subnormals.empty()) {
+    ForEachMessage(model, [&](Message& part) { RestoreSubnormals(subnormals, part); });
   }
   if (!model.has_ir_version()) model.set_ir_version(kDefaultIrVersion);
   if (model.opset_import().empty()) model.add_opset_import()->set_version(opset);
@@ -122,7 +141,7 @@ absl::StatusOr<std::string> TextToProto(std::string_view text, int opset) {
 absl::StatusOr<std::string> ProtoToText(std::string_view proto) {
   onnx::ModelProto model;
   if (!model.ParseFromString(proto)) return Declined("the model is too large or deep to print");
-  MarkElements(model);
+  ForEachMessage(model, MarkElements);
   std::ostringstream text;
   text.precision(std::numeric_limits<float>::max_digits10);
   try {

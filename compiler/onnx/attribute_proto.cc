@@ -132,7 +132,8 @@ struct ContentWriter {
 }  // namespace
 
 absl::StatusOr<AttributeMessage> ReadAttributeProto(std::string_view proto,
-                                                    const ProtoSource& source) {
+                                                    const ProtoSource& source,
+                                                    bool is_in_function) {
   AttributeMessage message;
   Fields fields;
   int evident_kind = 0;  // For the oldest files, which do not state it.
@@ -147,6 +148,7 @@ absl::StatusOr<AttributeMessage> ReadAttributeProto(std::string_view proto,
   if (fields.kind == 0) fields.kind = evident_kind;
   message.is_graph_list = fields.kind == AttributeKind::kGraphs;
   if (fields.kind != AttributeKind::kGraph && !message.is_graph_list) message.graphs.clear();
+  if (!is_in_function) message.reference = {};
   if (message.reference.empty() && message.graphs.empty()) {
     FOLDC_ASSIGN_OR_RETURN(message.content, ContentOf(fields, proto, source));
   }

@@ -19,8 +19,10 @@ struct AttributeMessage {
   std::string_view reference;
 };
 
+// Outside a function a reference means nothing, and the content beside it counts.
 absl::StatusOr<AttributeMessage> ReadAttributeProto(std::string_view proto,
-                                                    const ProtoSource& source);
+                                                    const ProtoSource& source,
+                                                    bool is_in_function = false);
 
 void WriteAttributeProto(const Attribute& attribute, WireWriter& out);
 

@@ -19,13 +19,12 @@ absl::Status ReadAttribute(std::string_view proto, const ProtoSource& source,
   if (node.attributes.list().size() + node.subgraphs.size() >= kMaxAttributes) {
     return Declined("it has more than ", kMaxAttributes, " attributes, which is the limit");
   }
-  FOLDC_ASSIGN_OR_RETURN(AttributeMessage message, ReadAttributeProto(proto, source));
+  FOLDC_ASSIGN_OR_RETURN(AttributeMessage message,
+                         ReadAttributeProto(proto, source, arguments.call != nullptr));
   if (message.content) {
     node.attributes.Set(message.name, *std::move(message.content));
   } else if (message.reference.empty()) {
     node.subgraphs.push_back(std::move(message));
-  } else if (arguments.call == nullptr) {
-    return Invalid("its attribute ", Quoted(message.name), " refers to a function's, outside one");
   } else if (arguments.call->subgraph(message.reference) != nullptr) {
     return Declined("the function takes a graph as an attribute");
   } else if (const auto given = std::ranges::find(arguments.attributes.list(), message.reference,

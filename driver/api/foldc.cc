@@ -55,7 +55,7 @@ OnnxModel OnnxModel::Load(const std::filesystem::path& path, const ModelOptions&
   Job& job = state->job;
   job.path = path;
   job.model = Checked(LoadModel(path));
-  job.options = Checked(ResolveRequest(state->request, *job.model.graph));
+  job.options = Checked(ResolveShapeSets(state->request, *job.model.graph))[0];
   return OnnxModel(std::move(state));
 }
 
@@ -63,7 +63,8 @@ OptimizeSummary OnnxModel::Optimize(const std::filesystem::path& output,
                                     const OptimizerOptions& options) const {
   const Job& job = state_->job;
   Model model = CloneModel(job.model);
-  Checked(About(job.path, foldc::Optimize(model, Combined(job.options, options))));
+  const OptimizeOptions requested = Checked(ResolveRequest(state_->request, *job.model.graph));
+  Checked(About(job.path, foldc::Optimize(model, Combined(requested, options))));
   int64_t nodes = 0;
   ForEachNode(*model.graph, [&](const Node&) { ++nodes; });
   return {.nodes_before = std::ssize(job.model.origins),

@@ -11,7 +11,11 @@ class BenchCommand : public Command {
   void Declare(Flags& flags) override {
     job_.Declare(flags);
     DeclareDeviceFlags(flags, request_.device, /*allows_evaluator=*/false);
-    flags.Add({"--seconds", "S", "How long to time calls (default: 1)"}, request_.seconds);
+    flags.IdleIf([this] { return request_.runs > 0; }, "--runs gives the number of calls",
+                 [&] {
+                   flags.Add({"--seconds", "S", "How long to time calls (default: 1)"},
+                             request_.seconds);
+                 });
     flags.Add({.names = "--runs",
                .value_name = "N",
                .help = "Time this many calls instead",

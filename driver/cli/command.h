@@ -3,6 +3,7 @@
 #define FOLDC_DRIVER_CLI_COMMAND_H_
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -38,6 +39,11 @@ class Flags {
   virtual void Add(const Flag& flag, std::optional<std::string>& text) = 0;
   // Takes several values after one flag, and may be repeated. A model's path ends the values.
   virtual void Add(const Flag& flag, std::vector<std::string>& list) = 0;
+
+  // The flags that `declare` adds have no effect if `is_idle` holds once all are parsed. Whoever
+  // gives one of them then is told the `reason`.
+  virtual void IdleIf(std::function<bool()> is_idle, std::string reason,
+                      const std::function<void()>& declare) = 0;
 };
 
 class Command {

@@ -1,10 +1,12 @@
 // The only source that includes CLI11, which is slow to compile.
 #include <CLI/CLI.hpp>
 #include <algorithm>
+#include <csignal>
 #include <exception>
 #include <new>
 
 #include "absl/strings/str_join.h"
+#include "compiler/base/file_watch.h"
 #include "driver/cli/command.h"
 #include "driver/common/usage.h"
 
@@ -37,7 +39,34 @@ class ParserFlags : public Flags {
     Describe(flag, *option);
   }
 
+  void IdleIf(std::function<bool()> is_idle, std::string reason,
+              const std::function<void()>& declare) override {
+    const size_t first = app_.get_options().size();
+    declare();
+    const std::vector<CLI::Option*> options = app_.get_options();
+    for (size_t i = first; i < options.size(); ++i) idle_.push_back({options[i], is_idle, reason});
+  }
+
+  void NoteIdle(absl::Span<const std::string> arguments, Console& console) const {
+    std::set<std::string> noted;
+    for (const std::string& argument : arguments) {
+      const std::string name = argument.substr(0, argument.find('='));
+      for (const Idle& idle : idle_) {
+        if (name.starts_with('-') && idle.option->count() > 0 && idle.option->check_name(name) &&
+            idle.holds() && noted.insert(name).second) {
+          console.Note(absl::StrCat(name, " has no effect: ", idle.reason));
+        }
+      }
+    }
+  }
+
  private:
+  struct Idle {
+    const CLI::Option* option;
+    std::function<bool()> holds;
+    std::string reason;
+  };
+
   template <typename Text>
   void AddText(const Flag& flag, Text& text) {
     CLI::Option* option = app_.add_option(flag.names, [&text](const CLI::results_t& values) {
@@ -66,6 +95,7 @@ class ParserFlags : public Flags {
   }
 
   CLI::App& app_;
+  std::vector<Idle> idle_;
 };
 
 bool NamesAModel(std::string_view argument) {
@@ -93,7 +123,10 @@ std::vector<std::string> EndListsAtModels(const CLI::App& app,
   return result;
 }
 
-int Finish(const absl::Status& status, Console& console) {
+int Finish(const absl::Status& outcome, Console& console) {
+  // A file that changed is the cause of whatever else went wrong.
+  absl::Status status = CheckMappedFiles();
+  status.Update(outcome);
   if (status.ok()) return 0;
   console.Error(status);
   return IsBadUsage(status) ? kBadUsage : kFailed;
@@ -126,15 +159,19 @@ absl::Status UsageError(const CLI::App& app, absl::Span<const std::string> argum
 }  // namespace
 
 int RunCommandLine(absl::Span<const std::string> arguments) {
+  WatchMappedFiles();
+  std::ignore = std::signal(SIGXFSZ, SIG_IGN);  // The write fails instead, and says why.
   CLI::App app("Folds an ONNX model's constants, and compiles the rest for OpenCL.", "foldc");
   app.set_version_flag("-v,--version", "foldc " FOLDC_VERSION);
   app.require_subcommand(1);
-  std::vector<std::pair<const CLI::App*, std::unique_ptr<Command>>> commands;
+  std::vector<std::tuple<const CLI::App*, ParserFlags, std::unique_ptr<Command>>> commands;
   for (const CommandEntry& entry : AllCommands()) {
     CLI::App* parser = app.add_subcommand(std::string(entry.name), std::string(entry.summary));
     parser->set_version_flag("-v,--version", "foldc " FOLDC_VERSION)->group("");
     ParserFlags flags(*parser);
-    commands.emplace_back(parser, entry.make()).second->Declare(flags);
+    std::unique_ptr<Command> command = entry.make();
+    command->Declare(flags);
+    commands.emplace_back(parser, std::move(flags), std::move(command));
   }
 
   Console console;
@@ -147,8 +184,10 @@ int RunCommandLine(absl::Span<const std::string> arguments) {
   } catch (const CLI::ParseError& error) {
     return Finish(UsageError(app, arguments, error.what()), console);
   }
-  for (const auto& [parser, command] : commands) {
-    if (parser->parsed()) return Finish(RunGuarded(*command, console), console);
+  for (const auto& [parser, flags, command] : commands) {
+    if (!parser->parsed()) continue;
+    flags.NoteIdle(arguments, console);
+    return Finish(RunGuarded(*command, console), console);
   }
   return kBadUsage;
 }

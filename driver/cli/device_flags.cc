@@ -3,6 +3,15 @@
 #include "driver/cli/model_flags.h"
 
 namespace foldc::cli {
+namespace {
+
+void IdleOnEvaluator(Flags& flags, const DeviceRequest& request,
+                     const std::function<void()>& declare) {
+  flags.IdleIf([&request] { return request.device == "cpu"; }, "--device cpu runs no kernels",
+               declare);
+}
+
+}  // namespace
 
 void DeclareKernelFlags(Flags& flags, KernelRequest& request) {
   flags.Add(
@@ -22,13 +31,20 @@ void DeclareKernelFlags(Flags& flags, KernelRequest& request) {
             request.tuning_path);
 }
 
-void DeclareDeviceFlags(Flags& flags, DeviceRequest& request, bool allows_evaluator) {
+void DeclareDeviceChoice(Flags& flags, DeviceRequest& request, bool allows_evaluator) {
   flags.Add({"--device", allows_evaluator ? "cpu|opencl[:N]" : "opencl[:N]",
              absl::StrCat("A device that foldc devices lists (default: the best)",
                           allows_evaluator ? "; cpu is the reference evaluator" : "")},
             request.device);
-  DeclareKernelFlags(flags, request.kernels);
-  flags.Add({"--no-cache", "", "Neither read nor write cached program binaries"}, request.no_cache);
+  IdleOnEvaluator(flags, request, [&] {
+    flags.Add({"--no-cache", "", "Neither read nor write cached program binaries"},
+              request.no_cache);
+  });
+}
+
+void DeclareDeviceFlags(Flags& flags, DeviceRequest& request, bool allows_evaluator) {
+  DeclareDeviceChoice(flags, request, allows_evaluator);
+  IdleOnEvaluator(flags, request, [&] { DeclareKernelFlags(flags, request.kernels); });
 }
 
 void DeclareJobFlags(Flags& flags, JobRequest& request) {

@@ -9,7 +9,10 @@ namespace foldc::cli {
 
 void DeclareKernelFlags(Flags& flags, KernelRequest& request);
 
-// Also the kernel flags.
+// --device and --no-cache.
+void DeclareDeviceChoice(Flags& flags, DeviceRequest& request, bool allows_evaluator);
+
+// Both of the above.
 void DeclareDeviceFlags(Flags& flags, DeviceRequest& request, bool allows_evaluator);
 
 // The model's flags and --input.

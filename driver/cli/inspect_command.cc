@@ -1,6 +1,7 @@
 #include "compiler/io/load.h"
 #include "driver/cli/commands.h"
 #include "driver/cli/device_flags.h"
+#include "driver/common/overwrites.h"
 #include "driver/common/usage.h"
 #include "driver/report/inspect.h"
 #include "driver/report/report_file.h"
@@ -22,7 +23,10 @@ class InspectCommand : public Command {
     flags.Add({"--profile", "", "Run the model on an OpenCL device and time each kernel"},
               profile_);
     flags.Add({"--no-kernels", "", "Do not compile for OpenCL"}, no_kernels_);
-    DeclareDeviceFlags(flags, device_, /*allows_evaluator=*/false);
+    flags.IdleIf([this] { return no_kernels_; }, "--no-kernels is given",
+                 [&] { DeclareKernelFlags(flags, device_.kernels); });
+    flags.IdleIf([this] { return !profile_; }, "without --profile nothing runs",
+                 [&] { DeclareDeviceChoice(flags, device_, /*allows_evaluator=*/false); });
   }
 
   absl::Status Run(Console& console) override {
@@ -33,6 +37,11 @@ class InspectCommand : public Command {
       console.Print(text);
       return absl::OkStatus();
     }
+    std::vector<std::string> sources = FilesNamedIn(request_.input_files, *job.model.graph);
+    std::ranges::move(FilesNamedIn(request_.model.input_values, *job.model.graph),
+                      std::back_inserter(sources));
+    sources.push_back(device_.kernels.tuning_path);
+    FOLDC_RETURN_IF_ERROR(CheckOverwrites({output_}, sources));
     FOLDC_ASSIGN_OR_RETURN(AtomicFile file, CreateReportFile(output_, job.model));
     FOLDC_ASSIGN_OR_RETURN(const std::string text, Render(job, console));
     FOLDC_RETURN_IF_ERROR(file.Write(text));

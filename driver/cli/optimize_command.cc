@@ -7,6 +7,7 @@
 #include "driver/cli/commands.h"
 #include "driver/cli/optimize_flags.h"
 #include "driver/cli/report_flag.h"
+#include "driver/common/overwrites.h"
 #include "driver/common/table.h"
 #include "driver/common/usage.h"
 #include "driver/optimize/summary.h"
@@ -63,6 +64,9 @@ class OptimizeCommand : public Command {
     FOLDC_ASSIGN_OR_RETURN(const SaveOptions saving, flags_.Saving());
     console.Begin("loading");
     FOLDC_ASSIGN_OR_RETURN(model_, LoadModel(flags_.model_path()));
+    std::vector<std::string> sources = flags_.InputFiles(*model_.graph);
+    sources.insert(sources.end(), model_.files.begin() + 1, model_.files.end());
+    FOLDC_RETURN_IF_ERROR(CheckOverwrites({output, report_path_}, sources));
     FOLDC_ASSIGN_OR_RETURN(OptimizeOptions options, flags_.Options(model_, console));
     if (!output.empty()) options.spill_folder = (output.parent_path() / ".").string();
     std::optional<AtomicFile> report;
@@ -83,7 +87,11 @@ class OptimizeCommand : public Command {
     }
     if (report) FOLDC_RETURN_IF_ERROR(report->Commit());
     if (!flags_.is_quiet()) Summarize(result->journal, saved, console);
-    if (output.empty() && !report) console.Note("nothing was written; name an output with -o");
+    if (flags_.only_inspects()) {
+      console.Note("no model was written, since --inspect is given");
+    } else if (output.empty() && !report) {
+      console.Note("nothing was written; name an output with -o");
+    }
     KeepUntilExit(std::move(model_));
     return absl::OkStatus();
   }

@@ -33,14 +33,17 @@ absl::StatusOr<int64_t> ParseByteSize(std::string_view flag, std::string_view gi
 }
 
 // onnxslim's NAME:DTYPE states a type that inference finds anyway.
-std::vector<std::string> WithoutTypes(std::vector<std::string> names) {
+std::vector<std::string> WithoutTypes(std::vector<std::string> names, Observer& observer) {
   for (std::string& name : names) {
     const size_t colon = name.rfind(':');
     const std::string_view type =
         colon == std::string::npos ? "" : std::string_view(name).substr(colon + 1);
     constexpr auto kTypes = std::to_array<std::string_view>(
         {"fp16", "fp32", "float16", "float32", "int32", "int64", "bool"});
-    if (std::ranges::count(kTypes, type) > 0) name.resize(colon);
+    if (std::ranges::count(kTypes, type) == 0) continue;
+    observer.Note(
+        absl::StrCat("the type in ", Quoted(name), " has no effect: a value keeps its own"));
+    name.resize(colon);
   }
   return names;
 }
@@ -59,16 +62,28 @@ void OptimizeFlags::Declare(Flags& flags) {
       {"--size-threshold", "BYTES",
        "The most that one fold may add to the file, or none (default: about 1% for all together)"},
       size_threshold_);
-  flags.Add({"--external-data,--save-as-external-data", "",
-             "Write the weights to OUT.data, as happens anyway past 2 GB"},
-            external_data_);
-  flags.Add({"--external-data-threshold", "BYTES", "Do so if the model is larger than this"},
-            external_threshold_);
+  DeclareSaving(flags);
   DeclareSkips(flags);
   DeclareCheck(flags);
-  flags.Add({"--verbose", "", "Also print what each pass did"}, is_verbose_);
+  flags.IdleIf([this] { return is_quiet_; }, "--quiet is given",
+               [&] { flags.Add({"--verbose", "", "Also print what each pass did"}, is_verbose_); });
   flags.Add({"-q,--quiet", "", "Print no table"}, is_quiet_);
   DeclarePeersOthers(flags);
+}
+
+void OptimizeFlags::DeclareSaving(Flags& flags) {
+  const auto is_text = [this] { return OutputPath().value_or("").ends_with(".onnxtxt"); };
+  flags.IdleIf(is_text, "text holds its weights itself", [&] {
+    flags.Add({"--external-data,--save-as-external-data", "",
+               "Write the weights to OUT.data, as happens anyway past 2 GB"},
+              external_data_);
+    flags.IdleIf([this] { return external_data_; }, "--external-data holds for any size",
+                 [&] {
+                   flags.Add({"--external-data-threshold", "BYTES",
+                              "Do so if the model is larger than this"},
+                             external_threshold_);
+                 });
+  });
 }
 
 void OptimizeFlags::DeclareSkips(Flags& flags) {
@@ -92,27 +107,47 @@ void OptimizeFlags::DeclareCheck(Flags& flags) {
              "Compare both models on the CPU, and write nothing if they differ"},
             checks_);
   flags.Add({"check_n", "N", "Check, on this many sets of inputs"}, check_rounds_);
-  flags.Add({"--check-input,--test-input-shape,--input-data-path,--model-check-inputs",
-             "NAME:SHAPE|FILE", "An input's shape or content for the check"},
-            check_.inputs);
-  flags.Add({"--check-rtol", "X",
+  flags.IdleIf(
+      [this] { return !Check(); }, "there is no --check",
+      [&] {
+        flags.Add({"--check-input,--test-input-shape,--input-data-path,--model-check-inputs",
+                   "NAME:SHAPE|FILE", "An input's shape or content for the check"},
+                  check_.inputs);
+        flags.Add(
+            {"--check-rtol", "X",
              "The largest relative error (default: 1e-4; more for 16-bit and quantised models)"},
             check_.tolerance);
-  flags.Add({"--check-atol", "X", "An output also passes if no element is off by more"},
-            check_.absolute_tolerance);
-  flags.Add({.names = "--input-fill", .choices = {"random", "ones", "zeros", "arange"}},
-            check_.fill);
+        flags.Add({"--check-atol", "X", "An output also passes if no element is off by more"},
+                  check_.absolute_tolerance);
+        flags.Add({.names = "--input-fill", .choices = {"random", "ones", "zeros", "arange"}},
+                  check_.fill);
+      });
 }
 
 void OptimizeFlags::DeclarePeersOthers(Flags& flags) {
-  flags.Add({.names = "--no-large-tensor", .value_is_optional = true}, large_tensor_);
+  flags.IdleIf(
+      [this] { return size_threshold_.has_value(); }, "--size-threshold is given",
+      [&] { flags.Add({.names = "--no-large-tensor", .value_is_optional = true}, large_tensor_); });
   flags.Add({"--inspect"}, only_inspects_);
   flags.Add({"--target-opset,--dtype"}, conversion_);
-  // These ask for what foldc does anyway, or set up a runtime that it does not use.
-  flags.Add({"--mutable-initializer,--inline-functions,--include-subgraph,--enable-fuse-bn,"
-             "--dynamic-input-shape,--no-certify,--cuda"},
-            ignored_switch_);
-  flags.Add({"--custom-lib,--providers"}, ignored_values_);
+  const auto always = [] { return true; };
+  flags.IdleIf(always, "foldc does that anyway", [&] {
+    flags.Add({"--inline-functions,--include-subgraph,--enable-fuse-bn,--dynamic-input-shape,"
+               "--no-certify"},
+              ignored_switch_);
+  });
+  flags.IdleIf([this] { return request_.freeze_initializers; }, "--freeze-initializers is given",
+               [&] { flags.Add({"--mutable-initializer"}, ignored_switch_); });
+  flags.IdleIf(always, "foldc does not use ONNX Runtime", [&] {
+    flags.Add({"--cuda"}, ignored_switch_);
+    flags.Add({"--custom-lib,--providers"}, ignored_values_);
+  });
+}
+
+std::vector<std::string> OptimizeFlags::InputFiles(const Graph& graph) const {
+  std::vector<std::string> files = FilesNamedIn(request_.input_values, graph);
+  std::ranges::move(FilesNamedIn(check_.inputs, graph), std::back_inserter(files));
+  return files;
 }
 
 absl::StatusOr<std::string> OptimizeFlags::OutputPath() const {
@@ -148,6 +183,14 @@ absl::Status OptimizeFlags::ResolveSkips(const Model& model, OptimizeOptions& op
                         "give a node's name, or its first output's if it has none");
     }
   }
+  for (const std::string& op : skipped_ops_) {
+    const auto is_of_type = [&](const Origin& node) {
+      return node.op == op || node.op.ends_with("." + op);
+    };
+    if (std::ranges::none_of(model.origins, is_of_type)) {
+      observer.Note(absl::StrCat("--skip-op: the model's graph has no operator ", Quoted(op)));
+    }
+  }
   options.skipped_ops = skipped_ops_;
   options.skipped_nodes = skipped_nodes_;
   return absl::OkStatus();
@@ -160,8 +203,8 @@ absl::StatusOr<OptimizeOptions> OptimizeFlags::Options(const Model& model,
                       "convert the model before or afterwards");
   }
   FOLDC_ASSIGN_OR_RETURN(OptimizeOptions options, ResolveRequest(request_, *model.graph));
-  options.inputs = WithoutTypes(inputs_);
-  options.outputs = WithoutTypes(options.outputs);
+  options.inputs = WithoutTypes(inputs_, observer);
+  options.outputs = WithoutTypes(options.outputs, observer);
   options.unused_outputs = unused_outputs_;
   options.time_passes = is_verbose_;
   if (large_tensor_) {

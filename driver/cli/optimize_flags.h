@@ -20,6 +20,9 @@ class OptimizeFlags {
   const std::string& model_path() const { return model_path_; }
   // Empty if nothing is to be written.
   absl::StatusOr<std::string> OutputPath() const;
+  // Those that flags name, to be read.
+  std::vector<std::string> InputFiles(const Graph& graph) const;
+  bool only_inspects() const { return only_inspects_; }
   bool lists_passes() const { return lists_passes_; }
   bool is_verbose() const { return is_verbose_; }
   bool is_quiet() const { return is_quiet_; }
@@ -29,6 +32,7 @@ class OptimizeFlags {
   std::optional<CheckRequest> Check() const;
 
  private:
+  void DeclareSaving(Flags& flags);
   void DeclareSkips(Flags& flags);
   void DeclareCheck(Flags& flags);
   void DeclarePeersOthers(Flags& flags);

@@ -29,7 +29,9 @@ class VerifyCommand : public Command {
         {"--tolerance", "X",
          "The largest relative error (default: 1e-4; 2e-2 for tf32 and fp16; 0.1 if quantised)"},
         request_.tolerance);
-    DeclareDeviceFlags(flags, request_.device, /*allows_evaluator=*/true);
+    flags.IdleIf([this] { return !request_.other_path.empty(); },
+                 "two models are compared on the CPU evaluator",
+                 [&] { DeclareDeviceFlags(flags, request_.device, /*allows_evaluator=*/true); });
   }
 
   absl::Status Run(Console& console) override {

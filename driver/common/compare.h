@@ -14,6 +14,9 @@ inline constexpr double kFloatTolerance = 1e-4;
 inline constexpr double kReducedPrecisionTolerance = 2e-2;
 inline constexpr double kQuantisedTolerance = 0.1;
 
+// EvaluationLimits::open_loop_work of a check: about a second.
+inline constexpr int64_t kCheckedLoopWork = int64_t{1} << 28;
+
 // The bound that suits the model's own types.
 double ToleranceOf(const Graph& graph);
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <map>
 
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
@@ -131,6 +132,74 @@ absl::Status About(absl::Status status, std::string_view flag, std::string_view 
   return WithSubject(std::move(status), absl::StrCat(flag, " ", Quoted(argument)));
 }
 
+// The arguments of one flag, by the input that they are for.
+using ArgumentsByInput = std::map<int, std::vector<std::string>>;
+
+absl::StatusOr<ArgumentsByInput> ByInput(const Graph& graph, std::string_view flag,
+                                         absl::Span<const std::string> arguments) {
+  ArgumentsByInput by_input;
+  for (const std::string& argument : arguments) {
+    const absl::StatusOr<InputArgument> split = SplitInputArgument(graph, argument);
+    if (!split.ok()) return About(split.status(), flag, argument);
+    by_input[split->input].push_back(argument);
+  }
+  return by_input;
+}
+
+size_t MostForOneInput(const ArgumentsByInput& by_input) {
+  size_t most = 1;
+  for (const auto& [input, arguments] : by_input) most = std::max(most, arguments.size());
+  return most;
+}
+
+absl::StatusOr<std::vector<std::string>> OfSet(const Graph& graph, const ArgumentsByInput& by_input,
+                                               std::string_view what, size_t set, size_t count) {
+  std::vector<std::string> chosen;
+  for (const auto& [input, given] : by_input) {
+    if (given.size() != 1 && given.size() != count) {
+      return WithRemedy(BadUsage("input ", Quoted(graph.input_ports()[input].name), " has ",
+                                 given.size(), " ", what, "s, but another has ", count),
+                        absl::StrCat("give each input one ", what, ", or one for every shape set"));
+    }
+    chosen.push_back(given[set % given.size()]);
+  }
+  return chosen;
+}
+
+absl::Status CheckOneEach(const Graph& graph, std::string_view flag,
+                          absl::Span<const std::string> arguments) {
+  FOLDC_ASSIGN_OR_RETURN(const ArgumentsByInput by_input, ByInput(graph, flag, arguments));
+  for (const auto& [input, given] : by_input) {
+    if (std::ranges::count(given, given[0]) == std::ssize(given)) continue;
+    return WithRemedy(BadUsage(flag, " is given ", given.size(), " times for input ",
+                               Quoted(graph.input_ports()[input].name)),
+                      "give it once; only compile takes several shape sets");
+  }
+  return absl::OkStatus();
+}
+
+// A runner tells the sets apart by the shapes of the inputs that are left.
+absl::Status CheckDistinct(absl::Span<const OptimizeOptions> sets) {
+  const auto is_same_value = [](const InputValue& a, const InputValue& b) {
+    return a.value.IsIdenticalTo(b.value);
+  };
+  std::map<std::vector<Shape>, const OptimizeOptions*> by_shapes;
+  for (const OptimizeOptions& set : sets) {
+    std::vector<Shape> shapes;
+    for (const InputShape& input : set.input_shapes) {
+      if (std::ranges::count(set.input_values, input.name, &InputValue::name) == 0) {
+        shapes.push_back(input.shape);
+      }
+    }
+    const OptimizeOptions& first = *by_shapes.try_emplace(shapes, &set).first->second;
+    if (std::ranges::equal(first.input_values, set.input_values, is_same_value)) continue;
+    return WithRemedy(
+        BadUsage("two shape sets differ only in --input-value, so no runner can tell them apart"),
+        "compile the model once for each value, or leave that --input-value out");
+  }
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 absl::StatusOr<InputArgument> SplitInputArgument(const Graph& graph, std::string_view argument) {
@@ -182,6 +251,8 @@ Port PinnedPort(Port port, absl::Span<const InputShape> shapes) {
 }
 
 absl::StatusOr<OptimizeOptions> ResolveRequest(const ModelRequest& request, const Graph& graph) {
+  FOLDC_RETURN_IF_ERROR(CheckOneEach(graph, "--input-shape", request.input_shapes));
+  FOLDC_RETURN_IF_ERROR(CheckOneEach(graph, "--input-value", request.input_values));
   OptimizeOptions options{.freeze_initializers = request.freeze_initializers,
                           .outputs = request.outputs};
   for (const std::string& shape : request.input_shapes) {
@@ -191,6 +262,34 @@ absl::StatusOr<OptimizeOptions> ResolveRequest(const ModelRequest& request, cons
     FOLDC_RETURN_IF_ERROR(About(AddValue(graph, value, options), "--input-value", value));
   }
   return options;
+}
+
+absl::StatusOr<std::vector<OptimizeOptions>> ResolveShapeSets(const ModelRequest& request,
+                                                              const Graph& graph) {
+  FOLDC_ASSIGN_OR_RETURN(const auto shapes, ByInput(graph, "--input-shape", request.input_shapes));
+  FOLDC_ASSIGN_OR_RETURN(const auto values, ByInput(graph, "--input-value", request.input_values));
+  const size_t count = std::max(MostForOneInput(shapes), MostForOneInput(values));
+  std::vector<OptimizeOptions> sets;
+  for (size_t set = 0; set < count; ++set) {
+    ModelRequest one = request;
+    FOLDC_ASSIGN_OR_RETURN(one.input_shapes, OfSet(graph, shapes, "shape", set, count));
+    FOLDC_ASSIGN_OR_RETURN(one.input_values, OfSet(graph, values, "value", set, count));
+    FOLDC_ASSIGN_OR_RETURN(sets.emplace_back(), ResolveRequest(one, graph));
+  }
+  FOLDC_RETURN_IF_ERROR(CheckDistinct(sets));
+  return sets;
+}
+
+std::vector<std::string> FilesNamedIn(absl::Span<const std::string> arguments, const Graph& graph) {
+  std::vector<std::string> files;
+  for (const std::string& argument : arguments) {
+    const absl::StatusOr<InputArgument> split = SplitInputArgument(graph, argument);
+    std::error_code ignored;
+    if (split.ok() && std::filesystem::is_regular_file(split->text, ignored)) {
+      files.emplace_back(split->text);
+    }
+  }
+  return files;
 }
 
 }  // namespace foldc

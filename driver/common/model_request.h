@@ -26,6 +26,13 @@ struct ModelRequest {
 // Reads the request against the inputs of the loaded `graph`.
 absl::StatusOr<OptimizeOptions> ResolveRequest(const ModelRequest& request, const Graph& graph);
 
+// The same where an input may have several shapes or values: the n-th belongs to set n.
+absl::StatusOr<std::vector<OptimizeOptions>> ResolveShapeSets(const ModelRequest& request,
+                                                              const Graph& graph);
+
+// The files among arguments of the form NAME=FILE.
+std::vector<std::string> FilesNamedIn(absl::Span<const std::string> arguments, const Graph& graph);
+
 // "NAME=TEXT" or "NAME:TEXT", split. The name may hold either separator.
 struct InputArgument {
   int input = 0;

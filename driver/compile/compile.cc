@@ -7,6 +7,8 @@
 #include "compiler/base/mapped_file.h"
 #include "compiler/io/atomic_file.h"
 #include "compiler/io/load.h"
+#include "compiler/io/scratch.h"
+#include "driver/common/overwrites.h"
 #include "driver/common/tensor_file.h"
 #include "driver/common/usage.h"
 #include "driver/compile/runner_build.h"
@@ -21,26 +23,6 @@ namespace fs = std::filesystem;
 // More would take a C++ compiler much time and memory.
 constexpr uint64_t kMostBytesEmbeddedByDefault = 8 << 20;
 
-absl::StatusOr<std::vector<std::vector<InputShape>>> ShapeSets(
-    absl::Span<const InputShape> shapes) {
-  std::map<std::string, std::vector<InputShape>> by_input;
-  size_t count = 1;
-  for (const InputShape& shape : shapes) {
-    by_input[shape.name].push_back(shape);
-    count = std::max(count, by_input[shape.name].size());
-  }
-  std::vector<std::vector<InputShape>> sets(count);
-  for (const auto& [name, given] : by_input) {
-    if (given.size() != 1 && given.size() != count) {
-      return WithRemedy(BadUsage("input ", Quoted(name), " has ", given.size(),
-                                 " shapes, but another has ", count),
-                        "give each input one shape, or one for every shape set");
-    }
-    for (size_t set = 0; set < count; ++set) sets[set].push_back(given[set % given.size()]);
-  }
-  return sets;
-}
-
 absl::StatusOr<bool> ShouldEmbed(std::string_view choice, const runtime::Plan& plan) {
   if (choice == "embed" || choice == "file") return choice == "embed";
   if (choice != "auto")
@@ -49,12 +31,47 @@ absl::StatusOr<bool> ShouldEmbed(std::string_view choice, const runtime::Plan& p
          kMostBytesEmbeddedByDefault;
 }
 
-// A main.cc or CMakeLists.txt that foldc did not write is the user's.
+// Every runner's program holds the name of this variable.
+bool IsRunnerProgram(std::string_view content) {
+  return content.starts_with("\177ELF") &&
+         content.find("FOLDC_CACHE_DIR") != std::string_view::npos;
+}
+
+// A file that foldc did not write is the user's.
 bool MayReplace(const fs::path& path) {
   std::error_code ignored;
   if (!fs::is_regular_file(path, ignored)) return true;
   const absl::StatusOr<Bytes> existing = MapFile(path);
-  return existing.ok() && IsEmittedText(existing->view());
+  if (!existing.ok()) return false;
+  const std::string_view content = existing->view();
+  return content.empty() || IsEmittedText(content) || content.starts_with("FOLDCWTS") ||
+         IsRunnerProgram(content);
+}
+
+std::vector<std::string> SourcesOf(const Model& model, const CompileRequest& request) {
+  std::vector<std::string> sources = model.files;
+  if (!request.kernels.tuning_path.empty()) sources.push_back(request.kernels.tuning_path);
+  std::ranges::move(FilesNamedIn(request.model.input_values, *model.graph),
+                    std::back_inserter(sources));
+  return sources;
+}
+
+absl::Status CheckNothingIsLost(const EmittedRunner& runner, const Model& model,
+                                const CompileRequest& request) {
+  const fs::path folder = request.folder;
+  std::vector<fs::path> outputs;
+  for (const EmittedFile& file : runner.library) outputs.push_back(folder / file.name);
+  if (request.build) outputs.push_back(folder / (runner.stem + "_runner"));
+  for (const fs::path& path : outputs) {
+    if (MayReplace(path)) continue;
+    return WithSubject(
+        WithRemedy(Invalid("foldc did not write this file, so it does not replace it"),
+                   "give another folder with -o or another --name, or move the file"),
+        path.string());
+  }
+  outputs.insert(outputs.end(), {folder / runner.main.name, folder / runner.cmake.name,
+                                 request.report_path, request.depfile});
+  return CheckOverwrites(outputs, SourcesOf(model, request));
 }
 
 std::string MakeWord(const fs::path& path) {
@@ -62,14 +79,7 @@ std::string MakeWord(const fs::path& path) {
                              {{" ", "\\ "}, {"#", "\\#"}, {"$", "$$"}});
 }
 
-std::string DepfileText(const fs::path& target, const Model& model, const CompileRequest& request) {
-  std::vector<std::string> sources = model.files;
-  if (!request.kernels.tuning_path.empty()) sources.push_back(request.kernels.tuning_path);
-  for (const std::string& value : request.model.input_values) {
-    const absl::StatusOr<InputArgument> split = SplitInputArgument(*model.graph, value);
-    std::error_code ignored;
-    if (split.ok() && fs::is_regular_file(split->text, ignored)) sources.emplace_back(split->text);
-  }
+std::string DepfileText(const fs::path& target, absl::Span<const std::string> sources) {
   std::string text = MakeWord(target) + ":";
   for (const std::string& source : sources) absl::StrAppend(&text, " ", MakeWord(source));
   return text + "\n";
@@ -89,6 +99,7 @@ absl::StatusOr<std::vector<fs::path>> WriteTogether(const fs::path& folder,
     FOLDC_RETURN_IF_ERROR(output.Flush());
     staged.push_back(std::move(output));
   }
+  const FolderLock lock(folder);
   for (AtomicFile& output : staged) FOLDC_RETURN_IF_ERROR(output.Commit());
   return paths;
 }
@@ -113,23 +124,19 @@ absl::StatusOr<std::optional<AtomicFile>> StageRequestedReport(const CompileRequ
                                                                const runtime::Plan& plan) {
   if (request.report_path.empty()) return std::nullopt;
   FOLDC_RETURN_IF_ERROR(MakeFolder(request.folder));  // The report may be meant to lie there.
-  FOLDC_ASSIGN_OR_RETURN(const auto sets, ShapeSets(options.input_shapes));
-  options.input_shapes = sets[0];
   options.for_device = true;
   return StageReport(request.report_path, model, options, &plan);
 }
 
 }  // namespace
 
-absl::StatusOr<CompiledModel> CompileShapeSets(const Model& model, const OptimizeOptions& options,
+absl::StatusOr<CompiledModel> CompileShapeSets(const Model& model,
+                                               absl::Span<const OptimizeOptions> sets,
                                                const CodegenOptions& codegen, Observer& observer) {
-  FOLDC_ASSIGN_OR_RETURN(const auto sets, ShapeSets(options.input_shapes));
   std::vector<Model> lowered;
   std::vector<const Graph*> graphs;
   Observer silent;  // The notes are the same for every set.
-  for (const std::vector<InputShape>& shapes : sets) {
-    OptimizeOptions pinned = options;
-    pinned.input_shapes = shapes;
+  for (const OptimizeOptions& pinned : sets) {
     FOLDC_ASSIGN_OR_RETURN(Model one,
                            LowerForDevice(model, pinned, lowered.empty() ? observer : silent));
     graphs.push_back(lowered.emplace_back(std::move(one)).graph.get());
@@ -149,13 +156,11 @@ absl::StatusOr<CompileResult> Compile(const Model& model, const CompileRequest& 
   FOLDC_ASSIGN_OR_RETURN(const CodegenOptions codegen,
                          ResolveKernelRequest(request.kernels, nullptr));
   const fs::path model_path = request.model_path;
-  FOLDC_ASSIGN_OR_RETURN(const OptimizeOptions options,
-                         ResolveRequest(request.model, *model.graph));
+  FOLDC_ASSIGN_OR_RETURN(const auto sets, ResolveShapeSets(request.model, *model.graph));
   FOLDC_ASSIGN_OR_RETURN(
       CompiledModel compiled,
-      About(request.model_path, CompileShapeSets(model, options, codegen, observer)));
-  FOLDC_ASSIGN_OR_RETURN(std::optional<AtomicFile> report,
-                         StageRequestedReport(request, model, options, compiled.plan));
+      About(request.model_path, CompileShapeSets(model, sets, codegen, observer)));
+  NoteUnusedTuning(codegen, compiled, observer);
 
   observer.Begin("writing the runner");
   EmitOptions emit{.name = request.name.empty() ? model_path.stem().string() : request.name,
@@ -166,6 +171,9 @@ absl::StatusOr<CompileResult> Compile(const Model& model, const CompileRequest& 
     observer.Note(absl::StrCat(Quoted(emit.name), " does not suit a source file, so the name is ",
                                runner.stem));
   }
+  FOLDC_RETURN_IF_ERROR(CheckNothingIsLost(runner, model, request));
+  FOLDC_ASSIGN_OR_RETURN(std::optional<AtomicFile> report,
+                         StageRequestedReport(request, model, sets[0], compiled.plan));
   const fs::path folder = request.folder;
   CompileResult result{.identifier = runner.identifier, .plan = std::move(compiled.plan)};
   FOLDC_ASSIGN_OR_RETURN(result.files, WriteRunner(runner, folder, observer));
@@ -175,7 +183,7 @@ absl::StatusOr<CompileResult> Compile(const Model& model, const CompileRequest& 
   }
   if (!request.depfile.empty()) {
     FOLDC_RETURN_IF_ERROR(WriteFileAtomically(
-        request.depfile, DepfileText(folder / (runner.stem + ".cc"), model, request)));
+        request.depfile, DepfileText(folder / (runner.stem + ".cc"), SourcesOf(model, request))));
   }
   if (request.build) {
     observer.Begin("building the runner");

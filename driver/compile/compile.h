@@ -13,7 +13,7 @@ namespace foldc {
 
 struct CompileRequest {
   std::string model_path;
-  // An input may have several shapes: the n-th shape of each input belongs to shape set n.
+  // An input may have several shapes or values: the n-th of each input belongs to shape set n.
   ModelRequest model;
   KernelRequest kernels;
   std::string folder;
@@ -35,8 +35,9 @@ absl::StatusOr<CompileResult> Compile(const CompileRequest& request, Observer& o
 absl::StatusOr<CompileResult> Compile(const Model& model, const CompileRequest& request,
                                       Observer& observer);
 
-// The plan for a loaded model, with a signature for each shape set in `options`.
-absl::StatusOr<CompiledModel> CompileShapeSets(const Model& model, const OptimizeOptions& options,
+// The plan for a loaded model, with a signature for each of `sets`.
+absl::StatusOr<CompiledModel> CompileShapeSets(const Model& model,
+                                               absl::Span<const OptimizeOptions> sets,
                                                const CodegenOptions& codegen, Observer& observer);
 
 }  // namespace foldc

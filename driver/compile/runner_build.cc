@@ -8,12 +8,12 @@
 #include <cerrno>
 #include <cstdlib>
 
-#include "absl/cleanup/cleanup.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_split.h"
 #include "compiler/base/mapped_file.h"
 #include "compiler/base/status.h"
 #include "compiler/io/atomic_file.h"
+#include "compiler/io/scratch.h"
 #include "driver/common/tensor_file.h"
 #include "runtime/base/embedded_text.h"
 #include "runtime/opencl/loader.h"
@@ -78,9 +78,8 @@ absl::StatusOr<fs::path> BuildRunner(const EmittedRunner& runner, const fs::path
   constexpr size_t kLongestLog = 8000;
   fs::path program = folder / (runner.stem + "_runner");
   const fs::path sources = fs::absolute(folder);  // A relative path could look like a flag.
-  const fs::path scratch = TemporaryNameBeside(sources / "build");
-  std::error_code error;
-  const absl::Cleanup remove_scratch = [&] { fs::remove_all(scratch, error); };
+  const ScratchFolder scratch_folder(sources);
+  const fs::path& scratch = scratch_folder.path();
   FOLDC_ASSIGN_OR_RETURN(const Words opencl_flags, ProvideOpenCl(scratch));
   FOLDC_RETURN_IF_ERROR(WriteFileAtomically(scratch / "main.cc", runner.main.text));
 
@@ -103,8 +102,11 @@ absl::StatusOr<fs::path> BuildRunner(const EmittedRunner& runner, const fs::path
         program.string());
   }
   if (!printed.empty()) observer.Note(printed);
-  fs::rename(scratch / "program", program, error);
-  if (error) return WithSubject(Invalid("cannot write it: ", error.message()), program.string());
+  FOLDC_ASSIGN_OR_RETURN(const Bytes built, MapFile(scratch / "program"));
+  FOLDC_ASSIGN_OR_RETURN(AtomicFile file, AtomicFile::Create(program));
+  file.MakeExecutable();
+  FOLDC_RETURN_IF_ERROR(file.Write(built));
+  FOLDC_RETURN_IF_ERROR(file.Commit());
   return program;
 }
 

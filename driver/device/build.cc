@@ -80,8 +80,22 @@ absl::StatusOr<CodegenOptions> ResolveKernelRequest(const KernelRequest& request
   if (!request.tuning_path.empty()) {
     FOLDC_ASSIGN_OR_RETURN(const TuningResults results, ReadTuningFile(request.tuning_path));
     for (const auto& [key, result] : results) options.tuning[key] = result.variant;
+    if (results.empty()) options.tuning[""];  // An empty file gets NoteUnusedTuning's note too.
   }
   return options;
+}
+
+void NoteUnusedTuning(const CodegenOptions& options, const CompiledModel& compiled,
+                      Observer& observer) {
+  const auto is_tuned = [&](const Tunable& kernel) {
+    const auto choice = options.tuning.find(kernel.key);
+    return choice != options.tuning.end() && choice->second == kernel.chosen;
+  };
+  if (options.tuning.empty() || std::ranges::any_of(compiled.tunables, is_tuned)) return;
+  observer.Note(absl::StrCat("nothing in the tuning file applies: ",
+                             compiled.tunables.empty()
+                                 ? "no kernel has variants"
+                                 : "it was made for another model, shape, precision or target"));
 }
 
 ScheduleSize SizeOf(const runtime::Schedule& schedule) {

@@ -26,6 +26,10 @@ struct KernelRequest {
 absl::StatusOr<CodegenOptions> ResolveKernelRequest(const KernelRequest& request,
                                                     const runtime::Device* device);
 
+// Tells the user if no choice of the tuning file was taken.
+void NoteUnusedTuning(const CodegenOptions& options, const CompiledModel& compiled,
+                      Observer& observer);
+
 // Of a schedule, and its first shape set.
 struct ScheduleSize {
   int launches = 0;

@@ -39,7 +39,9 @@ absl::StatusOr<std::unique_ptr<DeviceModel>> DeviceModel::Start(const Model& low
     FOLDC_ASSIGN_OR_RETURN(model->compiled_, BuildPlan({lowered.graph.get()}, options));
     observer.Begin(absl::StrCat("building kernels for ", setup.device.name));
     failure = model->Open(setup.session);
-    if (failure.ok()) return model;
+    if (!failure.ok()) continue;
+    NoteUnusedTuning(options, model->compiled_, observer);
+    return model;
   }
   return failure;
 }

@@ -39,9 +39,10 @@ absl::StatusOr<RunResult> RunJob(const Job& job, const DeviceRequest& request, O
 
 absl::StatusOr<std::vector<Datum>> EvaluateWithProgress(const Graph& graph, const Feed& feed,
                                                         std::string_view activity,
-                                                        Observer& observer, ValueData* values) {
+                                                        Observer& observer, ValueData* values,
+                                                        const EvaluationLimits& limits) {
   int64_t done = 0;
-  EvaluationOptions options;
+  EvaluationOptions options{.limits = limits};
   options.observer = [&](const Node& node, absl::Span<const Datum> results) {
     observer.Progress(activity, ++done, graph.num_nodes());
     for (int i = 0; values != nullptr && i < node.num_outputs(); ++i) {

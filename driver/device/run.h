@@ -6,6 +6,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "driver/device/device_model.h"
+#include "folding_kernels/evaluator.h"
 
 namespace foldc {
 
@@ -27,7 +28,8 @@ using ValueData = absl::flat_hash_map<const Value*, Datum>;
 absl::StatusOr<std::vector<Datum>> EvaluateWithProgress(const Graph& graph, const Feed& feed,
                                                         std::string_view activity,
                                                         Observer& observer,
-                                                        ValueData* values = nullptr);
+                                                        ValueData* values = nullptr,
+                                                        const EvaluationLimits& limits = {});
 
 }  // namespace foldc
 

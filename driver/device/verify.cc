@@ -33,8 +33,12 @@ OptimizeOptions CutAt(OptimizeOptions options, const std::vector<std::string>& o
 absl::StatusOr<RunResult> Evaluate(const Model& model, const Feed& feed, std::string_view activity,
                                    Observer& observer) {
   RunResult result{.ports = model.graph->output_ports()};
-  FOLDC_ASSIGN_OR_RETURN(result.outputs,
-                         EvaluateWithProgress(*model.graph, feed, activity, observer));
+  absl::StatusOr<std::vector<Datum>> outputs = EvaluateWithProgress(
+      *model.graph, feed, activity, observer, nullptr, {.open_loop_work = kCheckedLoopWork});
+  if (ExceedsLoopLimit(outputs.status())) {
+    return WithRemedy(outputs.status(), "give inputs on which it ends sooner, with --input");
+  }
+  FOLDC_ASSIGN_OR_RETURN(result.outputs, std::move(outputs));
   return result;
 }
 

@@ -13,6 +13,7 @@
 #include "driver/common/model_request.h"
 #include "driver/common/random_input.h"
 #include "driver/common/tensor_file.h"
+#include "driver/common/usage.h"
 #include "folding_kernels/evaluator.h"
 
 namespace foldc {
@@ -36,7 +37,13 @@ absl::StatusOr<std::vector<GivenInput>> ReadGivenInputs(const Graph& graph,
   std::vector<GivenInput> given(graph.inputs().size());
   for (const std::string& argument : request.inputs) {
     FOLDC_ASSIGN_OR_RETURN(const InputArgument split, SplitInputArgument(graph, argument));
-    if (split.text.ends_with(".npy") || split.text.ends_with(".pb")) {
+    const bool is_file = split.text.ends_with(".npy") || split.text.ends_with(".pb");
+    if (is_file ? !given[split.input].value.is_nothing() : given[split.input].shape.has_value()) {
+      return WithRemedy(BadUsage("the check is given input ",
+                                 Quoted(graph.input_ports()[split.input].name), " twice"),
+                        "give it once");
+    }
+    if (is_file) {
       FOLDC_ASSIGN_OR_RETURN(given[split.input].value,
                              ReadInputFile(graph.input_ports()[split.input], split.text));
     } else {
@@ -123,10 +130,13 @@ absl::StatusOr<double> CheckSameResults(const Model& original, const Model& opti
     observer.Progress("checking", done, request.rounds);
     FOLDC_ASSIGN_OR_RETURN(const std::vector<Datum> inputs,
                            MakeInputs(graph, given, request.fill, round));
-    const absl::StatusOr<std::vector<Datum>> wanted = EvaluateGraph(graph, inputs);
+    const absl::StatusOr<std::vector<Datum>> wanted =
+        EvaluateGraph(graph, inputs, {.limits = {.open_loop_work = kCheckedLoopWork}});
     obstacle.Update(wanted.status());
+    if (ExceedsLoopLimit(wanted.status())) break;
     if (!wanted.ok()) continue;
-    const absl::StatusOr<std::vector<Datum>> got = EvaluateGraph(*optimized.graph, inputs);
+    const absl::StatusOr<std::vector<Datum>> got = EvaluateGraph(
+        *optimized.graph, inputs, {.limits = {.open_loop_work = 4 * kCheckedLoopWork}});
     if (!got.ok()) return Differs(FormatError(got.status()));
     for (size_t i = 0; i < wanted->size(); ++i) {
       const Comparison comparison = Compare((*got)[i], (*wanted)[i], tolerance);
@@ -139,6 +149,10 @@ absl::StatusOr<double> CheckSameResults(const Model& original, const Model& opti
     ++done;
   }
   if (done > 0) return worst;
+  if (ExceedsLoopLimit(obstacle)) {
+    obstacle = WithRemedy(
+        obstacle, "give inputs on which it ends sooner with --check-input, or leave out --check");
+  }
   return WithRemedy(
       WithSubject(obstacle, "cannot check, so nothing was written"),
       IsDeclined(obstacle) ? "leave out --check" : "give inputs that it takes with --check-input");

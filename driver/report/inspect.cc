@@ -9,6 +9,9 @@ constexpr int kProfiledRuns = 9;
 
 absl::Status AddKernels(const Model& loaded, const OptimizeOptions& options, KernelRequest request,
                         Inspection& inspection, Observer& observer) {
+  if (request.targets.size() > 1) {
+    observer.Note(absl::StrCat("the report is of the first --target only, ", request.targets[0]));
+  }
   request.targets.resize(1, "gpu");
   FOLDC_ASSIGN_OR_RETURN(const CodegenOptions codegen, ResolveKernelRequest(request, nullptr));
   const auto compile = [&]() -> absl::StatusOr<CompiledModel> {
@@ -17,6 +20,7 @@ absl::Status AddKernels(const Model& loaded, const OptimizeOptions& options, Ker
     return BuildPlan({lowered.graph.get()}, codegen);
   };
   if (const absl::StatusOr<CompiledModel> compiled = compile(); compiled.ok()) {
+    NoteUnusedTuning(codegen, *compiled, observer);
     inspection.AddPlan(compiled->plan);
   } else {
     inspection.AddPlanProblem(compiled.status());

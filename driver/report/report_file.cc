@@ -1,5 +1,6 @@
 #include "driver/report/report_file.h"
 
+#include "driver/common/overwrites.h"
 #include "driver/common/usage.h"
 #include "driver/device/job.h"
 
@@ -7,11 +8,7 @@ namespace foldc {
 
 absl::StatusOr<AtomicFile> CreateReportFile(const std::filesystem::path& path,
                                             const Model& loaded) {
-  for (const std::string& file : loaded.files) {
-    if (std::error_code missing; std::filesystem::equivalent(path, file, missing)) {
-      return WithRemedy(BadUsage("the report would replace ", Quoted(file)), "name another file");
-    }
-  }
+  FOLDC_RETURN_IF_ERROR(CheckOverwrites({path}, loaded.files));
   return AtomicFile::Create(path);
 }
 

@@ -79,7 +79,9 @@ absl::Status Loop(Call& call) {
                             : MakeScalar(DType::kBool, 1)};  // Then the carried values.
   state.insert(state.end(), call.inputs().end() - view.num_carried, call.inputs().end());
   History history(*view.body, view.num_stacked);
+  const int64_t start = call.work();
   for (int64_t trip = 0; trip < trips; ++trip) {
+    FOLDC_RETURN_IF_ERROR(call.CheckTrip(trip, trips, start));
     FOLDC_ASSIGN_OR_RETURN(const bool goes_on, TruthOf(state[0]));
     if (!goes_on && !call.has(1)) {
       return Declined(

@@ -5,6 +5,7 @@
 #include "compiler/io/datum_file.h"
 #include "compiler/io/load.h"
 #include "compiler/io/save.h"
+#include "compiler/io/scratch.h"
 #include "compiler/ir/clone.h"
 #include "compiler/ir/verify.h"
 #include "tests/support/graphs.h"
@@ -33,7 +34,7 @@ class FileTest : public testing::Test {
   void SetUp() override { fs::create_directory(folder_); }
   void TearDown() override { fs::remove_all(folder_); }
 
-  fs::path folder_ = TemporaryNameBeside(fs::temp_directory_path() / "test");
+  fs::path folder_ = fs::temp_directory_path() / ("foldc-test-" + UniqueText());
 };
 
 TEST(LoadTest, SurvivesSavingPrintingAndCloning) {

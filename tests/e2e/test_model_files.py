@@ -6,7 +6,6 @@ import io
 import os
 import pickle
 import resource
-import signal
 import tarfile
 import zipfile
 
@@ -137,7 +136,6 @@ def test_text_syntax_opens(tmp_path, start, newline):
 @pytest.mark.parametrize("flags", [[], ["--external-data"]])
 def test_a_full_disk_leaves_the_earlier_output(tmp_path, flags):
     def limit_file_size():
-        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
         resource.setrlimit(resource.RLIMIT_FSIZE, (8000, 8000))
 
     target = save_with_data(weighted(1), tmp_path / "out/m.onnx", "m.onnx.data")
@@ -145,7 +143,7 @@ def test_a_full_disk_leaves_the_earlier_output(tmp_path, flags):
     done = foldc(
         "optimize", tmp_path / "in.onnx", target, *flags, status=1, preexec_fn=limit_file_size
     )
-    assert "free some space" in done.stderr
+    assert "ulimit -f" in done.stderr
     assert value_of(target) == 1
     assert len(list(target.parent.iterdir())) == 2
 
@@ -199,6 +197,11 @@ def test_a_kill_at_any_step_leaves_a_model_with_its_own_data(tmp_path):
         command = [FOLDC, "optimize", tmp_path / "in.onnx", target, "--external-data"]
         done = run(*command, status=None, env={"LD_PRELOAD": shim, "FATAL_RENAME": step})
         outcomes.append((done.returncode, value_of(target)))
+        # Another output in the folder leaves the pair whole, and the same one clears all away.
+        foldc("optimize", tmp_path / "in.onnx", target.with_name("other.onnx"))
+        assert value_of(target) == outcomes[-1][1]
+        run(*command)
+        assert sorted(os.listdir(target.parent)) == ["m.onnx", "m.onnx.data", "other.onnx"]
     assert outcomes == [(-9, 1), (-9, 2), (-9, 2), (0, 2)]
 
 
