@@ -2,8 +2,7 @@
 
 #include "codegen/ops/translate.h"
 #include "codegen/schedule/schedule_builder.h"
-#include "codegen/transform/fusion.h"
-#include "codegen/transform/layout.h"
+#include "codegen/transform/passes.h"
 #include "compiler/base/status.h"
 
 namespace foldc {
@@ -56,8 +55,9 @@ absl::StatusOr<CompiledModel> BuildPlan(absl::Span<const Graph* const> graphs,
   std::vector<Pipeline> pipelines;
   for (const Graph* graph : graphs) {
     FOLDC_ASSIGN_OR_RETURN(Pipeline pipeline, Translate(*graph));
-    Fuse(pipeline, options.storage);
-    ChooseLayouts(pipeline);
+    FOLDC_ASSIGN_OR_RETURN(std::vector<StageRemark> remarks,
+                           RunPipelinePasses(pipeline, options, nullptr));
+    if (pipelines.empty()) compiled.remarks = std::move(remarks);
     pipelines.push_back(std::move(pipeline));
     compiled.plan.signatures.push_back(
         {.inputs = PortsOf(graph->input_ports(), graph->inputs()),
@@ -66,7 +66,10 @@ absl::StatusOr<CompiledModel> BuildPlan(absl::Span<const Graph* const> graphs,
   WeightStore weights;
   for (const Target& target : options.targets) {
     ScheduleBuilder builder(target, options, weights, compiled);
-    for (const Pipeline& pipeline : pipelines) builder.AddSignature(pipeline);
+    for (Pipeline pipeline : pipelines) {
+      FOLDC_RETURN_IF_ERROR(RunPipelinePasses(pipeline, options, &target).status());
+      builder.AddSignature(std::move(pipeline));
+    }
     std::move(builder).Finish();
   }
   compiled.weights = weights.weights();

@@ -2,10 +2,12 @@
 #ifndef FOLDC_CODEGEN_CODEGEN_H_
 #define FOLDC_CODEGEN_CODEGEN_H_
 
+#include <functional>
 #include <map>
 #include <string>
 #include <vector>
 
+#include "codegen/ir/remark.h"
 #include "compiler/ir/graph.h"
 #include "runtime/plan/plan.h"
 
@@ -45,6 +47,12 @@ struct CodegenOptions {
   std::vector<Target> targets;  // One schedule for each, best first.
   TuningChoices tuning;
   std::map<std::string, SizeRange, std::less<>> size_ranges;  // By the dimension's name.
+
+  // Of PipelinePasses().
+  std::vector<std::string> skipped_passes;
+  std::vector<std::string> dumped_passes;
+  std::function<void(std::string_view pass, std::string_view pipeline)> dump;
+  bool verifies_each_pass = false;
 };
 
 // A kernel that has several variants, which all compute the same.
@@ -61,6 +69,7 @@ struct CompiledModel {
   runtime::Plan plan;
   std::vector<Bytes> weights;  // As Plan::weight_bytes lists them.
   std::vector<Tunable> tunables;
+  std::vector<StageRemark> remarks;  // Of the first graph.
 };
 
 // `graphs` are one model after lowering, once for each set of input shapes. Declines with one

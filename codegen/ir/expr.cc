@@ -16,7 +16,9 @@ uint64_t Mix(uint64_t hash, uint64_t part) {
 }
 
 uint64_t HashOf(const ExprNode& node) {
-  uint64_t hash = Mix(static_cast<uint64_t>(node.kind) + 1, static_cast<uint64_t>(node.type) << 8);
+  uint64_t hash =
+      Mix(static_cast<uint64_t>(node.kind) + 1,
+          (static_cast<uint64_t>(node.type) << 8) + (static_cast<uint64_t>(node.op) << 16));
   for (const int64_t part : {node.number, node.min, node.max}) hash = Mix(hash, part);
   for (const char letter : node.text) hash = Mix(hash, letter);
   for (const Expr operand : node.operands) hash = Mix(hash, operand->hash);
@@ -62,8 +64,8 @@ ExprArena::~ExprArena() { current_arena = outer_; }
 
 bool ExprArena::Equal::operator()(const ExprNode* a, const ExprNode* b) const {
   const auto parts = [](const ExprNode* node) {
-    return std::tie(node->hash, node->kind, node->type, node->number, node->min, node->max,
-                    node->in_loop, node->text, node->operands, node->coefficients);
+    return std::tie(node->hash, node->kind, node->op, node->type, node->number, node->min,
+                    node->max, node->in_loop, node->text, node->operands, node->coefficients);
   };
   return parts(a) == parts(b);
 }

@@ -6,12 +6,14 @@
 #ifndef FOLDC_CODEGEN_IR_EXPR_H_
 #define FOLDC_CODEGEN_IR_EXPR_H_
 
+#include <concepts>
 #include <deque>
 #include <string>
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
+#include "codegen/ir/op.h"
 #include "compiler/tensor/dtype.h"
 #include "compiler/tensor/shape.h"
 
@@ -25,6 +27,7 @@ class Expr {
  public:
   Expr() = default;
   Expr(int64_t index);  // NOLINT(google-explicit-constructor)
+  explicit Expr(std::floating_point auto) = delete;
   explicit Expr(const ExprNode& node) : node_(&node) {}
 
   const ExprNode* operator->() const { return node_; }
@@ -51,17 +54,22 @@ enum class ExprKind : uint8_t {
   kNonNegative,  // An index >= 0.
   kAnd,          // Of conditions.
   kSelect,       // operands[0] ? operands[1] : operands[2]
-  kCall,         // OpenCL C `text` with $0, $1, ... for the operands; a literal has none.
+  kOp,           // `op` of the operands.
   kLoad,         // Field `number` at `operands`; zero outside its shape.
   kRead,         // Field `number` at address operands[0] if operands[1], else zero.
   kTexel,        // Image field `number` at x = operands[0], y = operands[1], as a float4.
+  kLiteral,      // The integer `number`, or the double with those bits.
+  kFormula,  // OpenCL C `text` with $0, $1, ... for the operands. It takes `number` instructions.
 };
 
 struct ExprNode {
   bool is_index() const { return type == kIndexType; }
   bool is_constant() const { return kind == ExprKind::kSum && operands.empty(); }
 
+  bool computes() const { return kind == ExprKind::kOp || kind == ExprKind::kFormula; }
+
   ExprKind kind = ExprKind::kSum;
+  Op op = Op::kNone;
   DType type = kIndexType;
   int64_t number = 0;
   std::string text;

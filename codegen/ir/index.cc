@@ -219,9 +219,9 @@ Expr Clamp(Expr index, int64_t min, int64_t max) {
   if (index->max <= min || min == max) return min;
   if (index->min >= max) return max;
   if (index->min >= min && index->max <= max) return index;
-  return ExprArena::Intern({.kind = ExprKind::kCall,
-                            .text = absl::StrCat("clamp($0, ", min, ", ", max, ")"),
-                            .operands = {index},
+  return ExprArena::Intern({.kind = ExprKind::kOp,
+                            .op = Op::kClampIndex,
+                            .operands = {index, min, max},
                             .min = min,
                             .max = max});
 }

@@ -12,17 +12,15 @@ namespace {
 
 template <typename AnyStage, typename Visit>
 void VisitExprs(AnyStage& stage, const Visit& visit) {
-  for (auto& reduction : stage.reductions) visit(reduction.term);
-  if (!stage.needed_terms.is_null()) visit(stage.needed_terms);
-  if (stage.kind == Stage::Kind::kContraction) {
-    visit(stage.contraction.a);
-    visit(stage.contraction.b);
-  }
-  if (stage.kind == Stage::Kind::kAttention) {
-    auto& attention = stage.attention;
-    for (auto* expr : {&attention.query, &attention.keys, &attention.value, &attention.score}) {
+  if (auto* reduce = std::get_if<ReduceStage>(&stage.work)) {
+    for (auto& reduction : reduce->reductions) visit(reduction.term);
+    if (!reduce->needed_terms.is_null()) visit(reduce->needed_terms);
+  } else if (auto* product = std::get_if<Contraction>(&stage.work)) {
+    visit(product->a);
+    visit(product->b);
+  } else if (auto* attention = std::get_if<Attention>(&stage.work)) {
+    for (auto* expr : {&attention->query, &attention->keys, &attention->value, &attention->score})
       visit(*expr);
-    }
   }
   for (auto& store : stage.stores) {
     if (!store.value.is_null()) visit(store.value);
@@ -61,10 +59,36 @@ Store Point::Place(const Store& store) {
 
 void Stage::ForEachExpr(absl::FunctionRef<void(Expr&)> visit) { VisitExprs(*this, visit); }
 
-Exprs Stage::Loads() const {
+Exprs Stage::Variables() const {
+  std::vector<Exprs> groups;
+  if (const auto* map = If<MapStage>()) groups = {map->axes};
+  if (const auto* reduce = If<ReduceStage>()) groups = {reduce->axes, reduce->inner};
+  if (const auto* product = If<Contraction>()) groups = {product->batch, product->rows, {product->column}, product->depth};
+  if (const auto* attention = If<Attention>()) groups = {attention->batch, {attention->row, attention->column, attention->key, attention->depth}};
+  Exprs variables;
+  for (const Exprs& group : groups) variables.insert(variables.end(), group.begin(), group.end());
+  return variables;
+}
+
+Exprs Stage::Expressions() const {
   Exprs roots;
   VisitExprs(*this, [&](Expr expr) { roots.push_back(expr); });
-  return LoadsIn(roots);
+  return roots;
+}
+
+Exprs Stage::Loads() const { return LoadsIn(Expressions()); }
+
+std::vector<FieldId> Stage::RawReads() const {
+  if (const auto* concat = If<ConcatStage>()) return concat->parts;
+  if (const auto* flow = If<Flow>(); flow != nullptr && flow->condition >= 0)
+    return {flow->condition};
+  return {};
+}
+
+std::vector<FieldId> Stage::Reads() const {
+  std::vector<FieldId> read = RawReads();
+  for (const Expr load : Loads()) read.push_back(IdOf(load));
+  return read;
 }
 
 void Stage::Absorb(const Stage& other) {
@@ -85,21 +109,41 @@ StageId Pipeline::AddStage(Stage stage) {
   return num_stages() - 1;
 }
 
-std::vector<FieldId> Pipeline::FieldsReadBy(const Stage& stage) const {
-  std::vector<FieldId> read = stage.parts;
-  for (const Expr load : stage.Loads()) read.push_back(IdOf(load));
-  return read;
+std::vector<int> Pipeline::Blocks() const {
+  std::vector<int> blocks;
+  blocks.reserve(stages_.size());
+  int flows = 0;
+  for (const Stage& stage : stages_) {
+    if (stage.Is<Flow>()) ++flows;
+    blocks.push_back(flows);
+  }
+  return blocks;
+}
+
+bool Pipeline::IsRaw(const Field& field) const {
+  const auto copies = [&](StageId id) { return stage(id).Is<ConcatStage>(); };
+  return std::ranges::any_of(field.readers, copies) || std::ranges::any_of(field.writers, copies);
+}
+
+bool Pipeline::Missed(const Stage& stage, std::string reason) {
+  remarks_.push_back({.origins = stage.origins, .reason = std::move(reason)});
+  return false;
+}
+
+std::vector<StageRemark> Pipeline::TakeRemarks(std::string_view pass) {
+  for (StageRemark& remark : remarks_) remark.pass = pass;
+  return std::exchange(remarks_, {});
 }
 
 Stage Pipeline::Take(StageId id) {
   Stage stage = std::exchange(stages_[id], {});
-  for (const FieldId read : FieldsReadBy(stage)) field(read).readers.erase(id);
+  for (const FieldId read : stage.Reads()) field(read).readers.erase(id);
   for (const Store& store : stage.stores) field(store.field).writers.erase(id);
   return stage;
 }
 
 void Pipeline::Put(StageId id, Stage stage) {
-  for (const FieldId read : FieldsReadBy(stage)) field(read).readers.insert(id);
+  for (const FieldId read : stage.Reads()) field(read).readers.insert(id);
   for (const Store& store : stage.stores) field(store.field).writers.insert(id);
   stages_[id] = std::move(stage);
 }
@@ -109,7 +153,7 @@ void Pipeline::InsertStages(std::vector<std::vector<Stage>> extra) {
   stages_.clear();
   for (std::vector<Stage>& stages : extra) {
     for (Stage& stage : stages) {
-      if (stage.kind != Stage::Kind::kRemoved) AddStage(std::move(stage));
+      if (!stage.is_removed()) AddStage(std::move(stage));
     }
   }
 }
@@ -135,16 +179,15 @@ Exprs AxesOf(IntSpan shape) { return Variables("a", shape); }
 
 Stage PlainMap(const Pipeline& pipeline, FieldId field, Expr value) {
   const Exprs axes = AxesOf(pipeline.field(field).shape);
-  return {.kind = Stage::Kind::kMap,
-          .axes = axes,
-          .stores = {{.field = field, .index = axes, .value = value}}};
+  return {.work = MapStage{axes}, .stores = {{.field = field, .index = axes, .value = value}}};
 }
 
 bool IsPlainMap(const Pipeline& pipeline, const Stage& stage) {
-  if (stage.kind != Stage::Kind::kMap || stage.stores.size() != 1) return false;
+  const auto* map = stage.If<MapStage>();
+  if (map == nullptr || stage.stores.size() != 1) return false;
   const Store& store = stage.stores[0];
-  return store.guard == 1 && store.index == stage.axes &&
-         ExtentsOf(stage.axes) == pipeline.field(store.field).shape;
+  return store.guard == 1 && store.index == map->axes &&
+         ExtentsOf(map->axes) == pipeline.field(store.field).shape;
 }
 
 }  // namespace foldc

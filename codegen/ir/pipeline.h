@@ -1,5 +1,5 @@
 // The kernel-shaped form of a graph. Tensors are *fields*; a *stage* computes elements and stores
-// them in fields. Operators become stages (ops/), fusion merges stages (fusion/), and each stage
+// them in fields. Operators become stages (ops/), passes merge them (transform/), and each stage
 // that is left becomes one launch (select/).
 //
 // Every element of a temporary is written once, and no jump comes between that and its readers. A
@@ -12,9 +12,11 @@
 #include <deque>
 #include <set>
 #include <string>
+#include <variant>
 #include <vector>
 
 #include "codegen/ir/expr.h"
+#include "codegen/ir/remark.h"
 #include "compiler/tensor/tensor.h"
 #include "runtime/plan/plan.h"
 
@@ -38,6 +40,7 @@ struct Field {
   bool is_constant() const { return role == Role::kConstant; }
   bool is_temporary() const { return role == Role::kTemporary; }
   bool is_scratch() const { return is_temporary() || role == Role::kPinned; }
+  bool is_used() const { return !readers.empty() || !writers.empty(); }
   // Inputs, outputs and images have their memory to themselves.
   bool has_offset() const { return is_constant() || (is_scratch() && !is_image); }
   int64_t count() const { return Count(shape); }
@@ -47,6 +50,7 @@ struct Field {
   }
   int64_t bytes() const { return count() * element_bytes(); }
 
+  std::string name;  // The model's, if it has one.
   DType dtype = DType::kUndefined;
   Shape shape;
   Role role = Role::kTemporary;
@@ -82,12 +86,27 @@ struct Point {
   Expr inside = 1;  // A ragged tile reaches past the end.
 };
 
+// Stores at every point of `axes`.
+struct MapStage {
+  Exprs axes;
+};
+
 // `result` = `term` combined over a stage's inner axes, in any order.
 struct Reduction {
   Expr result;
   Expr identity;
   Expr (*combine)(Expr, Expr) = nullptr;
   Expr term;  // May use the results of earlier reductions.
+};
+
+// At every point of `axes`, one or two `reductions` over `inner`; then the stores.
+struct ReduceStage {
+  Exprs axes;
+  Exprs inner;
+  std::vector<Reduction> reductions;
+  Expr needed_terms;  // If not null, the terms from here on along the one inner axis do not count.
+  bool stores_along_inner = false;  // As Softmax does, where ReduceSum stores once.
+  bool is_softmax = false;          // Of reductions[0].term.
 };
 
 // `result` = the sum over `depth` of a(batch, rows, depth) * b(batch, depth, column).
@@ -117,51 +136,63 @@ struct Attention {
   Expr result;
 };
 
+// Puts the bytes of `parts` side by side along `axis` of its one store, which has no value.
+struct ConcatStage {
+  std::vector<FieldId> parts;
+  int axis = 0;
+  Exprs conversions;  // None, or for each part null or what becomes of its ConvertedByte().
+};
+
 // A jump, or the place where one lands.
 struct Flow {
   enum class Kind : uint8_t {
     kLabel,
     kJump,
-    kJumpIfFalse,  // By the stage's one part, a bool.
+    kJumpIfFalse,  // By `condition`, a bool.
     kRepeat,       // Jumps back until the stages from the label on have run `trips` times.
   };
 
   Kind kind = Kind::kLabel;
   int label = 0;
   uint32_t trips = 0;
+  FieldId condition = -1;
 };
 
 struct Stage {
-  enum class Kind : uint8_t {
-    kRemoved,
-    kMap,          // Stores at every point of `axes`.
-    kReduce,       // At every point of `axes`, one or two `reductions` over `inner`; then stores.
-    kContraction,  // Stores at every batch, row and column.
-    kAttention,    // Likewise.
-    kConcat,       // Puts `parts` side by side along `concat_axis` of its one store.
-    kFlow,         // Launches nothing.
-  };
+  template <typename Work>
+  bool Is() const {
+    return std::holds_alternative<Work>(work);
+  }
+  template <typename Work>
+  const Work& As() const {
+    return std::get<Work>(work);
+  }
+  template <typename Work>
+  Work& As() {
+    return std::get<Work>(work);
+  }
+  // Null unless it is that.
+  template <typename Work>
+  const Work* If() const {
+    return std::get_if<Work>(&work);
+  }
+  bool is_removed() const { return Is<std::monostate>(); }
 
   // Visits the expressions that may hold loads.
   void ForEachExpr(absl::FunctionRef<void(Expr&)> visit);
+  Exprs Expressions() const;
+  // All that it ranges over.
+  Exprs Variables() const;
   // Its distinct loads.
   Exprs Loads() const;
+  // The fields that it reads as they lie in memory, and not through loads.
+  std::vector<FieldId> RawReads() const;
+  std::vector<FieldId> Reads() const;
   // Takes on the nodes that `other` stands for.
   void Absorb(const Stage& other);
 
-  Kind kind = Kind::kRemoved;
-  Exprs axes;
-  Exprs inner;
-  std::vector<Reduction> reductions;
-  Expr needed_terms;  // If not null, the terms from here on along the one inner axis do not count.
-  bool stores_along_inner = false;  // As Softmax does, where ReduceSum stores once.
-  bool is_softmax = false;          // Of reductions[0].term.
-  Contraction contraction;
-  Attention attention;
-  std::vector<FieldId> parts;
-  int concat_axis = 0;
-  Exprs conversions;  // None, or for each part null or what becomes of its ConvertedByte().
-  Flow flow;
+  std::variant<std::monostate, MapStage, ReduceStage, Contraction, Attention, ConcatStage, Flow>
+      work;
   std::vector<Store> stores;
 
   std::set<int32_t> origins;
@@ -185,16 +216,26 @@ class Pipeline {
   void InsertStages(std::vector<std::vector<Stage>> extra);
 
   int NewLabel() { return labels_++; }
+  // For each stage, how many jumps and labels there are up to it.
+  std::vector<int> Blocks() const;
+
+  // Whether a kernel takes or fills the field as plain row-major bytes, so that nothing can fuse
+  // through it or hold it in another form.
+  bool IsRaw(const Field& field) const;
+
+  // Always false, so that a pass can return it.
+  bool Missed(const Stage& stage, std::string reason);
+  // Those since the last call, which `pass` made.
+  std::vector<StageRemark> TakeRemarks(std::string_view pass);
 
   Expr Load(FieldId id, Exprs index) const;
   const Field& FieldOf(Expr load) const { return field(static_cast<FieldId>(load->number)); }
 
  private:
-  std::vector<FieldId> FieldsReadBy(const Stage& stage) const;
-
   std::deque<Field> fields_;
   std::deque<Stage> stages_;
   int labels_ = 0;
+  std::vector<StageRemark> remarks_;
 };
 
 inline FieldId IdOf(Expr load) { return static_cast<FieldId>(load->number); }

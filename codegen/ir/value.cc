@@ -1,6 +1,7 @@
 #include "codegen/ir/value.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <limits>
 
@@ -14,13 +15,33 @@ namespace {
 
 std::string FloatText(DType type, double value) {
   const bool single = type == DType::kFloat32;
-  if (single) value = static_cast<float>(value);
+
   if (std::isnan(value)) return "NAN";
   if (std::isinf(value)) return value > 0 ? "INFINITY" : "(-INFINITY)";
   std::string text = absl::StrFormat("%.*g", single ? 9 : 17, value);
   if (text.find_first_of(".e") == std::string::npos) text += ".0";
   if (single) text += 'f';
   return std::signbit(value) ? absl::StrCat("(", text, ")") : text;
+}
+
+Expr Operation(Op op, DType type, Exprs operands) {
+  return ExprArena::Intern({.kind = ExprKind::kOp,
+                            .op = op,
+                            .type = ComputeType(type),
+                            .operands = std::move(operands)});
+}
+
+// Beyond the type's range it does what x86 does, as the evaluator and ONNX Runtime there do.
+Expr Truncated(Expr real, DType type) {
+  const bool is_long = BitsOf(type) == 64 || type == DType::kUint32;
+  const auto whole = [&](Expr x) {
+    return Convert(Retyped(Op::kTruncate, x, is_long ? DType::kInt64 : DType::kInt32), type);
+  };
+  if (type != DType::kUint64) return whole(real);
+  const Expr half = LiteralLike(real, 0x1p63);
+  return Select(LessOrEqual(half, real),
+                Apply(Op::kBitOr, {whole(Subtract(real, half)), IntegerLiteral(type, INT64_MIN)}),
+                whole(real));
 }
 
 }  // namespace
@@ -68,16 +89,24 @@ Expr Literal(DType type, double value) {
   if (!IsFloat(type) || !IsComputable(type)) {
     return IntegerLiteral(type, static_cast<int64_t>(value));
   }
-  return Call(type, FloatText(type, value), {});
+  if (type == DType::kFloat32) value = static_cast<float>(value);
+  return ExprArena::Intern(
+      {.kind = ExprKind::kLiteral, .type = type, .number = std::bit_cast<int64_t>(value)});
 }
 
 Expr IntegerLiteral(DType type, int64_t value) {
   if (type == kIndexType) return value;
   if (IsFloat(type) && IsComputable(type)) return Literal(type, static_cast<double>(value));
-  const std::string digits = value == std::numeric_limits<int64_t>::min()
-                                 ? "LONG_MIN"
-                                 : absl::StrCat(value, BitsOf(type) > 32 ? "L" : "");
-  return Call(type, absl::StrCat("((", ClType(type), ")", digits, ")"), {});
+  return ExprArena::Intern({.kind = ExprKind::kLiteral, .type = type, .number = value});
+}
+
+std::string LiteralText(Expr literal) {
+  const DType type = literal->type;
+  const int64_t value = literal->number;
+  if (IsFloat(type) && IsComputable(type)) return FloatText(type, std::bit_cast<double>(value));
+  const std::string digits =
+      value == INT64_MIN ? "LONG_MIN" : absl::StrCat(value, BitsOf(type) > 32 ? "L" : "");
+  return absl::StrCat("((", ClType(type), ")", digits, ")");
 }
 
 Expr Lowest(DType type) {
@@ -97,16 +126,38 @@ Expr Placeholder(std::string_view name, DType type) {
       {.kind = ExprKind::kVariable, .type = ComputeType(type), .text = std::string(name)});
 }
 
-Expr Call(DType type, std::string pattern, Exprs operands) {
-  return ExprArena::Intern({.kind = ExprKind::kCall,
+Expr Apply(Op op, Exprs operands) {
+  if (!KeepsType(op) && !Compares(op)) return Operation(op, DType::kBool, std::move(operands));
+  const auto value =
+      std::ranges::find_if(operands, [](Expr operand) { return !operand->is_index(); });
+  const DType type = value == operands.end() ? DType::kInt32 : (*value)->type;
+  for (Expr& operand : operands) operand = Convert(operand, type);
+  return Operation(op, Compares(op) ? DType::kBool : type, std::move(operands));
+}
+
+Expr Retyped(Op op, Expr value, DType type) { return Operation(op, type, {value}); }
+
+Expr Formula(DType type, std::string pattern, Exprs operands, int instructions) {
+  return ExprArena::Intern({.kind = ExprKind::kFormula,
                             .type = ComputeType(type),
+                            .number = instructions,
                             .text = std::move(pattern),
                             .operands = std::move(operands)});
 }
 
+int InstructionsOf(Expr expr) {
+  if (expr->kind == ExprKind::kFormula) return static_cast<int>(expr->number);
+  return expr->kind == ExprKind::kOp ? InfoOf(expr->op).instructions : 0;
+}
+
 Expr Select(Expr condition, Expr if_true, Expr if_false) {
+  
+  if (if_true->is_index() != if_false->is_index()) {
+    return if_true->is_index() ? Select(condition, Convert(if_true, if_false->type), if_false)
+                               : Select(condition, if_true, Convert(if_false, if_true->type));
+  }
   if (condition->is_constant()) return condition == 0 ? if_false : if_true;
-  if (if_true == if_false) return if_true;
+if (if_true == if_false) return if_true;
   if (if_true->kind == ExprKind::kRead && condition->is_index() &&
       if_false == Zero(if_true->type)) {
     ExprNode read = *if_true.operator->();
@@ -124,43 +175,25 @@ Expr Convert(Expr value, DType type, CastOptions options) {
   if (type == value->type) return value;
   if (IsCoded(value->type)) return Convert(Decode(value), type, options);
   if (IsCoded(type)) return Encode(value, type, options);
-  if (type == DType::kBool) return Call(type, "$0 != 0", {value});
-  if (type == DType::kFloat16) return Call(type, "round_to_half((float)$0)", {value});
-  if (type == DType::kBFloat16) return Call(type, "from_bfloat(to_bfloat((float)$0))", {value});
-  // Through long, so that a float beyond a narrow type wraps as it does on the CPU.
-  const bool narrows =
-      IsFloat(value->type) && IsInteger(type) && BitsOf(type) < 64 && type != DType::kInt32;
-  return Call(type, absl::StrCat("(", ClType(type), narrows ? ")(long)$0" : ")$0"), {value});
+  if (value->is_constant() && ComputeType(type) == type && type != DType::kBool)
+    return IntegerLiteral(type, value->number);
+  if (type == DType::kBool) {
+    return value->is_constant() ? IntegerLiteral(type, value == 0 ? 0 : 1)
+                                : Apply(Op::kNotEqual, {value, 0});
+  }
+  if (type == DType::kFloat16) return Retyped(Op::kRoundToHalf, value, type);
+  if (type == DType::kBFloat16) return Retyped(Op::kRoundToBfloat, value, type);
+  if (IsFloat(value->type) && IsInteger(type)) return Truncated(value, type);
+  return Retyped(Op::kConvert, value, type);
 }
 
 Expr ToIndex(Expr value, int64_t min, int64_t max) {
   if (min >= max) return min;
-  return ExprArena::Intern({.kind = ExprKind::kCall,
-                            .text = absl::StrCat("(int)clamp((long)$0, ", min, "L, ", max, "L)"),
-                            .operands = {value},
+  return ExprArena::Intern({.kind = ExprKind::kOp,
+                            .op = Op::kToIndex,
+                            .operands = {value, min, max},
                             .min = min,
                             .max = max});
-}
-
-Expr Add(Expr a, Expr b) { return Call(a->type, "$0 + $1", {a, b}); }
-Expr Subtract(Expr a, Expr b) { return Call(a->type, "$0 - $1", {a, b}); }
-Expr Multiply(Expr a, Expr b) { return Call(a->type, "$0 * $1", {a, b}); }
-
-Expr Divide(Expr a, Expr b) {
-  if (IsFloat(a->type)) return Call(a->type, "$0 / $1", {a, b});
-  // The least integer divided by -1 traps on some processors.
-  if (IsSignedInteger(a->type)) {
-    return Call(a->type, "$1 == 0 ? 0 : $1 == -1 ? -$0 : $0 / $1", {a, b});
-  }
-  return Call(a->type, "$1 == 0 ? 0 : $0 / $1", {a, b});
-}
-
-Expr Max(Expr a, Expr b) {
-  return Call(a->type, a->type == DType::kFloat32 ? "max_float($0, $1)" : "MAX_OF($0, $1)", {a, b});
-}
-
-Expr Min(Expr a, Expr b) {
-  return Call(a->type, a->type == DType::kFloat32 ? "min_float($0, $1)" : "MIN_OF($0, $1)", {a, b});
 }
 
 }  // namespace foldc

@@ -23,11 +23,14 @@
 #define LIST_16(x) LIST_8(x), LIST_8((x) + 8)
 
 // These pass NaN on, as ONNX's operators do and OpenCL's built-ins do not.
-#define MAX_OF(a, b) ((a) > (b) || (a) != (a) ? (a) : (b))
-#define MIN_OF(a, b) ((a) < (b) || (a) != (a) ? (a) : (b))
-#define UNIT_CLAMP(x) ((x) < 0 ? 0 : (x) > 1 ? 1 : (x))
+#define NAN_MAX(a, b) ((a) > (b) || (a) != (a) ? (a) : (b))
+#define NAN_MIN(a, b) ((a) < (b) || (a) != (a) ? (a) : (b))
+#define MAX_OF(a, b) (sizeof(a) == 4 ? max_float(a, b) : NAN_MAX(a, b))
+#define MIN_OF(a, b) (sizeof(a) == 4 ? min_float(a, b) : NAN_MIN(a, b))
+#define IS_MINUS_ONE(x) ((x) < 0 && (x) == -1)
+#define TRUNCATE(type, x) \
+  (fabs(x) < (sizeof(type) == 4 ? 0x1p31f : 0x1p63f) ? (type)(x) : (type)1 << (8 * sizeof(type) - 1))
 #define SATURATE_HALF(x) ((x) < -65504.0f ? -65504.0f : (x) > 65504.0f ? 65504.0f : (x))
-#define SOFTPLUS(x) (((x) > 0 ? (x) : 0) + log1p(exp(-fabs(x))))
 
 INLINE long integer_power(long base, long exponent) {
   if (exponent < 0) return base == 1 ? 1 : base == -1 ? 1 - 2 * (exponent & 1) : 0;
@@ -81,8 +84,8 @@ INLINE float round_to_tf32(float x) {
   return as_float(bits);
 }
 #else
-INLINE float max_float(float a, float b) { return MAX_OF(a, b); }
-INLINE float min_float(float a, float b) { return MIN_OF(a, b); }
+INLINE float max_float(float a, float b) { return NAN_MAX(a, b); }
+INLINE float min_float(float a, float b) { return NAN_MIN(a, b); }
 INLINE float low_half(uint pair) {
   const ushort bits = pair;
   return vload_half(0, (const half*)&bits);

@@ -61,6 +61,10 @@ Expr StageBuilder::Load(FieldId id, Exprs index) const {
   return Select(InBounds(index, source.shape), literal, Zero(source.dtype));
 }
 
+Expr StageBuilder::InMemory(int64_t value) {
+  return pipeline_.Load(Constant(Tensor::Vector({value})), {0});
+}
+
 Expr StageBuilder::Broadcast(int index, ExprSpan at) const {
   const Shape& sizes = shape(index);
   Exprs own(sizes.size(), 0);
@@ -91,9 +95,7 @@ void StageBuilder::Map(FieldId target, ElementAt element) {
 }
 
 Expr WrappedIndex(Expr value, int64_t size) {
-  const Expr wrapped =
-      Call(value->type, "$0 < 0 ? $0 + $1 : $0", {value, IntegerLiteral(value->type, size)});
-  return ToIndex(wrapped, 0, size - 1);
+  return ToIndex(Select(Less(value, 0), Add(value, size), value), 0, size - 1);
 }
 
 bool IsUnrolled(IntSpan window) { return Count(window) <= kMaxUnrolledTaps; }
@@ -114,18 +116,19 @@ void StageBuilder::Reduce(FieldId target, IntSpan window, const Monoid& monoid,
   }
   const Exprs inner = Variables("r", window);
   const Expr result = Placeholder("first", monoid.identity->type);
-  Add({.kind = Stage::Kind::kReduce,
-       .axes = axes,
-       .inner = inner,
-       .reductions = {{.result = result,
-                       .identity = monoid.identity,
-                       .combine = monoid.combine,
-                       .term = term(axes, inner)}},
+  const Reduction reduction{.result = result,
+                            .identity = monoid.identity,
+                            .combine = monoid.combine,
+                            .term = term(axes, inner)};
+  Add({.work = ReduceStage{.axes = axes, .inner = inner, .reductions = {reduction}},
        .stores = {{.field = target, .index = axes, .value = finish(axes, result)}}});
 }
 
 void StageBuilder::Add(Stage stage) {
-  stage.origins.insert(node_.origins.begin(), node_.origins.end());
+  for (Store& store : stage.stores) {
+if (!store.value.is_null()) store.value = Convert(store.value, ComputeType(field(store.field).dtype));
+}
+stage.origins.insert(node_.origins.begin(), node_.origins.end());
   stage.operators.push_back(node_.op().type);
   pipeline_.AddStage(std::move(stage));
 }

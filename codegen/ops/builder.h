@@ -61,6 +61,8 @@ class StageBuilder {
   // Zero outside the field's shape.
   Expr Load(FieldId id, Exprs index) const;
   Expr In(int index, Exprs at) const { return Load(input(index), std::move(at)); }
+  // An int64 that kernels read, so that those which differ only in it are one.
+  Expr InMemory(int64_t value);
   // An input at `at`, an index of a result that it broadcasts to.
   Expr Broadcast(int index, ExprSpan at) const;
   // table[at] as an index: by arithmetic if the table is regular, else from a constant.

@@ -24,17 +24,14 @@ absl::Status AddProduct(StageBuilder& builder, Contraction product, bool is_empt
   Store store{.field = builder.output(), .index = std::move(index), .value = value};
   if (is_empty) {
     store.value = Substitution({product.result}, {Zero(value->type)})(value);
-    builder.Add({.kind = Stage::Kind::kMap,
-                 .axes = Joined(Joined(product.batch, product.rows), {product.column}),
+    builder.Add({.work = MapStage{Joined(Joined(product.batch, product.rows), {product.column})},
                  .stores = {std::move(store)}});
     return absl::OkStatus();
   }
   for (Exprs* variables : {&product.batch, &product.rows, &product.depth}) {
     *variables = WithoutConstants(*variables);
   }
-  builder.Add({.kind = Stage::Kind::kContraction,
-               .contraction = std::move(product),
-               .stores = {std::move(store)}});
+  builder.Add({.work = std::move(product), .stores = {std::move(store)}});
   return absl::OkStatus();
 }
 
@@ -66,7 +63,9 @@ absl::Status Gemm(StageBuilder& builder) {
   const Expr column = Variable("n", view.n);
   const Expr depth = Variable("k", view.k);
   const auto scaled = [](Expr x, float factor) {
-    return factor == 1 ? x : Multiply(x, Literal(DType::kFloat32, factor));
+    if (factor == 1) return x;
+    const Expr real = IsFloat(x->type) ? x : Convert(x, DType::kFloat32);
+    return Convert(Multiply(real, LiteralLike(real, factor)), x->type);
   };
   Expr value = scaled(ProductResult(builder), view.alpha);
   if (builder.has(2) && view.beta != 0) {

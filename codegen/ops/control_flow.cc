@@ -60,13 +60,14 @@ class Moves {
 
   // The largest comes first.
   void AddStage(absl::Span<const Move> moves) {
-    Stage stage{.kind = Stage::Kind::kMap, .axes = AxesOf({Count(moves[0].shape)})};
+    const Exprs axes = AxesOf({Count(moves[0].shape)});
+    Stage stage{.work = MapStage{axes}};
     for (const auto& [shape, store] : moves) {
-      Substitution flat(AxesOf(shape), Unflatten(stage.axes[0], shape));
+      Substitution flat(AxesOf(shape), Unflatten(axes[0], shape));
       stage.stores.push_back({.field = store.field,
                               .index = flat(store.index),
                               .value = flat(store.value),
-                              .guard = Below(stage.axes[0], Count(shape))});
+                              .guard = Below(axes[0], Count(shape))});
     }
     builder_->Add(std::move(stage));
   }
@@ -75,9 +76,7 @@ class Moves {
   std::vector<Move> moves_;
 };
 
-void AddFlow(StageBuilder& builder, Flow flow, std::vector<FieldId> condition = {}) {
-  builder.Add({.kind = Stage::Kind::kFlow, .parts = std::move(condition), .flow = flow});
-}
+void AddFlow(StageBuilder& builder, Flow flow) { builder.Add({.work = flow}); }
 
 absl::Status AddIf(StageBuilder& builder, AddBody add_body) {
   const auto add_branch = [&](std::string_view name) -> absl::Status {
@@ -92,7 +91,8 @@ absl::Status AddIf(StageBuilder& builder, AddBody add_body) {
   };
   const int otherwise = builder.NewLabel();
   const int end = builder.NewLabel();
-  AddFlow(builder, {.kind = Flow::Kind::kJumpIfFalse, .label = otherwise}, {builder.input(0)});
+  AddFlow(builder,
+          {.kind = Flow::Kind::kJumpIfFalse, .label = otherwise, .condition = builder.input(0)});
   FOLDC_RETURN_IF_ERROR(add_branch("then_branch"));
   AddFlow(builder, {.kind = Flow::Kind::kJump, .label = end});
   AddFlow(builder, {.label = otherwise});
@@ -151,7 +151,8 @@ class LoopBuilder {
     const int top = builder_.NewLabel();
     const int end = builder_.NewLabel();
     AddFlow(builder_, {.label = top});
-    if (goes_on_) AddFlow(builder_, {.kind = Flow::Kind::kJumpIfFalse, .label = end}, {*goes_on_});
+    if (goes_on_)
+      AddFlow(builder_, {.kind = Flow::Kind::kJumpIfFalse, .label = end, .condition = *goes_on_});
     FOLDC_ASSIGN_OR_RETURN(const std::vector<FieldId> results, add_body(*loop_.body, Arguments()));
     FOLDC_RETURN_IF_ERROR(Advance(results));
     AddFlow(builder_, {.kind = goes_on_ ? Flow::Kind::kJump : Flow::Kind::kRepeat,
@@ -170,7 +171,7 @@ class LoopBuilder {
 
   Expr GoesOn(Expr condition, Expr trips_done) const {
     if (!builder_.has(0)) return condition;
-    return Call(DType::kBool, "$0 && $1 < $2", {condition, trips_done, ValueOf(builder_.input(0))});
+    return And(condition, Less(trips_done, ValueOf(builder_.input(0))));
   }
 
   // This iteration's place on a scanned or stacked axis.
@@ -322,14 +323,8 @@ absl::Status AddControlFlow(StageBuilder& builder, AddBody add_body) {
 }
 
 void PinAcrossJumps(Pipeline& pipeline) {
-  // For each stage, how many jumps and labels there are up to it.
-  std::vector<int> blocks(pipeline.num_stages());
-  int flows = 0;
-  for (StageId id = 0; id < pipeline.num_stages(); ++id) {
-    if (pipeline.stage(id).kind == Stage::Kind::kFlow) ++flows;
-    blocks[id] = flows;
-  }
-  for (FieldId id = 0; id < pipeline.num_fields(); ++id) {
+  const std::vector<int> blocks = pipeline.Blocks();
+for (FieldId id = 0; id < pipeline.num_fields(); ++id) {
     Field& field = pipeline.field(id);
     if (!field.is_temporary() || field.writers.empty() || field.readers.empty()) continue;
     const StageId last = std::max(*field.writers.rbegin(), *field.readers.rbegin());

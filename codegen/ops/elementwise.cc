@@ -8,70 +8,93 @@
 namespace foldc {
 namespace {
 
-// OpenCL C for an operator: $0 and $1 are its inputs; an activation's attributes follow its input.
-struct Formula {
+// The operators that are one operation.
+constexpr auto kOperations = std::to_array<std::pair<std::string_view, Op>>({
+    {"Abs", Op::kAbs},
+    {"Acos", Op::kAcos},
+    {"Acosh", Op::kAcosh},
+    {"Add", Op::kAdd},
+    {"And", Op::kAnd},
+    {"Asin", Op::kAsin},
+    {"Asinh", Op::kAsinh},
+    {"Atan", Op::kAtan},
+    {"Atanh", Op::kAtanh},
+    {"BitwiseAnd", Op::kBitAnd},
+    {"BitwiseNot", Op::kBitNot},
+    {"BitwiseOr", Op::kBitOr},
+    {"BitwiseXor", Op::kBitXor},
+    {"Ceil", Op::kCeil},
+    {"Cos", Op::kCos},
+    {"Cosh", Op::kCosh},
+    {"Div", Op::kDivide},
+    {"Equal", Op::kEqual},
+    {"Exp", Op::kExp},
+    {"Floor", Op::kFloor},
+    {"Less", Op::kLess},
+    {"LessOrEqual", Op::kLessOrEqual},
+    {"Log", Op::kLog},
+    {"Mul", Op::kMultiply},
+    {"Neg", Op::kNegate},
+    {"Not", Op::kNot},
+    {"Or", Op::kOr},
+    {"Round", Op::kRound},
+    {"Sin", Op::kSin},
+    {"Sinh", Op::kSinh},
+    {"Sqrt", Op::kSqrt},
+    {"Sub", Op::kSubtract},
+    {"Tan", Op::kTan},
+    {"Tanh", Op::kTanh},
+    {"Xor", Op::kNotEqual},
+});
+
+Expr Exp(Expr x) { return Apply(Op::kExp, {x}); }
+Expr Expm1(Expr x) { return Apply(Op::kExpm1, {x}); }
+Expr Negated(Expr x) { return Apply(Op::kNegate, {x}); }
+Expr Relu(Expr x) { return Select(Less(x, 0), 0, x); }
+Expr Leaky(Expr x, Expr slope) { return Select(Less(x, 0), Multiply(slope, x), x); }
+Expr Softplus(Expr x) {
+  return Add(Relu(x), Apply(Op::kLog1p, {Exp(Negated(Apply(Op::kAbs, {x})))}));
+}
+// x times the sigmoid of -minus_u.
+Expr Gated(Expr x, Expr minus_u) { return Divide(x, Add(1, Exp(minus_u))); }
+Expr HardSigmoid(Expr x, Expr alpha, Expr beta) {
+  const Expr y = MultiplyAdd(alpha, x, beta);
+  return Select(Less(y, 0), 0, Select(Less(1, y), 1, y));
+}
+
+// The others. `a` and `b` are a second input, or else an activation's attributes.
+struct Composite {
   std::string_view op;
-  std::string_view floats;
-  std::string_view integers;  // Empty if the same.
+  Expr (*of)(Expr x, Expr a, Expr b);
+  bool is_real = false;  // An integer goes through float.
 };
 
-constexpr auto kFormulas = std::to_array<Formula>({
-    {"Abs", "fabs($0)", "abs($0)"},
-    {"Acos", "acos($0)"},
-    {"Acosh", "acosh($0)"},
-    {"Add", "$0 + $1"},
-    {"Affine", "$1 * $0 + $2"},
-    {"And", "$0 && $1"},
-    {"Asin", "asin($0)"},
-    {"Asinh", "asinh($0)"},
-    {"Atan", "atan($0)"},
-    {"Atanh", "atanh($0)"},
-    {"BitwiseAnd", "$0 & $1"},
-    {"BitwiseNot", "~$0"},
-    {"BitwiseOr", "$0 | $1"},
-    {"BitwiseXor", "$0 ^ $1"},
-    {"Ceil", "ceil($0)"},
-    {"Celu", "$0 > 0 ? $0 : $1 * expm1($0 / $1)"},
-    {"Cos", "cos($0)"},
-    {"Cosh", "cosh($0)"},
-    {"Elu", "$0 < 0 ? $1 * expm1($0) : $0"},
-    {"Equal", "$0 == $1"},
-    {"Erf", "erf($0)", "erf((float)$0)"},
-    {"Exp", "exp($0)"},
-    {"Floor", "floor($0)"},
-    {"Greater", "$0 > $1"},
-    {"GreaterOrEqual", "$0 >= $1"},
-    {"HardSigmoid", "UNIT_CLAMP($1 * $0 + $2)"},
-    {"HardSwish", "$0 * UNIT_CLAMP($1 * $0 + $2)"},
-    {"LeakyRelu", "$0 < 0 ? $1 * $0 : $0"},
-    {"Less", "$0 < $1"},
-    {"LessOrEqual", "$0 <= $1"},
-    {"Log", "log($0)"},
-    {"Mish", "$0 * tanh(SOFTPLUS($0))"},
-    {"Mul", "$0 * $1"},
-    {"Neg", "-$0"},
-    {"Not", "!$0"},
-    {"Or", "$0 || $1"},
-    {"PRelu", "$0 < 0 ? $1 * $0 : $0"},
-    {"Reciprocal", "1 / $0"},
-    {"Relu", "$0 < 0 ? 0 : $0"},
-    {"Round", "rint($0)"},
-    {"Selu", "$2 * ($0 > 0 ? $0 : $1 * expm1($0))"},
-    {"Shrink", "$0 < -$1 ? $0 + $2 : $0 > $1 ? $0 - $2 : 0"},
-    {"Sigmoid", "1 / (1 + exp(-$0))"},
-    {"Sign", "$0 > 0 ? 1 : $0 < 0 ? -1 : $0"},
-    {"Sin", "sin($0)"},
-    {"Sinh", "sinh($0)"},
-    {"Softplus", "SOFTPLUS($0)"},
-    {"Softsign", "$0 / (1 + fabs($0))"},
-    {"Sqrt", "sqrt($0)"},
-    {"Sub", "$0 - $1"},
-    {"Swish", "$0 / (1 + exp(-$1 * $0))"},
-    {"Tan", "tan($0)"},
-    {"Tanh", "tanh($0)"},
-    {"ThresholdedRelu", "$0 > $1 ? $0 : 0"},
-    {"Xor", "$0 != $1"},
+// clang-format off
+constexpr auto kComposites = std::to_array<Composite>({
+    {"Affine", [](Expr x, Expr a, Expr b) { return MultiplyAdd(a, x, b); }},
+    {"Celu", [](Expr x, Expr a, Expr) { return Select(Less(0, x), x, Multiply(a, Expm1(Divide(x, a)))); }},
+    {"Elu", [](Expr x, Expr a, Expr) { return Select(Less(x, 0), Multiply(a, Expm1(x)), x); }},
+    {"Erf", [](Expr x, Expr, Expr) { return Apply(Op::kErf, {x}); }, true},
+    {"Greater", [](Expr x, Expr a, Expr) { return Less(a, x); }},
+    {"GreaterOrEqual", [](Expr x, Expr a, Expr) { return LessOrEqual(a, x); }},
+    {"HardSigmoid", HardSigmoid},
+    {"HardSwish", [](Expr x, Expr a, Expr b) { return Multiply(x, HardSigmoid(x, a, b)); }},
+    {"LeakyRelu", [](Expr x, Expr a, Expr) { return Leaky(x, a); }},
+    {"Mish", [](Expr x, Expr, Expr) { return Multiply(x, Apply(Op::kTanh, {Softplus(x)})); }},
+    {"PRelu", [](Expr x, Expr a, Expr) { return Leaky(x, a); }},
+    {"Reciprocal", [](Expr x, Expr, Expr) { return Divide(1, x); }},
+    {"Relu", [](Expr x, Expr, Expr) { return Relu(x); }},
+    {"Selu", [](Expr x, Expr a, Expr b) { return Multiply(b, Select(Less(0, x), x, Multiply(a, Expm1(x)))); }},
+    {"Shrink", [](Expr x, Expr a, Expr b) {
+       return Select(Less(x, Negated(a)), Add(x, b), Select(Less(a, x), Subtract(x, b), 0)); }, true},
+    {"Sigmoid", [](Expr x, Expr, Expr) { return Gated(1, Negated(x)); }},
+    {"Sign", [](Expr x, Expr, Expr) { return Select(Less(0, x), 1, Select(Less(x, 0), -1, x)); }},
+    {"Softplus", [](Expr x, Expr, Expr) { return Softplus(x); }},
+    {"Softsign", [](Expr x, Expr, Expr) { return Divide(x, Add(1, Apply(Op::kAbs, {x}))); }},
+    {"Swish", [](Expr x, Expr a, Expr) { return Gated(x, Multiply(Negated(a), x)); }},
+    {"ThresholdedRelu", [](Expr x, Expr a, Expr) { return Select(Less(a, x), x, 0); }},
 });
+// clang-format on
 
 // Maps the inputs, broadcast to the output's shape, through `combine`.
 absl::Status Pointwise(StageBuilder& builder, absl::FunctionRef<Expr(Exprs)> combine) {
@@ -85,35 +108,33 @@ absl::Status Pointwise(StageBuilder& builder, absl::FunctionRef<Expr(Exprs)> com
   return absl::OkStatus();
 }
 
-absl::Status ByFormula(StageBuilder& builder) {
-  const Formula& formula = *std::ranges::find(kFormulas, builder.node().op().type, &Formula::op);
-  const DType type = builder.dtype(0);
-  const std::string pattern(IsFloat(type) || formula.integers.empty() ? formula.floats
-                                                                      : formula.integers);
-  return Pointwise(builder, [&](Exprs inputs) {
-    if (inputs.size() == 1 && pattern.find("$1") != std::string::npos) {
-      const Activation activation = ReadActivation(builder.operands());
-      for (const float attribute : {activation.alpha, activation.beta}) {
-        inputs.push_back(Literal(IsFloat(type) ? type : DType::kFloat32, attribute));
-      }
-    }
-    return Call(builder.output_dtype(), pattern, std::move(inputs));
+absl::Status ByOperation(StageBuilder& builder) {
+  const auto is_own = [&](const auto& row) { return builder.node().Is(row.first); };
+  const Op op = std::ranges::find_if(kOperations, is_own)->second;
+  return Pointwise(builder, [&](Exprs in) { return Apply(op, std::move(in)); });
+}
+
+absl::Status ByComposite(StageBuilder& builder) {
+  const Composite& composite =
+      *std::ranges::find(kComposites, builder.node().op().type, &Composite::op);
+  const Activation activation = ReadActivation(builder.operands());
+  return Pointwise(builder, [&](const Exprs& in) {
+    const Expr x =
+        composite.is_real && !IsFloat(in[0]->type) ? Convert(in[0], DType::kFloat32) : in[0];
+    const Expr a = in.size() > 1 ? in[1] : LiteralLike(x, activation.alpha);
+    return Convert(composite.of(x, a, LiteralLike(x, activation.beta)),
+                   ComputeType(builder.output_dtype()));
   });
 }
 
-absl::Status Div(StageBuilder& builder) {
-  return Pointwise(builder, [](const Exprs& in) { return Divide(in[0], in[1]); });
-}
-
 absl::Status Mod(StageBuilder& builder) {
-  const DType type = builder.dtype(0);
-  std::string pattern = "$1 == 0 ? 0 : $0 % $1";
-  if (IsFloat(type)) pattern = "fmod($0, $1)";
-  if (IsSignedInteger(type)) pattern = "$1 == 0 || $1 == -1 ? 0 : $0 % $1";
   return Pointwise(builder, [&](const Exprs& in) {
-    const Expr remainder = Call(type, pattern, in);
-    if (builder.attributes().Int("fmod", 0) != 0 || IsUnsignedInteger(type)) return remainder;
-    return Call(type, "$0 != 0 && ($0 < 0) != ($1 < 0) ? $0 + $1 : $0", {remainder, in[1]});
+    const Expr remainder = Apply(Op::kRemainder, in);
+    if (builder.attributes().Int("fmod", 0) != 0 || IsUnsignedInteger(remainder->type))
+      return remainder;
+    const Expr signs_differ = Apply(Op::kNotEqual, {Less(remainder, 0), Less(in[1], 0)});
+    return Select(And(Convert(remainder, DType::kBool), signs_differ), Add(remainder, in[1]),
+                  remainder);
   });
 }
 
@@ -123,9 +144,9 @@ absl::Status Pow(StageBuilder& builder) {
   return Pointwise(builder, [&](const Exprs& in) {
     if (exponent.ok() && *exponent == 2) return Multiply(in[0], in[0]);
     if (exponent.ok() && *exponent == 3) return Multiply(Multiply(in[0], in[0]), in[0]);
-    if (IsInteger(type) && IsInteger(in[1]->type)) return Call(type, "integer_power($0, $1)", in);
-    const DType real = IsFloat(type) ? type : DType::kFloat64;
-    return Convert(Call(real, "pow($0, $1)", {Convert(in[0], real), Convert(in[1], real)}), type);
+    const DType whole_or_real = IsInteger(in[1]->type) ? DType::kInt64 : DType::kFloat64;
+    return Convert(Apply(Op::kPower, {Convert(in[0], IsFloat(type) ? type : whole_or_real), in[1]}),
+                   type);
   });
 }
 
@@ -160,7 +181,10 @@ absl::Status Clip(StageBuilder& builder) {
       in[1] = Literal(in[0]->type, attributes->low);
       in[2] = Literal(in[0]->type, attributes->high);
     }
-    const Expr raised = in[1].is_null() ? in[0] : Max(in[0], in[1]);
+    const DType type = builder.dtype(0);
+if (IsFloat(type) && in[1].is_null()) in[1] = Literal(type, LowestOf(type));
+if (IsFloat(type) && in[2].is_null()) in[2] = Literal(type, HighestOf(type));
+const Expr raised = in[1].is_null() ? in[0] : Max(in[0], in[1]);
     return in[2].is_null() ? raised : Min(raised, in[2]);
   });
 }
@@ -168,33 +192,32 @@ absl::Status Clip(StageBuilder& builder) {
 absl::Status Gelu(StageBuilder& builder) {
   const bool by_tanh = ReadActivation(builder.operands()).tanh_approximation;
   return Pointwise(builder, [&](const Exprs& in) {
-    const auto number = [&](double value) { return Literal(in[0]->type, value); };
+    const Expr x = in[0];
+    const auto times = [&](double factor, Expr y) { return Multiply(LiteralLike(x, factor), y); };
     if (by_tanh) {  // (1 + tanh(u)) / 2 is the sigmoid of 2u.
-      return Call(in[0]->type, "$0 / (1 + exp($1 * ($0 + $2 * $0 * $0 * $0)))",
-                  {in[0], number(-2 * std::sqrt(2 / M_PI)), number(0.044715)});
+      return Gated(
+          x, times(-2 * std::sqrt(2 / M_PI), MultiplyAdd(Multiply(times(0.044715, x), x), x, x)));
     }
-    return Call(in[0]->type, "$0 * $1 * (1 + erf($0 * $2))",
-                {in[0], number(0.5), number(M_SQRT1_2)});
+    return Multiply(times(0.5, x), Add(1, Apply(Op::kErf, {times(M_SQRT1_2, x)})));
   });
 }
 
 absl::Status Classify(StageBuilder& builder) {
-  const Attributes& attributes = builder.attributes();
-  const std::string pattern =
-      builder.node().Is("IsNaN")
-          ? "$0 != $0"
-          : absl::StrCat("isinf($0) && ($0 > 0 ? ", attributes.Int("detect_positive", 1), " : ",
-                         attributes.Int("detect_negative", 1), ")");
   return Pointwise(builder, [&](const Exprs& in) {
-    return Call(DType::kBool, pattern, {IsCoded(in[0]->type) ? Decode(in[0]) : in[0]});
+    const Expr x = IsCoded(in[0]->type) ? Decode(in[0]) : in[0];
+    if (builder.node().Is("IsNaN")) return IsNan(x);
+    const auto detects = [&](const char* sign) {
+      return Expr(builder.attributes().Int(sign, 1) != 0 ? 1 : 0);
+    };
+    return And(Apply(Op::kIsInfinite, {x}),
+               Select(Less(0, x), detects("detect_positive"), detects("detect_negative")));
   });
 }
 
 absl::Status BitShift(StageBuilder& builder) {
-  const std::string pattern =
-      absl::StrCat("$1 >= ", BitsOf(builder.dtype(0)), " ? 0 : $0 ",
-                   builder.attributes().String("direction", "") == "LEFT" ? "<<" : ">>", " $1");
-  return Pointwise(builder, [&](const Exprs& in) { return Call(in[0]->type, pattern, in); });
+  const Op op =
+      builder.attributes().String("direction", "") == "LEFT" ? Op::kShiftLeft : Op::kShiftRight;
+  return Pointwise(builder, [&](const Exprs& in) { return Apply(op, in); });
 }
 
 absl::Status Cast(StageBuilder& builder) {
@@ -212,8 +235,7 @@ absl::Status BitCast(StageBuilder& builder) {
   const DType to = builder.output_dtype();
   if (ComputeType(from) != from || ComputeType(to) != to)
     return Declined("kernels do not keep the bits of halves");
-  const std::string pattern = absl::StrCat("as_", ClType(to), "((", ClType(from), ")$0)");
-  return Pointwise(builder, [&](const Exprs& in) { return Call(to, pattern, in); });
+  return Pointwise(builder, [&](const Exprs& in) { return Retyped(Op::kBitCast, in[0], to); });
 }
 
 absl::Status Where(StageBuilder& builder) {
@@ -229,7 +251,7 @@ absl::Span<const OpStages> ElementwiseOps() {
         {"BitShift", BitShift},
         {"Cast CastLike", Cast, true},
         {"Clip", Clip},
-        {"Div", Div},
+
         {"Gelu", Gelu},
         {"IsInf IsNaN", Classify, true},
         {"Max Mean Min Sum", Variadic},
@@ -237,7 +259,8 @@ absl::Span<const OpStages> ElementwiseOps() {
         {"Pow", Pow},
         {"Where", Where, true},
     };
-    for (const Formula& formula : kFormulas) entries->push_back({formula.op, ByFormula});
+    for (const auto& [name, op] : kOperations) entries->push_back({name, ByOperation});
+    for (const Composite& composite : kComposites) entries->push_back({composite.op, ByComposite});
     return entries;
   }();
   return *table;

@@ -88,13 +88,11 @@ absl::Status ConstantOfShape(StageBuilder& builder) {
 
 absl::Status Concat(StageBuilder& builder) {
   FOLDC_ASSIGN_OR_RETURN(const ConcatView view, ReadConcat(builder.operands()));
-  Stage stage{.kind = Stage::Kind::kConcat,
-              .concat_axis = view.axis,
-              .stores = {{.field = builder.output()}}};
+  ConcatStage concat{.axis = view.axis};
   for (const int part : view.parts) {
-    if (Count(builder.shape(part)) > 0) stage.parts.push_back(builder.input(part));
+    if (Count(builder.shape(part)) > 0) concat.parts.push_back(builder.input(part));
   }
-  builder.Add(std::move(stage));
+  builder.Add({.work = std::move(concat), .stores = {{.field = builder.output()}}});
   return absl::OkStatus();
 }
 
@@ -140,12 +138,10 @@ absl::Status Gather(StageBuilder& builder) {
     if (position < 0) position += size;
   }
   if (positions.size() == 1 && builder.node().input(0)->uses().size() > kMaxLiteralSteps) {
-    // Two elements, since one would become a literal again.
-    const FieldId step = builder.Constant(Tensor::Vector({positions[0], positions[0]}));
     return Move(builder, [&](Exprs index) {
       const auto begin = index.begin() + axis;
       index.insert(index.erase(begin, begin + std::ssize(builder.shape(1))),
-                   ToIndex(builder.Load(step, {0}), 0, size - 1));
+                   ToIndex(builder.InMemory(positions[0]), 0, size - 1));
       return index;
     });
   }

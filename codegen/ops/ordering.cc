@@ -84,8 +84,11 @@ class Tournament {
       Exprs pair = {builder_->Load(values_, With(index, view_.axis, other)),
                     builder_->Load(values_, index)};
       if (!view_.largest) std::swap(pair[0], pair[1]);
-      return Call(DType::kInt32, "$2 && ($3 ? $0 >= $1 || $0 != $0 : !($0 <= $1 || $1 != $1))",
-                  {pair[0], pair[1], Below(other, shape_[view_.axis]), Below(other, own)});
+      const Expr beats_earlier = Or(LessOrEqual(pair[1], pair[0]), IsNan(pair[0]));
+      const Expr beats_later = Not(Or(LessOrEqual(pair[0], pair[1]), IsNan(pair[1])));
+      return Convert(And(Below(other, shape_[view_.axis]),
+                         Select(Below(other, own), beats_earlier, beats_later)),
+                     DType::kInt32);
     };
     builder_->Reduce(ranks, {std::min(shape_[view_.axis], group_)}, Monoid::Sum(DType::kInt32),
                      beats, AsItIs);
@@ -98,9 +101,9 @@ class Tournament {
     const auto place = [&](const Exprs& index, const Exprs& tap) {
       const Expr position = (index[view_.axis] / view_.k * group_) + tap[0];
       const Exprs at = With(index, view_.axis, position);
-      return Call(DType::kInt32, "$0 && $1 == $2 ? $3 : 0",
-                  {InBounds(at, builder_->field(ranks).shape), builder_->Load(ranks, at),
-                   index[view_.axis] % view_.k, position});
+      const Expr is_next = And(InBounds(at, builder_->field(ranks).shape),
+                               Equal(builder_->Load(ranks, at), index[view_.axis] % view_.k));
+      return Select(is_next, position, Zero(DType::kInt32));
     };
     builder_->Reduce(places, {group_size}, Monoid::Sum(DType::kInt32), place, AsItIs);
     return places;

@@ -26,15 +26,14 @@ absl::Status QuantizeLinear(StageBuilder& builder) {
   const auto real = [](Expr x) { return Convert(x, DType::kFloat32); };
   builder.Map(builder.output(), [&](const Exprs& index) {
     const bool rounds = !IsFloat(view.output);
-    Expr steps = Call(DType::kFloat32, rounds ? "rint($0 / $1)" : "$0 / $1",
-                      {real(builder.In(0, index)), real(Parameter(builder, 1, view, index))});
+    Expr steps = Divide(real(builder.In(0, index)), real(Parameter(builder, 1, view, index)));
+    if (rounds) steps = Apply(Op::kRound, {steps});
     if (builder.has(2)) steps = Add(steps, real(Parameter(builder, 2, view, index)));
     if (!rounds) return Convert(steps, view.output, ReadCastOptions(builder.operands()));
-    const Expr whole =
-        Call(IsCoded(view.output) ? DType::kInt32 : view.output, "(int)fmin(fmax($0, $1), $2)",
-             {steps, Literal(steps->type, LowestOf(view.output)),
-              Literal(steps->type, HighestOf(view.output))});
-    return Convert(whole, view.output);
+    steps = Bounded(steps, LiteralLike(steps, LowestOf(view.output)),
+                    LiteralLike(steps, HighestOf(view.output)));
+    return Convert(Retyped(Op::kConvert, steps, IsCoded(view.output) ? DType::kInt32 : view.output),
+                   view.output);
   });
   return absl::OkStatus();
 }

@@ -34,19 +34,16 @@ struct Rows {
   Stage PerRow(const StageBuilder& builder, FieldId target, Expr value) const {
     const Shape& shape = builder.field(target).shape;
     const Exprs index = Unflatten(Flatten(outer, ExtentsOf(outer)), shape);
-    return {.kind = Stage::Kind::kReduce,
-            .axes = outer,
-            .inner = inner,
-            .reductions = reductions,
+
+    return {.work = ReduceStage{.axes = outer, .inner = inner, .reductions = reductions},
             .stores = {{.field = target, .index = index, .value = value}}};
   }
 
   Stage PerElement(FieldId target, Expr value) const {
-    return {.kind = Stage::Kind::kReduce,
-            .axes = outer,
-            .inner = inner,
-            .reductions = reductions,
-            .stores_along_inner = true,
+    return {.work = ReduceStage{.axes = outer,
+                                .inner = inner,
+                                .reductions = reductions,
+                                .stores_along_inner = true},
             .stores = {{.field = target, .index = element, .value = value}}};
   }
 
@@ -58,9 +55,9 @@ struct Rows {
 };
 
 // A function of real numbers, also of an integer.
-Expr Real(std::string_view function, Expr x) {
+Expr Real(Op function, Expr x) {
   const DType real = IsFloat(x->type) ? x->type : DType::kFloat64;
-  return Convert(Call(real, absl::StrCat(function, "($0)"), {Convert(x, real)}), x->type);
+  return Convert(Apply(function, {Convert(x, real)}), x->type);
 }
 
 // A reduction's result when every row is empty.
@@ -81,16 +78,16 @@ Expr ReduceRow(const Node& node, Rows& rows, Expr x) {
   if (node.Is("ReduceProd")) {
     return rows.Reduce({.identity = IntegerLiteral(x->type, 1), .combine = Multiply}, x);
   }
-  if (node.Is("ReduceL1")) return rows.Reduce(sum, Call(x->type, "$0 < 0 ? -$0 : $0", {x}));
+  if (node.Is("ReduceL1")) return rows.Reduce(sum, Apply(Op::kAbs, {x}));
   if (node.Is("ReduceSumSquare")) return rows.Reduce(sum, Multiply(x, x));
-  if (node.Is("ReduceL2")) return Real("sqrt", rows.Reduce(sum, Multiply(x, x)));
-  if (node.Is("ReduceLogSum")) return Real("log", rows.Reduce(sum, x));
+  if (node.Is("ReduceL2")) return Real(Op::kSqrt, rows.Reduce(sum, Multiply(x, x)));
+  if (node.Is("ReduceLogSum")) return Real(Op::kLog, rows.Reduce(sum, x));
   if (node.Is("ReduceLogSumExp")) {
     const Expr real = IsFloat(x->type) ? x : Convert(x, DType::kFloat64);
     const Expr greatest = rows.Reduce(Monoid::Greatest(real->type), real);
-    const Expr shift = Call(real->type, "isinf($0) ? 0 : $0", {greatest});
-    const Expr total = rows.Reduce(Monoid::Sum(real->type), Real("exp", Subtract(real, shift)));
-    return Convert(Add(Real("log", total), shift), x->type);
+    const Expr shift = Select(Apply(Op::kIsInfinite, {greatest}), 0, greatest);
+    const Expr total = rows.Reduce(Monoid::Sum(real->type), Real(Op::kExp, Subtract(real, shift)));
+    return Convert(Add(Real(Op::kLog, total), shift), x->type);
   }
   return rows.Reduce(sum, x);
 }
@@ -124,7 +121,7 @@ absl::Status GlobalPool(StageBuilder& builder) {
 
 // The position in its row of the first or last element that is the extreme. NaN counts as one.
 Expr PositionOfExtreme(Rows& rows, Expr x, const Monoid& extreme, bool last) {
-  const Expr condition = Call(DType::kBool, "$0 == $1 || $0 != $0", {x, rows.Reduce(extreme, x)});
+  const Expr condition = Or(Equal(x, rows.Reduce(extreme, x)), IsNan(x));
   const Monoid choice = last ? Monoid::Greatest(DType::kInt32) : Monoid::Least(DType::kInt32);
   const Expr position = Convert(Flatten(rows.inner, ExtentsOf(rows.inner)), DType::kInt32);
   return rows.Reduce(choice, Select(condition, position, choice.identity));
@@ -149,22 +146,22 @@ absl::Status Softmax(StageBuilder& builder) {
   if (builder.node().Is("Hardmax")) {
     const Expr best = PositionOfExtreme(rows, x, Monoid::Greatest(x->type), false);
     const Expr position = Flatten(rows.inner, ExtentsOf(rows.inner));
-    builder.Add(rows.PerElement(builder.output(), Call(x->type, "$0 == $1", {position, best})));
+    builder.Add(rows.PerElement(builder.output(), Convert(Equal(position, best), x->type)));
     return absl::OkStatus();
   }
   const Expr shifted = Subtract(x, rows.Reduce(Monoid::Greatest(x->type), x));
-  const Expr weight = Real("exp", shifted);
+  const Expr weight = Real(Op::kExp, shifted);
   const Expr total = rows.Reduce(Monoid::Sum(x->type), weight);
   const bool plain = builder.node().Is("Softmax");
   Stage stage = rows.PerElement(
-      builder.output(), plain ? Divide(weight, total) : Subtract(shifted, Real("log", total)));
-  stage.is_softmax = plain;
+      builder.output(), plain ? Divide(weight, total) : Subtract(shifted, Real(Op::kLog, total)));
+  stage.As<ReduceStage>().is_softmax = plain;
   builder.Add(std::move(stage));
   return absl::OkStatus();
 }
 
 Expr InverseDeviation(Expr variance, float epsilon) {
-  return Call(variance->type, "1 / sqrt($0 + $1)", {variance, Literal(variance->type, epsilon)});
+  return Divide(1, Apply(Op::kSqrt, {Add(variance, LiteralLike(variance, epsilon))}));
 }
 
 absl::Status LayerNorm(StageBuilder& builder) {

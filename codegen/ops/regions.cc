@@ -9,10 +9,7 @@ namespace foldc {
 namespace {
 
 // A float as an index in [0, most]; NaN is 0.
-Expr Whole(Expr x, int64_t most) {
-  const Expr limit = Literal(x->type, static_cast<double>(most));
-  return ToIndex(Call(x->type, "fmin(fmax($0, $1), $2)", {x, Zero(x->type), limit}), 0, most);
-}
+Expr Whole(Expr x, int64_t most) { return ToIndex(Bounded(x, 0, most), 0, most); }
 
 // The taps of one result: `sizes` of them down and across, which are indexes.
 class Patch {
@@ -21,14 +18,12 @@ class Patch {
       : sizes_(sizes),
         most_(sizes[0]->max * sizes[1]->max),
         tap_(Variable("r0", most_)),
-        count_(sizes[1]->is_constant()
-                   ? sizes[0] * sizes[1]->number
-                   : ToIndex(Call(DType::kInt32, "$0 * $1", {sizes[0], sizes[1]}), 0, most_)) {}
+        count_(sizes[1]->is_constant() ? sizes[0] * sizes[1]->number
+                                       : ToIndex(Multiply(sizes[0], sizes[1]), 0, most_)) {}
 
   // The tap's number down or across, as an int32.
   Expr At(int axis) const {
-    return Call(DType::kInt32, axis == 0 ? "$0 / max($1, 1)" : "$0 % max($1, 1)",
-                {tap_, sizes_[1]});
+    return Apply(axis == 0 ? Op::kDivide : Op::kRemainder, {tap_, sizes_[1]});
   }
 
   // The output is `finish` of `term` combined over the taps, or zero where there are none.
@@ -38,15 +33,15 @@ class Patch {
     if (most_ > kMostTaps) return Declined("one of its bins may have ", most_, " samples");
     const Exprs axes = AxesOf(builder.output_shape());
     const Expr result = Placeholder("first", term->type);
+    const Reduction reduction{.result = result,
+                              .identity = monoid.identity,
+                              .combine = monoid.combine,
+                              .term = Select(Below(tap_, count_), term, monoid.identity)};
     builder.Add(
-        {.kind = Stage::Kind::kReduce,
-         .axes = axes,
-         .inner = {tap_},
-         .reductions = {{.result = result,
-                         .identity = monoid.identity,
-                         .combine = monoid.combine,
-                         .term = Select(Below(tap_, count_), term, monoid.identity)}},
-         .needed_terms = count_->is_constant() ? Expr() : count_,
+        {.work = ReduceStage{.axes = axes,
+                             .inner = {tap_},
+                             .reductions = {reduction},
+                             .needed_terms = count_->is_constant() ? Expr() : count_},
          .stores = {{.field = builder.output(),
                      .index = axes,
                      .value = Select(Below(0, count_), finish(result), Zero(term->type))}}});
@@ -91,10 +86,10 @@ class BinSamples {
       return;
     }
     // Samples lie over half a pixel apart. Of a huge bin's, this many cover the image and more.
-    total_ = Call(real_, "fmax(ceil($0), $1)", {width_, Number(0)});
+    total_ = Apply(Op::kMaxNumber, {Apply(Op::kCeil, {width_}), 0});
     taken_ = Whole(total_, (2 * size_) + 8);
-    skipped_ = Call(real_, "fmin(fmax(floor((-1 - $0) * $1 / $2) - 1, $3), $1 - $4)",
-                    {origin_, total_, width_, Number(0), taken_});
+    const Expr before_image = Divide(Multiply(Subtract(-1, origin_), total_), width_);
+    skipped_ = Bounded(Subtract(Apply(Op::kFloor, {before_image}), 1), 0, Subtract(total_, taken_));
   }
 
   Expr total() const { return total_; }
@@ -107,11 +102,11 @@ class BinSamples {
   };
   Straddle At(Expr number) const {
     const Expr x =
-        Call(real_, "$0 + ($1 + $2 + 0.5f) * $3 / $4", {origin_, skipped_, number, width_, total_});
-    const Expr last = Number(static_cast<double>(size_ - 1));
-    const Expr inside = Call(DType::kBool, "$0 >= -1 && $0 <= $1 + 1", {x, last});
+        Add(origin_, Divide(Multiply(Add(Add(skipped_, number), Number(0.5)), width_), total_));
+
+    const Expr inside = And(LessOrEqual(-1, x), LessOrEqual(x, size_));
     const Expr pixel = Whole(x, size_ - 1);
-    const Expr fraction = Call(real_, "fmin(fmax($0, $1), $2) - $3", {x, Number(0), last, pixel});
+    const Expr fraction = Subtract(Bounded(x, 0, size_ - 1), pixel);
     return {.pixel = pixel,
             .weights = {Select(inside, Subtract(Number(1), fraction), Number(0)),
                         Select(inside, fraction, Number(0))}};
@@ -168,16 +163,15 @@ absl::Status MaxRoiPool(StageBuilder& builder) {
   std::array<Expr, 2> sizes;
   for (const int axis : {0, 1}) {
     const auto corner = [&](int which) {
-      return Call(real, "round($0 * $1)", {builder.In(1, {index[0], which - axis}), scale});
+      return Apply(Op::kRoundAway, {Multiply(builder.In(1, {index[0], which - axis}), scale)});
     };
     const Expr bins = Literal(real, static_cast<double>(builder.output_shape()[axis + 2]));
-    const Expr step =
-        Divide(Max(Call(real, "$1 - $0 + 1", {corner(2), corner(4)}), Literal(real, 1)), bins);
-    const auto edge = [&](const char* pattern, Expr bin) {
-      return Whole(Call(real, pattern, {corner(2), bin, step}), image[axis + 2]);
+    const Expr step = Divide(Max(Add(Subtract(corner(4), corner(2)), 1), 1), bins);
+    const auto edge = [&](Op rounding, Expr bin) {
+      return Whole(Add(corner(2), Apply(rounding, {Multiply(bin, step)})), image[axis + 2]);
     };
-    first[axis] = edge("$0 + floor($1 * $2)", index[axis + 2]);
-    const Expr end = edge("$0 + ceil($1 * $2)", index[axis + 2] + 1);
+    first[axis] = edge(Op::kFloor, index[axis + 2]);
+    const Expr end = edge(Op::kCeil, index[axis + 2] + 1);
     sizes[axis] = Clamp(end - first[axis], 0, image[axis + 2]);
   }
   const Patch patch(sizes);

@@ -30,6 +30,8 @@ Monoid MonoidOf(ScatterReduction reduction, DType type) {
 
 Expr Replace(Expr /*old_value*/, Expr update) { return update; }
 
+Expr Apply64(Op op, Expr a, int64_t b) { return Apply(op, {Convert(a, DType::kInt64), b}); }
+
 class ScatterBuilder {
  public:
   ScatterBuilder(StageBuilder& builder, Scattering scattering)
@@ -123,8 +125,7 @@ class ScatterBuilder {
     const FieldId winners = builder_.Pin(builder_.Temporary(DType::kInt32, scattering_.targets));
     builder_.Map(winners, [](const Exprs&) { return IntegerLiteral(DType::kInt32, -1); });
     const Exprs offer = AxesOf(offers_);
-    builder_.Add({.kind = Stage::Kind::kMap,
-                  .axes = offer,
+    builder_.Add({.work = MapStage{offer},
                   .stores = {{.field = winners,
                               .index = With(offer, axis_, Position(offer)),
                               .value = Convert(offer[axis_], DType::kInt32),
@@ -152,20 +153,21 @@ class ScatterBuilder {
   void SortCandidates() {
     const FieldId keys = builder_.Temporary(DType::kInt64, offers_);
     builder_.Map(keys, [&](const Exprs& offer) {
-      return Call(DType::kInt64, "((long)$0 << 32) + $1", {Position(offer), offer[axis_]});
+      return Add(Apply64(Op::kShiftLeft, Position(offer), 32), offer[axis_]);
     });
     const FieldId sorted = Sorted(builder_, keys, axis_);
-    const auto part = [&](const char* pattern, const Exprs& offer) {
-      return Call(DType::kInt32, pattern, {builder_.Load(sorted, offer)});
+    const auto part = [&](Op op, int64_t operand, const Exprs& offer) {
+      return Convert(Apply64(op, builder_.Load(sorted, offer), operand), DType::kInt32);
     };
     const FieldId updates = NewUpdates();
     builder_.Map(updates, [&](const Exprs& index) {
-      return Update(index, ToIndex(part("$0 & INT_MAX", TargetOf(index)), 0, candidates_ - 1));
+      return Update(index,
+                    ToIndex(part(Op::kBitAnd, INT32_MAX, TargetOf(index)), 0, candidates_ - 1));
     });
     scattering_.updates = updates;
     scattering_.positions = builder_.Temporary(DType::kInt32, offers_);
     builder_.Map(scattering_.positions,
-                 [&](const Exprs& offer) { return part("$0 >> 32", offer); });
+                 [&](const Exprs& offer) { return part(Op::kShiftRight, 32, offer); });
   }
 
   // Combines each update with the earlier ones of its position. After p passes it covers kRadix^p.

@@ -13,8 +13,7 @@ Expr CountBelow(const StageBuilder& builder, FieldId keys, const Exprs& first, i
   const auto is_below = [&](Expr offset) {
     const Exprs at = With(first, axis, first[axis] + offset);
     const Expr inside = InBounds(at, builder.field(keys).shape);
-    return ToIndex(Call(DType::kBool, "$0 && $1 < $2", {inside, builder.Load(keys, at), key}), 0,
-                   1);
+    return ToIndex(And(inside, Less(builder.Load(keys, at), key)), 0, 1);
   };
   Expr count = 0;
   for (int64_t step = length / 2; step > 0; step /= 2)
@@ -34,13 +33,11 @@ FieldId Merged(StageBuilder& builder, FieldId keys, int axis, int64_t run_length
                                  run_length, key);
   const Expr rank = Placeholder("first", DType::kInt32);
   const Expr place = start + ToIndex(rank, 0, std::min(group, shape[axis]) - 1);
-  builder.Add({.kind = Stage::Kind::kReduce,
-               .axes = axes,
-               .inner = {run},
-               .reductions = {{.result = rank,
-                               .identity = Zero(DType::kInt32),
-                               .combine = Add,
-                               .term = Convert(lesser, DType::kInt32)}},
+  const Reduction ranking{.result = rank,
+                          .identity = Zero(DType::kInt32),
+                          .combine = Add,
+                          .term = Convert(lesser, DType::kInt32)};
+  builder.Add({.work = ReduceStage{.axes = axes, .inner = {run}, .reductions = {ranking}},
                .stores = {{.field = merged, .index = With(axes, axis, place), .value = key}}});
   return merged;
 }

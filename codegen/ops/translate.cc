@@ -69,8 +69,11 @@ class Translator {
   FieldId FieldOf(const Value& value) {
     const auto [entry, is_new] = fields_.try_emplace(&value, pipeline_.num_fields());
     if (!is_new) return entry->second;
-    if (value.constant() != nullptr) return pipeline_.AddField(ConstantField(*value.constant()));
-    return pipeline_.AddField({.dtype = value.dtype(), .shape = ShapeOf(value)});
+    Field field = value.constant() != nullptr
+                      ? ConstantField(*value.constant())
+                      : Field{.dtype = value.dtype(), .shape = ShapeOf(value)};
+    field.name = value.name();
+    return pipeline_.AddField(std::move(field));
   }
 
   void AddInputs() {

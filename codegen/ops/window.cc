@@ -9,9 +9,7 @@ namespace {
 
 ExprSpan Spatial(const Exprs& index) { return ExprSpan(index).subspan(2); }
 
-Expr Larger(Expr a, Expr b) {
-  return Call(a->type, IsFloat(a->type) ? "fmax($0, $1)" : "max($0, $1)", {a, b});
-}
+Expr Larger(Expr a, Expr b) { return Apply(Op::kMaxNumber, {a, b}); }
 
 // Whether every window has a tap on the element that its taps outside the input are nearest to.
 bool CanClampTaps(const Window& window, int axis) {
@@ -26,9 +24,8 @@ void FindMaxima(StageBuilder& builder, const Window& window) {
   const Monoid first = Monoid::Least(DType::kInt32);
   const auto term = [&](const Exprs& index, const Exprs& tap) {
     const Exprs at = TapIndex(window, index[0], index[1], Spatial(index), tap);
-    const Expr is_maximum = Call(
-        DType::kBool, "$0 && $1 == $2",
-        {InBounds(at, builder.shape(0)), builder.In(0, at), builder.Load(builder.output(), index)});
+    const Expr is_maximum = And(InBounds(at, builder.shape(0)),
+                                Equal(builder.In(0, at), builder.Load(builder.output(), index)));
     return Select(is_maximum, Convert(Flatten(Spatial(at), window.input), DType::kInt32),
                   first.identity);
   };
@@ -79,10 +76,9 @@ absl::Status AveragePool(StageBuilder& builder) {
     for (int axis = 0; axis < window.rank(); ++axis) {
       const Expr taps =
           builder.Lookup(CountedTaps(window, axis), {window.output[axis]}, {index[axis + 2]});
-      count = count->is_constant() ? taps * count->number
-                                   : Call(DType::kInt32, "$0 * $1", {count, taps});
+      count = count->is_constant() ? taps * count->number : Multiply(count, taps);
     }
-    return Call(sum->type, "$0 / max($1, 1)", {sum, count});
+    return Divide(sum, count->is_constant() ? std::max<int64_t>(count->number, 1) : Max(count, 1));
   };
   builder.Reduce(builder.output(), window.kernel, Monoid::Sum(builder.dtype(0)), term, average);
   return absl::OkStatus();
@@ -92,7 +88,7 @@ absl::Status LpPool(StageBuilder& builder) {
   FOLDC_ASSIGN_OR_RETURN(const Window window, ReadPool(builder.operands()));
   const auto p = static_cast<double>(builder.attributes().Int("p", 2));
   const auto power = [](Expr x, double exponent) {
-    return Call(x->type, "pow(fabs($0), $1)", {x, Literal(x->type, exponent)});
+    return Apply(Op::kPower, {Apply(Op::kAbs, {x}), LiteralLike(x, exponent)});
   };
   const auto term = [&](const Exprs& index, const Exprs& tap) {
     return power(builder.In(0, TapIndex(window, index[0], index[1], Spatial(index), tap)), p);

@@ -11,16 +11,27 @@
 namespace foldc {
 namespace {
 
-std::string Filled(std::string_view pattern, absl::Span<const std::string> operands) {
+std::string Filled(std::string_view pattern, absl::Span<const std::string> operands,
+                   DType type = kIndexType) {
   std::string text;
   for (size_t i = 0; i < pattern.size(); ++i) {
-    if (pattern[i] == '$') {
-      text += operands[pattern[++i] - '0'];
-    } else {
+    if (pattern[i] != '$') {
       text += pattern[i];
+    } else if (const char hole = pattern[++i]; hole == 'T') {
+      text += ClType(type);
+    } else if (hole == 'U') {
+      text += BitsOf(type) > 32 ? "ulong" : "uint";
+    } else {
+      text += operands[hole - '0'];
     }
   }
   return text;
+}
+
+std::string_view SpellingOf(Expr operation) {
+  const OpInfo& info = InfoOf(operation->op);
+  return IsFloat(operation->type) || info.integer_spelling.empty() ? info.spelling
+                                                                   : info.integer_spelling;
 }
 
 }  // namespace
@@ -35,7 +46,7 @@ std::string AccessorBody::Declare(std::string_view type, std::string_view value)
   return name;
 }
 
-std::string AccessorBody::SumFormula(Expr sum) {
+std::string AccessorBody::TextOfSum(Expr sum) {
   std::string text;
   const auto append = [&](int64_t factor, const std::string& name) {
     text += factor < 0 ? (text.empty() ? "-" : " - ") : (text.empty() ? "" : " + ");
@@ -50,8 +61,8 @@ std::string AccessorBody::SumFormula(Expr sum) {
   return text;
 }
 
-std::string AccessorBody::Formula(Expr expr) {
-  if (expr->kind == ExprKind::kSum) return SumFormula(expr);
+std::string AccessorBody::TextOf(Expr expr) {
+  if (expr->kind == ExprKind::kSum) return TextOfSum(expr);
   std::vector<std::string> in;
   for (const Expr operand : expr->operands) in.push_back(NameOf(operand));
   switch (expr->kind) {
@@ -68,6 +79,8 @@ std::string AccessorBody::Formula(Expr expr) {
     case ExprKind::kTexel:
       return absl::StrCat("read_imagef(", pointer_of_(IdOf(expr)),
                           Filled(", kTexels, (int2)($0, $1))", in));
+    case ExprKind::kOp:
+      return Filled(SpellingOf(expr), in, expr->type);
     default:
       return Filled(expr->text, in);
   }
@@ -78,6 +91,7 @@ std::string AccessorBody::NameOf(Expr expr) {
   if (expr->is_constant()) {
     return expr->number < 0 ? absl::StrCat("(", expr->number, ")") : absl::StrCat(expr->number);
   }
+  if (expr->kind == ExprKind::kLiteral) return LiteralText(expr);
   if (expr->operands.empty()) return expr->text;
   if (!names_.contains(expr)) {
     if (expr->kind == ExprKind::kRead) {  // An address needs it before its own vector's turn.
@@ -86,7 +100,7 @@ std::string AccessorBody::NameOf(Expr expr) {
       Read(alone[0]);
     } else {
       const std::string_view type = expr->kind == ExprKind::kTexel ? "float4" : ClType(expr->type);
-      std::string name = Declare(type, Formula(expr));
+      std::string name = Declare(type, TextOf(expr));
       names_[expr] = std::move(name);
     }
   }

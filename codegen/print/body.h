@@ -48,8 +48,8 @@ class AccessorBody {
   void AddTexelStores(absl::Span<const Store> stores);
   std::string Guarded(Expr guard, std::string_view statement);
   std::string Declare(std::string_view type, std::string_view value);
-  std::string Formula(Expr expr);
-  std::string SumFormula(Expr sum);
+  std::string TextOf(Expr expr);
+  std::string TextOfSum(Expr sum);
 
   const Pipeline& pipeline_;
   int max_vector_bytes_;

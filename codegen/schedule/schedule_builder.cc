@@ -7,7 +7,6 @@
 #include "codegen/print/memory_access.h"
 #include "codegen/schedule/placement.h"
 #include "codegen/transform/layout.h"
-#include "codegen/transform/winograd.h"
 
 namespace foldc {
 
@@ -40,13 +39,13 @@ uint64_t ParameterBytes(const Launch& launch) {
 uint64_t BytesMoved(const Pipeline& pipeline, const Stage& stage, const Launch& launch) {
   int64_t read = INT64_MAX;
   int64_t written = INT64_MAX;
-  if (stage.kind == Stage::Kind::kMap) {
-    written = CountOf(stage.axes);
+  if (const auto* map = stage.If<MapStage>()) {
+    written = CountOf(map->axes);
     read = written * std::ssize(stage.Loads());
-  } else if (stage.kind == Stage::Kind::kReduce) {
-    read = CountOf(stage.axes) * CountOf(stage.inner);
-  } else if (stage.kind == Stage::Kind::kContraction) {
-    const Contraction& product = stage.contraction;
+  } else if (stage.Is<ReduceStage>()) {
+    read = CountOf(stage.Variables());
+  } else if (stage.Is<Contraction>()) {
+    const Contraction& product = stage.As<Contraction>();
     written = CountOf(product.batch) * CountOf(product.rows) * CountOf({product.column});
     read = std::max(written, CountOf(product.batch) * CountOf(product.depth) *
                                  std::max(CountOf(product.rows), CountOf({product.column})));
@@ -248,14 +247,14 @@ std::vector<ScheduleBuilder::StageLaunch> ScheduleBuilder::SelectSteps(
       launches.push_back({.stage = id, .launch = std::move(launch)});
       steps.emplace_back();
     }
-    if (stage.kind != Stage::Kind::kFlow) continue;
-    if (stage.flow.kind == Flow::Kind::kLabel) {
-      labelled[stage.flow.label] = steps.size();
+    if (!stage.Is<Flow>()) continue;
+    if (stage.As<Flow>().kind == Flow::Kind::kLabel) {
+      labelled[stage.As<Flow>().label] = steps.size();
       continue;
     }
-    steps.push_back(JumpOf(stage.flow));
+    steps.push_back(JumpOf(stage.As<Flow>()));
     launches.push_back({.stage = id});
-    for (const FieldId condition : stage.parts) {
+    for (const FieldId condition : stage.RawReads()) {
       launches.back().launch.arguments = {{FieldArgument::Kind::kMemory, condition},
                                           {FieldArgument::Kind::kOffset, condition}};
     }
@@ -289,13 +288,6 @@ void ScheduleBuilder::CompleteLaunch(const Pipeline& pipeline, StageLaunch selec
 }
 
 void ScheduleBuilder::AddSignature(Pipeline pipeline) {
-  // Tensor cores multiply too fast for it to pay, and other devices have not been measured.
-  if (target_.device_class == runtime::DeviceClass::kNvidia &&
-      options_.precision == Precision::kFp32 && options_.storage == Storage::kBuffer) {
-    UseWinograd(pipeline, target_);
-  }
-  ChooseNarrowing(pipeline, options_.precision, target_);
-  if (options_.storage == Storage::kImage) ChooseImages(pipeline, target_);
   std::vector<Step> steps;
   std::vector<StageLaunch> launches = SelectSteps(pipeline, steps);
   Locations locations = PlaceTemporaries(pipeline, launches, steps);

@@ -15,7 +15,7 @@ class AttentionSelector {
  public:
   AttentionSelector(const Stage& stage, const Selection& selection)
       : stage_(stage),
-        attention_(stage.attention),
+        attention_(stage.As<Attention>()),
         selection_(selection),
         batches_(CountOf(attention_.batch)),
         rows_(ExtentOf(attention_.row)),

@@ -36,16 +36,19 @@ struct Batch {
 class ConcatSelector {
  public:
   ConcatSelector(const Stage& stage, const Selection& selection)
-      : stage_(stage), selection_(selection), pipeline_(selection.pipeline) {
+      : stage_(stage),
+        work_(stage.As<ConcatStage>()),
+        selection_(selection),
+        pipeline_(selection.pipeline) {
     const Shape& shape = pipeline_.field(stage.stores[0].field).shape;
-    rows_ = Count(IntSpan(shape).first(stage.concat_axis));
-    for (const FieldId part : stage.parts) unit_ = PowerOfTwoDividing(RowBytes(part), unit_);
+    rows_ = Count(IntSpan(shape).first(work_.axis));
+    for (const FieldId part : work_.parts) unit_ = PowerOfTwoDividing(RowBytes(part), unit_);
   }
 
   std::vector<Launch> Run() {
     std::vector<Launch> launches;
     int64_t first_column = 0;
-    for (size_t part = 0; part < stage_.parts.size();) {
+    for (size_t part = 0; part < work_.parts.size();) {
       Batch batch{.first_column = first_column};
       part = Fill(batch, part);
       launches.push_back(Copy(batch));
@@ -60,15 +63,15 @@ class ConcatSelector {
   // Adds parts from `part` on while their arguments fit a kernel. Returns the first that is left.
   size_t Fill(Batch& batch, size_t part) const {
     int64_t bytes = 2 * kBytesPerPart;  // The result and the table.
-    for (; part < stage_.parts.size(); ++part) {
-      const FieldId source = stage_.parts[part];
+    for (; part < work_.parts.size(); ++part) {
+      const FieldId source = work_.parts[part];
       if (std::ranges::count(batch.sources, source) == 0) {
         bytes += pipeline_.field(source).has_offset() ? kBytesPerPart : kBytesPerPart / 2;
         if (bytes > selection_.target.parameter_bytes) break;
       }
-      const bool converts = !stage_.conversions.empty() && !stage_.conversions[part].is_null();
+      const bool converts = !work_.conversions.empty() && !work_.conversions[part].is_null();
       const int32_t conversion =
-          converts ? NumberOf(stage_.conversions[part], batch.conversions) : -1;
+          converts ? NumberOf(work_.conversions[part], batch.conversions) : -1;
       batch.table.insert(batch.table.end(),
                          {batch.columns, NumberOf(source, batch.sources), conversion, 0});
       batch.columns += static_cast<int32_t>(RowBytes(source) / unit_);
@@ -112,6 +115,7 @@ class ConcatSelector {
   }
 
   const Stage& stage_;
+  const ConcatStage& work_;
   const Selection& selection_;
   Pipeline& pipeline_;
   int64_t rows_ = 1;

@@ -25,7 +25,7 @@ Launch SelectRegisterGemm(const Stage& stage, const Selection& selection) {
   Launch launch;
   KernelWriter writer(selection, launch);
   Product product(stage, selection);
-  const DType type = stage.contraction.result->type;
+  const DType type = stage.As<Contraction>().result->type;
   // Twelve vectors of sums and three for the operands fill AVX2's sixteen registers.
   const int64_t columns = !selection.is_cpu() || product.n <= 4 ? 4 : product.n <= 8 ? 8 : 16;
   const int64_t rows = CeilDiv(product.m, CeilDiv(product.m, selection.is_cpu() ? 6 : 4));

@@ -31,22 +31,12 @@ size_t Selection::Choose(std::string_view key, std::vector<std::string> variants
 }
 
 std::vector<Launch> SelectKernels(const Stage& stage, const Selection& selection) {
-  switch (stage.kind) {
-    case Stage::Kind::kRemoved:
-    case Stage::Kind::kFlow:
-      return {};
-    case Stage::Kind::kMap:
-      return {SelectMap(stage, selection)};
-    case Stage::Kind::kReduce:
-      return {SelectReduce(stage, selection)};
-    case Stage::Kind::kAttention:
-      return {SelectAttention(stage, selection)};
-    case Stage::Kind::kConcat:
-      return SelectConcat(stage, selection);
-    case Stage::Kind::kContraction:
-      break;
-  }
-  if (selection.is_cpu() || stage.contraction.result->type != DType::kFloat32) {
+  if (stage.Is<MapStage>()) return {SelectMap(stage, selection)};
+  if (stage.Is<ReduceStage>()) return {SelectReduce(stage, selection)};
+  if (stage.Is<Attention>()) return {SelectAttention(stage, selection)};
+  if (stage.Is<ConcatStage>()) return SelectConcat(stage, selection);
+  if (!stage.Is<Contraction>()) return {};
+  if (selection.is_cpu() || stage.As<Contraction>().result->type != DType::kFloat32) {
     return {SelectRegisterGemm(stage, selection)};
   }
   if (selection.has_tensor_cores()) return {SelectTensorCoreGemm(stage, selection)};

@@ -72,7 +72,7 @@ class MapSelector {
       : stage_(stage),
         selection_(selection),
         target_(selection.pipeline.field(stage.stores[0].field)),
-        tiling_(Tiling::AsInMemory(stage.axes, target_, stage.stores[0].index)),
+        tiling_(Tiling::AsInMemory(stage.As<MapStage>().axes, target_, stage.stores[0].index)),
         extents_(ExtentsOf(tiling_.variables())),
         loads_(stage.Loads()) {}
 
@@ -137,8 +137,8 @@ class MapSelector {
     tiling_.SetTile(Outer(1), lanes);
     if (const Expr load = MainLoad(selection_.pipeline, loads_);
         !load.is_null() && loads_.size() <= 4) {
-      const std::optional<Expr> along =
-          InnermostVariable(selection_.pipeline.FieldOf(load), load->operands, stage_.axes);
+      const std::optional<Expr> along = InnermostVariable(
+          selection_.pipeline.FieldOf(load), load->operands, stage_.As<MapStage>().axes);
       if (along && *along != Outer(1) && !Mentions(load->operands.back(), Outer(1))) {
         tiling_.SetTile(*along, PowerOfTwoDividing(ExtentOf(*along), 4));
         WriteTiles();

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "absl/strings/match.h"
 #include "absl/strings/str_join.h"
 #include "codegen/ir/index.h"
 #include "codegen/ir/value.h"
@@ -20,16 +19,16 @@ Expr Position(ExprSpan variables) { return Flatten(variables, ExtentsOf(variable
 }  // namespace
 
 Product::Product(const Stage& stage, const Selection& selection)
-    : batches(CountOf(stage.contraction.batch)),
-      m(CountOf(stage.contraction.rows)),
-      n(ExtentOf(stage.contraction.column)),
-      k(CountOf(stage.contraction.depth)),
+    : batches(CountOf(stage.As<Contraction>().batch)),
+      m(CountOf(stage.As<Contraction>().rows)),
+      n(ExtentOf(stage.As<Contraction>().column)),
+      k(CountOf(stage.As<Contraction>().depth)),
       stage_(stage),
       selection_(selection),
-      b_(stage.contraction.b) {}
+      b_(stage.As<Contraction>().b) {}
 
 Expr Product::Packed(Expr load, int64_t panel, Narrowing narrowing) const {
-  const Contraction& product = stage_.contraction;
+  const Contraction& product = stage_.As<Contraction>();
   const Field& weights = selection_.pipeline.FieldOf(load);
   if (!weights.is_constant() || weights.count() < batches * n * k ||
       InBounds(load->operands, weights.shape) != 1) {
@@ -77,7 +76,7 @@ void Product::PackWeights(int64_t panel, Narrowing narrowing) {
 }
 
 Substitution Product::At(Expr row, Expr depth, Expr column) const {
-  const Contraction& product = stage_.contraction;
+  const Contraction& product = stage_.As<Contraction>();
   Substitution at(product.batch, Unflatten(Variable("batch", batches), ExtentsOf(product.batch)));
   at.Bind(product.rows, Unflatten(row, ExtentsOf(product.rows)));
   at.Bind(product.depth, Unflatten(depth, ExtentsOf(product.depth)));
@@ -86,7 +85,7 @@ Substitution Product::At(Expr row, Expr depth, Expr column) const {
 }
 
 Expr Product::A(Expr row, Expr depth) const {
-  const Expr a = stage_.contraction.a;
+  const Expr a = stage_.As<Contraction>().a;
   return Select(Below(depth, k), At(row, depth, 0)(a), Zero(a->type));
 }
 
@@ -98,7 +97,7 @@ Expr Product::B(Expr depth, Expr column) const {
 }
 
 int64_t Product::RunOf(Expr operand, int64_t limit) const {
-  const Exprs& depth = stage_.contraction.depth;
+  const Exprs& depth = stage_.As<Contraction>().depth;
   const Exprs loads = LoadsIn({operand});
   Expr load = MainLoad(selection_.pipeline, loads);
   if (load.is_null() && !loads.empty()) load = loads[0];
@@ -107,17 +106,17 @@ int64_t Product::RunOf(Expr operand, int64_t limit) const {
   return FirstStep(address, depth.back()) == 1 ? std::min(inner_depth(), limit) : 1;
 }
 
-int64_t Product::RunOfA(int64_t limit) const { return RunOf(stage_.contraction.a, limit); }
+int64_t Product::RunOfA(int64_t limit) const { return RunOf(stage_.As<Contraction>().a, limit); }
 int64_t Product::RunOfB(int64_t limit) const { return RunOf(b_, limit); }
 
 bool Product::HasPrologue() const {
-  return std::ranges::any_of(Subexpressions({stage_.contraction.a}), [](Expr part) {
-    return part->kind == ExprKind::kCall && !part->operands.empty();
-  });
+  return std::ranges::any_of(Subexpressions({stage_.As<Contraction>().a}),
+                             [](Expr part) { return part->computes(); });
 }
 
 int64_t Product::inner_depth() const {
-  return stage_.contraction.depth.empty() ? 1 : ExtentOf(stage_.contraction.depth.back());
+  return stage_.As<Contraction>().depth.empty() ? 1
+                                                : ExtentOf(stage_.As<Contraction>().depth.back());
 }
 
 int64_t Product::EpilogueBytes() const {
@@ -132,16 +131,13 @@ int64_t Product::EpilogueBytes() const {
 
 int64_t Product::EpilogueInstructions() const {
   int64_t instructions = 0;
-  for (const Expr part : Subexpressions({stage_.stores[0].value})) {
-    if (part->kind != ExprKind::kCall || part->operands.empty()) continue;
-    const auto calls = [&](std::string_view name) { return absl::StrContains(part->text, name); };
-    instructions += std::ranges::any_of(std::array{"erf", "exp", "tanh", "log"}, calls) ? 30 : 1;
-  }
+  for (const Expr part : Subexpressions({stage_.stores[0].value}))
+    instructions += InstructionsOf(part);
   return instructions;
 }
 
 void Product::Finish(KernelWriter& writer, int64_t lanes, Launch& launch) const {
-  const Expr result = stage_.contraction.result;
+  const Expr result = stage_.As<Contraction>().result;
   std::vector<Store> stores;
   for (int64_t lane = 0; lane < lanes; ++lane) {
     const Expr column = (Variable("vector", CeilDiv(n, lanes)) * lanes) + lane;
@@ -161,8 +157,8 @@ void Product::Finish(KernelWriter& writer, int64_t lanes, Launch& launch) const 
 
 std::string Product::Key(std::string_view family) const {
   return absl::StrCat(family, " b", batches, " m", m, " n", n, " k",
-                      absl::StrJoin(ExtentsOf(stage_.contraction.depth), "x"), " run", RunOfA(8),
-                      HasPrologue() ? " prologue" : "", " out", EpilogueBytes());
+                      absl::StrJoin(ExtentsOf(stage_.As<Contraction>().depth), "x"), " run",
+                      RunOfA(8), HasPrologue() ? " prologue" : "", " out", EpilogueBytes());
 }
 
 }  // namespace foldc

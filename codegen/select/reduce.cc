@@ -19,7 +19,11 @@ constexpr std::array<std::string_view, 2> kMacros = {"FIRST", "SECOND"};
 class ReduceSelector {
  public:
   ReduceSelector(const Stage& stage, const Selection& selection)
-      : stage_(stage), selection_(selection), rows_(stage.axes), steps_(stage.inner) {}
+      : stage_(stage),
+        work_(stage.As<ReduceStage>()),
+        selection_(selection),
+        rows_(work_.axes),
+        steps_(work_.inner) {}
 
   Launch Run() && {
     ChooseTiles();
@@ -30,16 +34,16 @@ class ReduceSelector {
     std::string parameters = "int row, int step";
     for (size_t phase = 0; phase < kNames.size(); ++phase) {
       const DType type =
-          stage_.reductions[std::min(phase, stage_.reductions.size() - 1)].result->type;
+          work_.reductions[std::min(phase, work_.reductions.size() - 1)].result->type;
       writer_.Define(absl::StrCat(kMacros[phase], "_TYPE"), ClType(type));
       absl::StrAppend(&parameters, ", const ", kMacros[phase], "_TYPE* ", kNames[phase]);
     }
-    for (size_t phase = 0; phase < stage_.reductions.size(); ++phase) AddPhase(phase, parameters);
+    for (size_t phase = 0; phase < work_.reductions.size(); ++phase) AddPhase(phase, parameters);
     AddStepCount();
     AddStores(parameters);
     SetTeams();
-    if (stage_.needed_terms.is_null())
-      launch_.flops = CountOf(stage_.axes) * CountOf(stage_.inner) * std::ssize(stage_.reductions);
+    if (work_.needed_terms.is_null())
+      launch_.flops = CountOf(work_.axes) * CountOf(work_.inner) * std::ssize(work_.reductions);
     writer_.Finish("reduce", "reduce.cl");
     return std::move(launch_);
   }
@@ -47,7 +51,7 @@ class ReduceSelector {
  private:
   // The load that runs through the rows. After an embedding's lookup that is a constant's.
   Expr RowSource() const {
-    Exprs loads = LoadsIn({stage_.reductions[0].term});
+    Exprs loads = LoadsIn({work_.reductions[0].term});
     std::erase_if(loads, [&](Expr load) {
       return std::ranges::none_of(steps_.variables(),
                                   [&](Expr axis) { return Mentions(load, axis); });
@@ -63,12 +67,12 @@ class ReduceSelector {
     const Field& target = pipeline.field(store.field);
     if (const Expr load = RowSource(); !load.is_null()) {
       const Field& source = pipeline.FieldOf(load);
-      rows_ = Tiling::AsInMemory(stage_.axes, source, load->operands);
-      steps_ = Tiling::AsInMemory(stage_.inner, source, load->operands);
+      rows_ = Tiling::AsInMemory(work_.axes, source, load->operands);
+      steps_ = Tiling::AsInMemory(work_.inner, source, load->operands);
       const int64_t widest =
           std::clamp((selection_.is_cpu() ? 32 : 16) / source.element_bytes(), 1, 8);
-      const std::optional<Expr> along = InnermostVariable(source, load->operands, stage_.inner);
-      const std::optional<Expr> across = InnermostVariable(source, load->operands, stage_.axes);
+      const std::optional<Expr> along = InnermostVariable(source, load->operands, work_.inner);
+      const std::optional<Expr> across = InnermostVariable(source, load->operands, work_.axes);
       members_adjacent_ = along.has_value();
       if (along) {
         steps_.SetTile(*along, PowerOfTwoDividing(ExtentOf(*along), widest));
@@ -77,23 +81,22 @@ class ReduceSelector {
       }
     }
     if (target.is_image) {
-      rows_.SetTile(InnermostVariable(target, store.index, stage_.axes).value_or(0),
-                    kTexelChannels);
+      rows_.SetTile(InnermostVariable(target, store.index, work_.axes).value_or(0), kTexelChannels);
     }
   }
 
   // Puts `expr` at one of a work-item's rows, with that row's results so far.
   Substitution AtRow(size_t lane) {
     Substitution at(rows_.variables(), row_points_[lane].at(rows_.variables()));
-    for (size_t phase = 0; phase < stage_.reductions.size(); ++phase) {
-      const Expr result = stage_.reductions[phase].result;
+    for (size_t phase = 0; phase < work_.reductions.size(); ++phase) {
+      const Expr result = work_.reductions[phase].result;
       at.Bind(result, Placeholder(absl::StrCat(kNames[phase], "[", lane, "]"), result->type));
     }
     return at;
   }
 
   void AddPhase(size_t phase, const std::string& parameters) {
-    const Reduction& reduction = stage_.reductions[phase];
+    const Reduction& reduction = work_.reductions[phase];
     const DType type = reduction.result->type;
     Exprs terms;
     for (size_t lane = 0; lane < row_points_.size(); ++lane) {
@@ -106,7 +109,7 @@ class ReduceSelector {
       terms.push_back(total);
     }
     const std::string macro = absl::StrCat(kMacros[phase], "_TYPE");
-    writer_.Define(absl::StrCat(kMacros[phase], "_IDENTITY"), reduction.identity->text);
+    writer_.Define(absl::StrCat(kMacros[phase], "_IDENTITY"), LiteralText(reduction.identity));
     writer_.AddAccessor(absl::StrCat("term_", kNames[phase]),
                         absl::StrCat(parameters, ", ", macro, "* term"), AssignEach("term", terms));
     writer_.AddAccessor(
@@ -116,18 +119,18 @@ class ReduceSelector {
 
   // A work-item takes as many steps as the longest of its rows needs.
   void AddStepCount() {
-    writer_.Define("COUNTS_STEPS", stage_.needed_terms.is_null() ? 0 : 1);
-    if (stage_.needed_terms.is_null()) return;
+    writer_.Define("COUNTS_STEPS", work_.needed_terms.is_null() ? 0 : 1);
+    if (work_.needed_terms.is_null()) return;
     const int64_t tile = std::ssize(step_points_);
     Expr most = Zero(DType::kInt32);
     for (size_t lane = 0; lane < row_points_.size(); ++lane) {
-      most = Max(most, (AtRow(lane)(stage_.needed_terms) + (tile - 1)) / tile);
+      most = Max(most, (AtRow(lane)(work_.needed_terms) + (tile - 1)) / tile);
     }
     writer_.AddAccessor("count_steps", "int row, int* steps", {{"*steps", most}});
   }
 
   void AddStores(const std::string& parameters) {
-    std::vector<Point> steps = stage_.stores_along_inner ? step_points_ : std::vector<Point>(1);
+    std::vector<Point> steps = work_.stores_along_inner ? step_points_ : std::vector<Point>(1);
     std::vector<Store> stores;
     for (size_t lane = 0; lane < row_points_.size(); ++lane) {
       Point row{.at = AtRow(lane), .inside = row_points_[lane].inside};
@@ -161,10 +164,10 @@ class ReduceSelector {
     writer_.Define("TEAM", team);
     writer_.Define("GROUP", group);
     writer_.Define("MEMBERS_ADJACENT", members_adjacent_ ? 1 : 0);
-    writer_.Define("PHASES", std::ssize(stage_.reductions));
-    writer_.Define("STORES_EACH_STEP", stage_.stores_along_inner ? 1 : 0);
+    writer_.Define("PHASES", std::ssize(work_.reductions));
+    writer_.Define("STORES_EACH_STEP", work_.stores_along_inner ? 1 : 0);
     SetGrid(launch_, CeilDiv(rows_.num_tiles(), group / team), group);
-    for (const Reduction& reduction : stage_.reductions) {
+    for (const Reduction& reduction : work_.reductions) {
       if (team == 1) continue;
       launch_.local_memory_bytes +=
           group * std::ssize(row_points_) * BytesOf(reduction.result->type);
@@ -172,6 +175,7 @@ class ReduceSelector {
   }
 
   const Stage& stage_;
+  const ReduceStage& work_;
   const Selection& selection_;
   Tiling rows_;
   Tiling steps_;

@@ -27,8 +27,8 @@ Expr ReadOf(const Field& field, Expr load) {
                                         .number = load->number,
                                         .operands = {at.x, at.y}});
   const Expr element = at.channel->is_constant()
-                           ? Call(load->type, absl::StrCat("$0.s", at.channel->number), {texel})
-                           : Call(load->type, "channel_of($0, $1)", {texel, at.channel});
+                           ? Formula(load->type, absl::StrCat("$0.s", at.channel->number), {texel})
+                           : Formula(load->type, "channel_of($0, $1)", {texel, at.channel});
   return Select(inside, element, Zero(load->type));
 }
 

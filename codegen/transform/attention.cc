@@ -16,17 +16,17 @@ constexpr int64_t kMaxHeadSize = 128;
 // Follows the weights of a product back through a softmax and maps to another product.
 class AttentionMatcher {
  public:
-  AttentionMatcher(const Pipeline& pipeline, const Stage& last)
+  AttentionMatcher(Pipeline& pipeline, const Stage& last)
       : pipeline_(pipeline), fused_(last) {}
 
   std::optional<Stage> Match() && {
-    const Contraction product = fused_.contraction;
+    const Contraction product = fused_.As<Contraction>();
     if (product.a->kind != ExprKind::kLoad || product.depth.size() != 1 || product.rows.empty() ||
-        product.result->type != DType::kFloat32 || ExtentOf(product.column) > kMaxHeadSize) {
+        product.result->type != DType::kFloat32 ) {
       return std::nullopt;
     }
-    Attention& attention = fused_.attention;
-    attention = {.batch = product.batch,
+    auto& attention = fused_.work.emplace<Attention>();
+ attention = {.batch = product.batch,
                  .row = product.rows.back(),
                  .key = product.depth[0],
                  .column = product.column,
@@ -36,10 +36,11 @@ class AttentionMatcher {
     attention.batch.insert(attention.batch.end(), product.rows.begin(), product.rows.end() - 1);
     weights_count_ = pipeline_.FieldOf(product.a).count();
     if (!TakeSoftmax(product.a) || !TakeScores()) return std::nullopt;
-    fused_.kind = Stage::Kind::kAttention;
-    fused_.contraction = {};
-    if (!FitsOneKernel(fused_, {})) return std::nullopt;
-    return std::move(fused_);
+    if (std::max(ExtentOf(attention.column), ExtentOf(attention.depth)) > kMaxHeadSize || !FitsOneKernel(fused_, {})) {
+pipeline_.Missed(fused_, absl::StrCat("attention is one kernel only for heads of up to ", kMaxHeadSize, " and few operands"));
+return std::nullopt;
+}
+return std::move(fused_);
   }
 
  private:
@@ -55,25 +56,26 @@ class AttentionMatcher {
   }
 
   bool TakeSoftmax(Expr load) {
-    const Stage* softmax = SoleSource(load);
-    if (softmax == nullptr || !softmax->is_softmax || softmax->inner.size() != 1) return false;
-    Attention& attention = fused_.attention;
-    const Exprs& element = softmax->stores[0].index;
+    const Stage* stage = SoleSource(load);
+const auto* softmax = stage == nullptr ? nullptr : stage->If<ReduceStage>();
+if (softmax == nullptr || !softmax->is_softmax || softmax->inner.size() != 1) return false;
+Attention& attention = fused_.As<Attention>();
+    const Exprs& element = stage->stores[0].index;
     for (size_t axis = 0; axis < element.size(); ++axis) {
       const bool along_row = element[axis] == softmax->inner[0];
       if (along_row != (load->operands[axis] == attention.key)) return false;
     }
     attention.score = Substitution(element, load->operands)(softmax->reductions[0].term);
-    fused_.Absorb(*softmax);
+    fused_.Absorb(*stage);
     return true;
   }
 
   bool TakeScores() {
-    Expr& score = fused_.attention.score;
+    Expr& score = fused_.As<Attention>().score;
     const Exprs loads = LoadsIn({score});
     for (const Expr load : loads) {
       const Stage* source = SoleSource(load);
-      if (source != nullptr && source->kind == Stage::Kind::kContraction)
+      if (source != nullptr && source->Is<Contraction>())
         return TakeProduct(*source, load);
     }
     for (const Expr load : loads) {
@@ -87,15 +89,14 @@ class AttentionMatcher {
   }
 
   bool TakeProduct(const Stage& stage, Expr load) {
-    const Contraction& product = stage.contraction;
+    const Contraction& product = stage.As<Contraction>();
     const Store& store = stage.stores[0];
     const bool is_matmul =
         std::ranges::all_of(store.index, [](Expr index) { return index->operands.empty(); });
-    if (!is_matmul || product.depth.size() != 1 || product.result->type != DType::kFloat32 ||
-        ExtentOf(product.depth[0]) > kMaxHeadSize) {
+    if (!is_matmul || product.depth.size() != 1 || product.result->type != DType::kFloat32 ) {
       return false;
     }
-    Attention& attention = fused_.attention;
+    Attention& attention = fused_.As<Attention>();
     attention.depth = Variable("d", ExtentOf(product.depth[0]));
     Substitution at(store.index, load->operands);
     at.Bind(product.depth[0], attention.depth);
@@ -107,7 +108,7 @@ class AttentionMatcher {
     return !Mentions(attention.query, attention.key) && !Mentions(attention.keys, attention.row);
   }
 
-  const Pipeline& pipeline_;
+  Pipeline& pipeline_;
   Stage fused_;
   int64_t weights_count_ = 0;
 };
@@ -116,7 +117,7 @@ class AttentionMatcher {
 
 void FuseAttention(Pipeline& pipeline) {
   for (StageId id = 0; id < pipeline.num_stages(); ++id) {
-    if (pipeline.stage(id).kind != Stage::Kind::kContraction) continue;
+    if (!pipeline.stage(id).Is<Contraction>()) continue;
     if (std::optional<Stage> fused = AttentionMatcher(pipeline, pipeline.stage(id)).Match()) {
       pipeline.Take(id);
       pipeline.Put(id, *std::move(fused));

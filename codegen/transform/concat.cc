@@ -36,7 +36,7 @@ class ConcatPlacer {
   void Run() {
     // Backwards, so that parts go into the largest of a series of growing concats.
     for (StageId id = pipeline_.num_stages() - 1; id >= 0; --id) {
-      if (pipeline_.stage(id).kind == Stage::Kind::kConcat) Place(id);
+      if (pipeline_.stage(id).Is<ConcatStage>()) Place(id);
     }
     Finish();
   }
@@ -45,31 +45,31 @@ class ConcatPlacer {
   int64_t SizeOf(FieldId part, int axis) const { return pipeline_.field(part).shape[axis]; }
 
   // The home that a concat's result has already, because its parts lie side by side there.
-  std::optional<Home> CommonHome(const Stage& concat) const {
+  std::optional<Home> CommonHome(const ConcatStage& concat) const {
     const auto first = homes_.find(concat.parts[0]);
     if (first == homes_.end()) return std::nullopt;
     Home expected = first->second;
     for (const FieldId part : concat.parts) {
       const auto home = homes_.find(part);
       if (home == homes_.end() || home->second != expected) return std::nullopt;
-      expected.offset[concat.concat_axis] += SizeOf(part, concat.concat_axis);
+      expected.offset[concat.axis] += SizeOf(part, concat.axis);
     }
     return first->second;
   }
 
-  bool CanMove(FieldId id, const Stage& concat, int64_t offset) const {
+  bool CanMove(FieldId id, const ConcatStage& concat, int64_t offset) const {
     const Field& part = pipeline_.field(id);
     if (!part.is_temporary() || homes_.contains(id)) return false;
     // Moving a part out of another concat's result would leave that one's parts behind.
     if (hosts_.contains(id)) return false;
     if (storage_ == Storage::kImage) {
       // A kernel cannot write part of a texel, or read the image that it writes.
-      const bool whole_texels = offset % 4 == 0 && SizeOf(id, concat.concat_axis) % 4 == 0;
+      const bool whole_texels = offset % 4 == 0 && SizeOf(id, concat.axis) % 4 == 0;
       if (!whole_texels || part.readers.size() > 1) return false;
     }
     return std::ranges::all_of(part.writers, [&](StageId writer) {
       const Stage& stage = pipeline_.stage(writer);
-      if (stage.kind == Stage::Kind::kConcat) return stage.parts.size() <= kMaxSelectedParts;
+      if (const auto* inner = stage.If<ConcatStage>()) return inner->parts.size() <= kMaxSelectedParts;
       if (IsAnchor(pipeline_, stage)) return true;
       return part.readers.size() > 1 && !CostOf(pipeline_, stage.stores[0].value).is_movement();
     });
@@ -77,7 +77,7 @@ class ConcatPlacer {
 
   // One map that copies `parts` to `home`.
   Stage Copy(const Stage& concat, absl::Span<const FieldId> parts, const Home& home) const {
-    const int axis = concat.concat_axis;
+    const int axis = concat.As<ConcatStage>().axis;
     Shape shape = pipeline_.field(parts[0]).shape;
     shape[axis] = 0;
     for (const FieldId part : parts) shape[axis] += SizeOf(part, axis);
@@ -93,28 +93,28 @@ class ConcatPlacer {
       end = begin;
     }
     Stage copy{
-        .kind = Stage::Kind::kMap,
-        .axes = axes,
+        .work = MapStage{axes},
         .stores = {{.field = home.field, .index = Shifted(axes, home.offset), .value = value}}};
     copy.Absorb(concat);
     return copy;
   }
 
   // Which parts their producers can write in place.
-  std::vector<bool> MovableParts(const Stage& concat, const Home& home) const {
+  std::vector<bool> MovableParts(const ConcatStage& concat, const Home& home) const {
     std::vector<bool> movable;
     absl::flat_hash_set<FieldId> seen;
-    int64_t offset = home.offset[concat.concat_axis];
+    int64_t offset = home.offset[concat.axis];
     for (const FieldId part : concat.parts) {
       movable.push_back(seen.insert(part).second && CanMove(part, concat, offset));
-      offset += SizeOf(part, concat.concat_axis);
+      offset += SizeOf(part, concat.axis);
     }
     return movable;
   }
 
   void Place(StageId id) {
-    const Stage concat = pipeline_.stage(id);
-    const FieldId result = concat.stores[0].field;
+    const Stage stage = pipeline_.stage(id);
+ const auto& concat = stage.As<ConcatStage>();
+ const FieldId result = stage.stores[0].field;
     const bool has_home = homes_.contains(result);
     if (const std::optional<Home> common = CommonHome(concat); common && !has_home) {
       pipeline_.Take(id);
@@ -128,7 +128,10 @@ class ConcatPlacer {
     const std::vector<bool> movable = MovableParts(concat, home);
     const bool may_be_image = storage_ == Storage::kImage && IsFloat(pipeline_.field(result).dtype);
     const bool searches = !may_be_image || concat.parts.size() > kMaxFusedFields;
-    if (std::ranges::count(movable, false) > kMaxSelectedParts && searches) return;
+    if (std::ranges::count(movable, false) > kMaxSelectedParts && searches) {
+pipeline_.Missed(stage, absl::StrCat("over ", kMaxSelectedParts, " of its parts cannot be written in place, so all are copied"));
+return;
+}
 
     pipeline_.Take(id);
     hosts_.insert(result);
@@ -139,10 +142,10 @@ class ConcatPlacer {
         homes_[parts[begin]] = home;
       } else {
         while (end < parts.size() && !movable[end]) ++end;
-        extra_[id].push_back(Copy(concat, parts.subspan(begin, end - begin), home));
+        extra_[id].push_back(Copy(stage, parts.subspan(begin, end - begin), home));
       }
       for (; begin < end; ++begin) {
-        home.offset[concat.concat_axis] += SizeOf(parts[begin], concat.concat_axis);
+        home.offset[concat.axis] += SizeOf(parts[begin], concat.axis);
       }
     }
     if (has_home) extra_[id].push_back(View(result, homes_[result]));
@@ -188,13 +191,13 @@ const Stage* ConverterOf(const Pipeline& pipeline, const Field& part) {
   if (!part.is_temporary() || part.element_bytes() != 1 || part.writers.size() != 1) return nullptr;
   const Stage& map = pipeline.stage(*part.writers.begin());
   const Exprs loads = map.Loads();
-  if (!IsPlainMap(pipeline, map) || loads.size() != 1 || loads[0]->operands != map.axes)
+  if (!IsPlainMap(pipeline, map) || loads.size() != 1 || loads[0]->operands != map.stores[0].index)
     return nullptr;
   const Field& source = pipeline.FieldOf(loads[0]);
   const Expr alone = Substitution(loads, {ConvertedByte()})(map.stores[0].value);
   const auto depends_on = [&](Expr axis) { return Mentions(alone, axis); };
   const bool converts = source.element_bytes() == 1 && source.shape == part.shape &&
-                        std::ranges::none_of(WithoutConstants(map.axes), depends_on);
+                        std::ranges::none_of(WithoutConstants(map.stores[0].index), depends_on);
   return converts ? &map : nullptr;
 }
 
@@ -204,20 +207,22 @@ void PlaceConcats(Pipeline& pipeline, Storage storage) { ConcatPlacer(pipeline, 
 
 void ConvertInConcats(Pipeline& pipeline) {
   for (StageId id = 0; id < pipeline.num_stages(); ++id) {
-    if (pipeline.stage(id).kind != Stage::Kind::kConcat) continue;
-    Stage concat = pipeline.Take(id);
+    if (!pipeline.stage(id).Is<ConcatStage>()) continue;
+    Stage stage = pipeline.Take(id);
+auto& concat = stage.As<ConcatStage>();
     concat.conversions.resize(concat.parts.size());
     for (size_t i = 0; i < concat.parts.size(); ++i) {
       const Stage* map = ConverterOf(pipeline, pipeline.field(concat.parts[i]));
       if (map == nullptr) continue;
       const Expr load = map->Loads()[0];
-      const Expr element = Call(load->type, "$0", {ConvertedByte()});
+      const Expr element = Retyped(Op::kConvert, ConvertedByte(), load->type);
       concat.parts[i] = IdOf(load);
       concat.conversions[i] = Substitution({load}, {element})(map->stores[0].value);
-      concat.Absorb(*map);
+      stage.Absorb(*map);
     }
-    pipeline.Put(id, std::move(concat));
+    pipeline.Put(id, std::move(stage));
   }
+RemoveDeadStages(pipeline);
 }
 
 }  // namespace foldc

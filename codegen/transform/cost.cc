@@ -1,4 +1,5 @@
 #include "codegen/transform/cost.h"
+#include "codegen/ir/value.h"
 
 namespace foldc {
 
@@ -8,8 +9,7 @@ ElementCost CostOf(const Pipeline& pipeline, Expr value) {
     ++cost.size;
     if (part->kind == ExprKind::kLoad) {
       ++(pipeline.FieldOf(part).is_constant() ? cost.constant_loads : cost.loads);
-    } else if (part->kind == ExprKind::kCall && !part->is_index() && !part->operands.empty()) {
-      ++cost.operations;
+    } else if (part->computes() && !part->is_index()) { ++cost.operations; cost.instructions += InstructionsOf(part);
     }
   }
   return cost;

@@ -10,11 +10,12 @@ struct ElementCost {
   // At most one load and index arithmetic.
   bool is_movement() const { return operations == 0 && loads + constant_loads <= 1; }
   // Little enough to repeat in every reader.
-  bool is_cheap() const { return operations <= 8 && loads <= 2; }
+  bool is_cheap() const { return operations <= 14 && instructions <= 72 && loads <= 2; }
 
   int loads = 0;
   int constant_loads = 0;
   int operations = 0;
+ int instructions = 0;
   int size = 0;  // Distinct subexpressions, index arithmetic included.
 };
 

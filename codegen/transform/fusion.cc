@@ -17,16 +17,4 @@ void RemoveDeadStages(Pipeline& pipeline) {
   }
 }
 
-void Fuse(Pipeline& pipeline, Storage storage) {
-  RemoveDeadStages(pipeline);
-  MergeElementwise(pipeline);
-  FuseAttention(pipeline);
-  SinkIntoProducers(pipeline, storage);
-  PlaceConcats(pipeline, storage);
-  SinkIntoProducers(pipeline, storage);  // What follows a concat can now reach its producers.
-  InlineIntoReaders(pipeline);
-  ConvertInConcats(pipeline);
-  RemoveDeadStages(pipeline);
-}
-
 }  // namespace foldc

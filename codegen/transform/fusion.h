@@ -7,9 +7,6 @@
 
 namespace foldc {
 
-// Runs the steps below, in their order.
-void Fuse(Pipeline& pipeline, Storage storage);
-
 // Merges each elementwise chain into one map.
 void MergeElementwise(Pipeline& pipeline);
 

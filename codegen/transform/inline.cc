@@ -23,9 +23,7 @@ Exprs LoadsOf(FieldId field, Exprs loads) {
 bool IsInlinable(const Pipeline& pipeline, const Stage& stage) {
   if (!IsPlainMap(pipeline, stage)) return false;
   const Field& field = pipeline.field(stage.stores[0].field);
-  return field.is_temporary() && std::ranges::none_of(field.readers, [&](StageId reader) {
-           return pipeline.stage(reader).kind == Stage::Kind::kConcat;
-         });
+  return field.is_temporary() && !pipeline.IsRaw(field);
 }
 
 void InlineEverywhere(Pipeline& pipeline, StageId id) {
@@ -46,12 +44,11 @@ void InlineEverywhere(Pipeline& pipeline, StageId id) {
 // How many elements of `field` the reader would compute, all repeats counted.
 int64_t Evaluations(const Stage& reader, FieldId field) {
   const auto uses = [&](ExprSpan roots) { return std::ssize(LoadsOf(field, LoadsIn(roots))); };
-  if (reader.kind != Stage::Kind::kContraction) {
-    return CountOf(reader.axes) * CountOf(reader.inner) *
-           std::ssize(LoadsOf(field, reader.Loads()));
-  }
-  const Contraction& product = reader.contraction;
-  const int64_t batch = CountOf(product.batch);
+  const auto all_uses = std::ssize(LoadsOf(field, reader.Loads()));
+  if (const auto* map = reader.If<MapStage>()) return CountOf(map->axes) * all_uses;
+  if (const auto* reduce = reader.If<ReduceStage>()) return CountOf(reduce->axes) * CountOf(reduce->inner) * all_uses;
+  const auto& product = reader.As<Contraction>();
+const int64_t batch = CountOf(product.batch);
   const int64_t rows = CountOf(product.rows);
   const int64_t columns = ExtentOf(product.column);
   const int64_t depth = CountOf(product.depth);
@@ -61,13 +58,14 @@ int64_t Evaluations(const Stage& reader, FieldId field) {
   return total * batch;
 }
 
-// A concat's copy counts as computing every part everywhere, but loads each only where it lies.
-bool RequantizesPartOf(const Field& part, const ElementCost& cost, const Stage& reader) {
+// A map that puts parts together counts as computing each everywhere, but loads it only where it
+// lies. That is worth it for requantising bytes.
+bool RequantizesPartOf(const Field& part, const ElementCost& cost, const Stage& reader, ExprSpan loads) {
   return IsInteger(part.dtype) && part.element_bytes() == 1 && cost.loads == 1 && cost.is_cheap() &&
-         reader.kind == Stage::Kind::kMap && std::ranges::count(reader.operators, "Concat") > 0;
+         reader.Is<MapStage>() && loads.size() == 1 && InBounds(loads[0]->operands, part.shape) != 1;
 }
 
-bool IsWorthInlining(const Pipeline& pipeline, const Stage& map) {
+bool IsWorthInlining(Pipeline& pipeline, const Stage& map) {
   const FieldId id = map.stores[0].field;
   const Field& field = pipeline.field(id);
   const ElementCost cost = CostOf(pipeline, map.stores[0].value);
@@ -76,45 +74,29 @@ bool IsWorthInlining(const Pipeline& pipeline, const Stage& map) {
   if (free && cost.size < kMaxFusedSize / 4 && cost.constant_loads <= 1) return true;
   return std::ranges::all_of(field.readers, [&](StageId reader_id) {
     const Stage& reader = pipeline.stage(reader_id);
-    const auto uses = std::ssize(LoadsOf(id, reader.Loads()));
-    if (!FitsOneKernel(map, reader) || uses * cost.size > 2 * int64_t{kMaxFusedSize}) return false;
+    const Exprs loads = LoadsOf(id, reader.Loads());
+    const auto stored = [&](std::string_view why) { return pipeline.Missed(map, absl::StrCat("its result is stored, since ", why)); };
+    if (!FitsOneKernel(map, reader) || std::ssize(loads) * cost.size > 2 * int64_t{kMaxFusedSize}) return stored("a reader's kernel would grow too large");
     if (free) return true;
-    if (reader.kind == Stage::Kind::kAttention) return false;
-    if (RequantizesPartOf(field, cost, reader)) return true;
-    if (Evaluations(reader, id) > field.count()) return false;
-    if (field.readers.size() > 1) return cost.is_cheap() && cost.loads <= 1;
-    return reader.kind == Stage::Kind::kMap || cost.is_cheap() ||
-           (reader.kind == Stage::Kind::kReduce && reader.reductions.size() == 1);
-  });
+    if (reader.Is<Attention>()) return stored("attention reads it many times");
+    if (RequantizesPartOf(field, cost, reader, loads)) return true;
+    if (Evaluations(reader, id) > field.count()) return stored("a reader would compute its elements more than once");
+    if (field.readers.size() > 1) return (cost.is_cheap() && cost.loads <= 1) || stored("several kernels read it");
+    const auto* reduce = reader.If<ReduceStage>();
+    return reader.Is<MapStage>() || cost.is_cheap() || (reduce != nullptr && reduce->reductions.size() == 1) || stored("it costs too much for its reader's inner loop");
+});
 }
 
 }  // namespace
 
 Substitution Inlining(const Pipeline& pipeline, const Stage& map) {
   Substitution inlining;
-  inlining.OnLoad([&pipeline, axes = map.axes, store = map.stores[0]](Expr load) {
+  inlining.OnLoad([&pipeline, axes = map.As<MapStage>().axes, store = map.stores[0]](Expr load) {
     if (IdOf(load) != store.field) return load;
     return Select(InBounds(load->operands, pipeline.field(store.field).shape),
                   Substitution(axes, load->operands)(store.value), Zero(load->type));
   });
   return inlining;
-}
-
-void MergeElementwise(Pipeline& pipeline) {
-  // Backwards, so that the two arms of x * sigmoid(x) are one reader by the time x is reached.
-  for (StageId id = pipeline.num_stages() - 1; id >= 0; --id) {
-    const Stage& map = pipeline.stage(id);
-    if (!IsInlinable(pipeline, map)) continue;
-    const FieldId field = map.stores[0].field;
-    const std::set<StageId>& readers = pipeline.field(field).readers;
-    if (readers.size() != 1) continue;
-    const Stage& reader = pipeline.stage(*readers.begin());
-    if (!IsPlainMap(pipeline, reader) || reader.axes != map.axes) continue;
-    const Exprs loads = LoadsOf(field, reader.Loads());
-    if (loads.size() == 1 && loads[0]->operands == map.axes && FitsOneKernel(map, reader)) {
-      InlineEverywhere(pipeline, id);
-    }
-  }
 }
 
 void InlineIntoReaders(Pipeline& pipeline) {
@@ -123,6 +105,7 @@ void InlineIntoReaders(Pipeline& pipeline) {
     if (IsInlinable(pipeline, map) && IsWorthInlining(pipeline, map))
       InlineEverywhere(pipeline, id);
   }
+RemoveDeadStages(pipeline);
 }
 
 }  // namespace foldc

@@ -31,26 +31,23 @@ void RunLoadsAlong(Pipeline& pipeline, Expr expr, Expr variable) {
   }
 }
 
-// What products and concat.cl want of the fields they read.
+// What products want of the fields they read.
 void SettleDemands(Pipeline& pipeline, const Stage& stage) {
-  if (stage.kind == Stage::Kind::kContraction && !stage.contraction.depth.empty()) {
-    RunLoadsAlong(pipeline, stage.contraction.a, stage.contraction.depth.back());
-  }
-  if (stage.kind == Stage::Kind::kAttention) {
-    const Attention& attention = stage.attention;
-    RunLoadsAlong(pipeline, attention.query, attention.depth);
-    RunLoadsAlong(pipeline, attention.keys, attention.depth);
-    RunLoadsAlong(pipeline, attention.value, attention.column);
+  if (const auto* product = stage.If<Contraction>(); product != nullptr && !product->depth.empty()) {
+    RunLoadsAlong(pipeline, product->a, product->depth.back());
+  } else if (const auto* attention = stage.If<Attention>()) {
+    RunLoadsAlong(pipeline, attention->query, attention->depth);
+    RunLoadsAlong(pipeline, attention->keys, attention->depth);
+    RunLoadsAlong(pipeline, attention->value, attention->column);
   }
 }
 
 // The variable along which a stage's work-items should be neighbours.
 Expr LaneVariable(const Pipeline& pipeline, const Stage& stage) {
-  if (stage.kind == Stage::Kind::kContraction) return stage.contraction.column;
-  if (stage.kind == Stage::Kind::kAttention) return stage.attention.column;
-  Exprs variables = stage.axes;
-  variables.insert(variables.end(), stage.inner.begin(), stage.inner.end());
-  const Store& store = stage.stores[0];
+  if (const auto* product = stage.If<Contraction>()) return product->column;
+  if (const auto* attention = stage.If<Attention>()) return attention->column;
+  const Exprs variables = stage.Variables();
+const Store& store = stage.stores[0];
   std::optional<Expr> lane = InnermostVariable(pipeline.field(store.field), store.index, variables);
   if (const Expr load = MainLoad(pipeline, stage.Loads()); !lane && !load.is_null()) {
     lane = InnermostVariable(pipeline.FieldOf(load), load->operands, variables);
@@ -70,11 +67,15 @@ void SettleAround(Pipeline& pipeline, const Stage& stage) {
 
 // Whether a stage's vectors of four lie in one texel of the field each.
 bool FillsTexels(const Stage& stage, const Store& store, const Field& field) {
-  Exprs lanes = stage.axes;
-  if (stage.kind == Stage::Kind::kContraction) lanes = {stage.contraction.column};
-  if (stage.kind == Stage::Kind::kConcat || stage.kind == Stage::Kind::kAttention) return false;
-  if (stage.stores.size() > 1 && stage.kind != Stage::Kind::kContraction) return false;
-  const int64_t channels = field.shape[field.inner_axis];
+  Exprs lanes;
+  if (const auto* product = stage.If<Contraction>()) {
+    lanes = {product->column};
+  } else if (stage.Is<Attention>() || stage.stores.size() > 1) {
+    return false;
+  } else {
+    lanes = stage.Is<MapStage>() ? stage.As<MapStage>().axes : stage.As<ReduceStage>().axes;
+  }
+const int64_t channels = field.shape[field.inner_axis];
   if (channels == 1) return true;
   const std::optional<Expr> lane = InnermostVariable(field, store.index, lanes);
   if (!lane) return false;
@@ -105,15 +106,9 @@ void ChooseLayouts(Pipeline& pipeline) {
   };
   for (FieldId id = 0; id < pipeline.num_fields(); ++id) {
     const Field& field = pipeline.field(id);
-    if (!field.is_temporary() && !field.is_constant()) keep_row_major(id);
-  }
-  for (StageId id = 0; id < pipeline.num_stages(); ++id) {
-    const Stage& stage = pipeline.stage(id);
-    if (stage.kind != Stage::Kind::kConcat) continue;
-    std::ranges::for_each(stage.parts, keep_row_major);
-    keep_row_major(stage.stores[0].field);
-  }
-  for (StageId id = 0; id < pipeline.num_stages(); ++id)
+    if ((!field.is_temporary() && !field.is_constant()) || pipeline.IsRaw(field)) keep_row_major(id);
+}
+for (StageId id = 0; id < pipeline.num_stages(); ++id)
     SettleDemands(pipeline, pipeline.stage(id));
   for (StageId id = 0; id < pipeline.num_stages(); ++id) {
     if (!pipeline.stage(id).stores.empty()) SettleAround(pipeline, pipeline.stage(id));
@@ -122,21 +117,14 @@ void ChooseLayouts(Pipeline& pipeline) {
 }
 
 void ChooseNarrowing(Pipeline& pipeline, Precision precision, const Target& target) {
-  const auto any_is = [&](const std::set<StageId>& stages, Stage::Kind kind) {
-    return std::ranges::any_of(stages, [&](StageId id) { return pipeline.stage(id).kind == kind; });
-  };
-  for (FieldId id = 0; id < pipeline.num_fields(); ++id) {
+  const auto multiplies = [&](StageId id) { return pipeline.stage(id).Is<Contraction>(); };
+for (FieldId id = 0; id < pipeline.num_fields(); ++id) {
     Field& field = pipeline.field(id);
-    if (!field.is_temporary() || field.dtype != DType::kFloat32) continue;
-    // concat.cl copies bytes, so its parts and its result must be held alike.
-    if (any_is(field.readers, Stage::Kind::kConcat) ||
-        any_is(field.writers, Stage::Kind::kConcat)) {
-      continue;
-    }
-    if (precision == Precision::kFp16) field.narrowing = Narrowing::kHalf;
+    if (!field.is_temporary() || field.dtype != DType::kFloat32 || pipeline.IsRaw(field)) continue;
+if (precision == Precision::kFp16) field.narrowing = Narrowing::kHalf;
     // Tensor cores cut the low bits off, which would bias every layer towards zero.
     if (precision == Precision::kTf32 && target.device_class == runtime::DeviceClass::kNvidia &&
-        any_is(field.readers, Stage::Kind::kContraction)) {
+        std::ranges::any_of(field.readers, multiplies)) {
       field.narrowing = Narrowing::kTf32;
     }
   }
@@ -158,11 +146,8 @@ void ChooseImages(Pipeline& pipeline, const Target& target) {
                return store.field != id || FillsTexels(stage, store, field);
              });
     };
-    field.is_image = std::ranges::all_of(field.writers, writes_texels) &&
-                     std::ranges::none_of(field.readers, [&](StageId reader) {
-                       return pipeline.stage(reader).kind == Stage::Kind::kConcat;
-                     });
-  }
+    field.is_image = !pipeline.IsRaw(field) && std::ranges::all_of(field.writers, writes_texels);
+}
 }
 
 Ints StridesOf(const Field& field) {

@@ -47,30 +47,31 @@ bool Solve(Expr index, Expr position, ExprSpan axes, Reader& reader) {
 std::optional<Reader> Invert(const Pipeline& pipeline, StageId id, FieldId field) {
   const Stage& map = pipeline.stage(id);
   if (!IsPlainMap(pipeline, map)) return std::nullopt;
-  Exprs loads = map.Loads();
+  const Exprs& axes = map.As<MapStage>().axes;
+Exprs loads = map.Loads();
   std::erase_if(loads, [&](Expr load) { return IdOf(load) != field; });
   const Shape& shape = pipeline.field(field).shape;
   if (loads.size() != 1 || InBounds(loads[0]->operands, shape) != 1) return std::nullopt;
 
   const Exprs& index = loads[0]->operands;
   const Exprs position = AxesOf(shape);
-  const Reader unsolved{.stage = id, .load = loads[0], .point = Exprs(map.axes.size())};
+  const Reader unsolved{.stage = id, .load = loads[0], .point = Exprs(axes.size())};
   Reader reader = unsolved;
   bool solved = true;
   for (size_t axis = 0; axis < index.size() && solved; ++axis) {
-    solved = Solve(index[axis], position[axis], map.axes, reader);
+    solved = Solve(index[axis], position[axis], axes, reader);
   }
   if (!solved) {  // A reshape that merges axes is affine only as a whole.
     reader = unsolved;
-    if (!Solve(Flatten(index, shape), Flatten(position, shape), map.axes, reader)) {
+    if (!Solve(Flatten(index, shape), Flatten(position, shape), axes, reader)) {
       return std::nullopt;
     }
   }
-  for (size_t axis = 0; axis < map.axes.size(); ++axis) {
-    if (map.axes[axis]->is_constant()) reader.point[axis] = 0;
+  for (size_t axis = 0; axis < axes.size(); ++axis) {
+    if (axes[axis]->is_constant()) reader.point[axis] = 0;
     if (reader.point[axis].is_null()) return std::nullopt;  // A broadcast.
   }
-  reader.guard = All({reader.guard, InBounds(reader.point, ExtentsOf(map.axes))});
+  reader.guard = All({reader.guard, InBounds(reader.point, ExtentsOf(axes))});
   return reader;
 }
 
@@ -86,7 +87,7 @@ Store Extend(const Pipeline& pipeline, const Store& store, const Reader& reader,
   const Shape& shape = pipeline.field(store.field).shape;
   Substitution at_store(AxesOf(shape), store.index);
   const Exprs point = at_store(reader.point);
-  Substitution at_point(map.axes, point);
+  Substitution at_point(map.As<MapStage>().axes, point);
   at_point.Bind(reader.load, store.value);
   return {.field = map.stores[0].field,
           .index = point,
@@ -101,54 +102,47 @@ bool KeepsTexels(const Reader& reader, const Field& field, const Stage& map) {
   if (reader.point.size() != position.size()) return false;
   for (size_t axis = 0; axis < position.size(); ++axis) {
     const Expr shift = reader.point[axis] - position[axis];
-    const int64_t size = ExtentOf(map.axes[axis]);
+    const int64_t size = ExtentOf(map.As<MapStage>().axes[axis]);
     if (shift == 0 && size == field.shape[axis]) continue;
     if (!shift->is_constant() || shift->number % 4 != 0 || size % 4 != 0) return false;
   }
   return true;
 }
 
-// The maps that read `field`, if they can all become part of its writers.
-std::vector<Reader> SinkableReaders(const Pipeline& pipeline, FieldId id, Storage storage) {
+// Whether the maps that read a field can all become part of its writers. They go in `readers`.
+bool CanSink(Pipeline& pipeline, FieldId id, Storage storage, std::vector<Reader>& readers) {
   const Field& field = pipeline.field(id);
-  if (!field.is_temporary() || field.writers.empty() || field.readers.size() > kMaxStores)
-    return {};
+  const auto is_kernel = [&](StageId writer) { return IsAnchor(pipeline, pipeline.stage(writer)); };
+  if (!field.is_temporary() || field.writers.empty() || pipeline.IsRaw(field) || !std::ranges::all_of(field.writers, is_kernel)) return false;
   const Stage& first = pipeline.stage(*field.writers.begin());
-  if (field.readers.size() > 1 && (field.writers.size() > 1 || first.stores.size() > 1)) return {};
+  const auto missed = [&](std::string_view why) { return pipeline.Missed(first, absl::StrCat("what follows is not its epilogue, since ", why)); };
+  if (field.readers.size() > kMaxStores || (field.readers.size() > 1 && (field.writers.size() > 1 || first.stores.size() > 1))) return missed("its result has too many readers");
 
-  std::vector<Reader> readers;
   int64_t stored = 0;
   for (const StageId stage : field.readers) {
     std::optional<Reader> reader = Invert(pipeline, stage, id);
-    if (!reader) return {};
+    if (!reader) return missed("a reader needs its elements more than once, or in another order");
     const Stage& map = pipeline.stage(stage);
-    if (storage == Storage::kImage && !KeepsTexels(*reader, field, map)) return {};
-    if (CostOf(pipeline, map.stores[0].value).loads > kMaxEpilogueLoads) return {};
-    for (const StageId writer : field.writers) {
-      const Stage& producer = pipeline.stage(writer);
-      if (producer.kind == Stage::Kind::kConcat || !IsAnchor(pipeline, producer) ||
-          !FitsOneKernel(producer, map)) {
-        return {};
-      }
-    }
-    stored += CountOf(map.axes);
+    if (storage == Storage::kImage && !KeepsTexels(*reader, field, map)) return missed("that would split an image's texels");
+    const auto fits = [&](StageId writer) { return FitsOneKernel(pipeline.stage(writer), map); };
+    if (CostOf(pipeline, map.stores[0].value).loads > kMaxEpilogueLoads || !std::ranges::all_of(field.writers, fits)) return missed("the kernel would grow too large");
+    stored += CountOf(map.As<MapStage>().axes);
     readers.push_back(*std::move(reader));
   }
-  if (stored > field.count()) return {};
-  return readers;
+  return stored <= field.count() || missed("that would store more than its result");
 }
 
 bool TrySink(Pipeline& pipeline, FieldId field, Storage storage) {
-  const std::vector<Reader> readers = SinkableReaders(pipeline, field, storage);
-  if (readers.empty()) return false;
-  const std::set<StageId> writers = pipeline.field(field).writers;
+  std::vector<Reader> readers;
+  if (!CanSink(pipeline, field, storage, readers) || readers.empty()) return false;
+const std::set<StageId> writers = pipeline.field(field).writers;
   const StageId first = *writers.begin();
   const bool ready = std::ranges::all_of(
       readers, [&](const Reader& reader) { return IsReadyBefore(pipeline, reader, first); });
   // A producer that nothing else waits for can run later instead, in its reader's place.
   const bool movable =
       readers.size() == 1 && writers.size() == 1 && pipeline.stage(first).stores.size() == 1;
-  if (!ready && !movable) return false;
+  if (!ready && !movable) return pipeline.Missed(pipeline.stage(first), "what follows is not its epilogue, since it needs a later result");
 
   std::vector<Stage> maps;
   maps.reserve(readers.size());

@@ -91,8 +91,9 @@ Exprs Transformed(const Matrix& matrix, absl::FunctionRef<Expr(int64_t, int64_t)
 class Convolution {
  public:
   static bool HasItsForm(const Stage& stage) {
-    const Contraction& product = stage.contraction;
-    return stage.kind == Stage::Kind::kContraction && product.result->type == DType::kFloat32 &&
+    if (!stage.Is<Contraction>()) return false;
+const auto& product = stage.As<Contraction>();
+ return  product.result->type == DType::kFloat32 &&
            product.batch.empty() && product.rows.size() >= 2 && product.depth.size() == 3 &&
            ExtentOf(product.depth[0]) == kTaps && ExtentOf(product.depth[1]) == kTaps;
   }
@@ -100,7 +101,7 @@ class Convolution {
   Convolution(Pipeline& pipeline, const Stage& stage)
       : pipeline_(pipeline),
         stage_(stage),
-        product_(stage.contraction),
+        product_(stage.As<Contraction>()),
         y_(product_.rows.end()[-2]),
         x_(product_.rows.back()),
         channel_(product_.depth.back()),
@@ -153,8 +154,7 @@ class Convolution {
     std::vector<Stage> stages = {
         Spreading(Patch(), patches, tile_axes_, channel_),
         Spreading(Weights(), weights, {channel_}, column),
-        {.kind = Stage::Kind::kContraction,
-         .contraction = {.batch = {place},
+        {.work = Contraction{.batch = {place},
                          .rows = WithoutConstants({tile}),
                          .column = column,
                          .depth = {channel_},
@@ -195,8 +195,8 @@ class Convolution {
 
   // Stores one of `values` in each matrix of `field`.
   static Stage Spreading(const Exprs& values, FieldId field, const Exprs& rows, Expr column) {
-    Stage stage{.kind = Stage::Kind::kMap, .axes = rows};
-    stage.axes.push_back(column);
+    Stage stage{.work = MapStage{rows}};
+stage.As<MapStage>().axes.push_back(column);
     for (int64_t place = 0; place < std::ssize(values); ++place) {
       stage.stores.push_back(
           {field, {place, Flatten(rows, ExtentsOf(rows)), column}, values[place]});
@@ -210,8 +210,8 @@ class Convolution {
     const Exprs results = Transformed(OutputTransform(), [&](int64_t i, int64_t j) {
       return pipeline_.Load(products, {(i * kPatch) + j, tile, product_.column});
     });
-    Stage stage{.kind = Stage::Kind::kMap, .axes = tile_axes_};
-    stage.axes.push_back(product_.column);
+    Stage stage{.work = MapStage{tile_axes_}};
+stage.As<MapStage>().axes.push_back(product_.column);
     for (int64_t i = 0; i < std::ssize(results); ++i) {
       const Exprs at = {(tile_y_ * kTile) + (i / kTile), (tile_x_ * kTile) + (i % kTile)};
       Point point{.at = Substitution({y_, x_, product_.result}, {at[0], at[1], results[i]}),
@@ -237,7 +237,7 @@ class Convolution {
 
 // Quantised weights come with roundings that should fall as they do in the direct sum.
 bool HasFloatWeights(const Pipeline& pipeline, const Stage& stage) {
-  return std::ranges::all_of(LoadsIn({stage.contraction.b}),
+  return std::ranges::all_of(LoadsIn({stage.As<Contraction>().b}),
                              [&](Expr load) { return IsFloat(pipeline.FieldOf(load).dtype); });
 }
 
