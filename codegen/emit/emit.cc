@@ -1,123 +1,22 @@
 #include "codegen/emit/emit.h"
 
 #include <algorithm>
-#include <set>
 
-#include "absl/strings/ascii.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
-#include "absl/strings/strip.h"
+#include "codegen/emit/amalgam.h"
 #include "codegen/emit/cpp_text.h"
 #include "codegen/emit/plan_tables.h"
+#include "codegen/emit/port_fields.h"
 #include "runtime/base/embedded_text.h"
 #include "runtime/opencl/memory.h"
+#include "runtime/plan/shapes.h"
 #include "runtime/plan/weights_file.h"
 
 namespace foldc {
 namespace {
 
-using Fields = std::vector<std::pair<std::string, std::string>>;  // "@KEY@" and its text.
-using Side = std::vector<runtime::Port> runtime::Signature::*;
-
-// Joins a header of the runtime, those that it includes, and their sources.
-class Amalgam {
- public:
-  explicit Amalgam(std::string name_space) : name_space_(std::move(name_space)) {}
-
-  std::string Of(std::initializer_list<std::string_view> headers) {
-    for (const std::string_view header : headers) Add(std::string(header));
-    while (!sources_.empty()) {
-      const std::string source = sources_.extract(sources_.begin()).value();
-      Add(source);
-    }
-    return absl::StrReplaceAll(
-        text_, {{"foldc::runtime", name_space_}, {"\n\n\n\n", "\n\n"}, {"\n\n\n", "\n\n"}});
-  }
-
- private:
-  void Add(const std::string& path) {
-    if (RuntimeText(path).empty() || !added_.insert(path).second) return;
-    if (path.ends_with(".h")) sources_.insert(path.substr(0, path.size() - 1) + "cc");
-    std::string own = absl::StrCat("// ---- ", path, "\n");
-    for (std::string_view line : absl::StrSplit(RuntimeText(path), '\n')) {
-      if (absl::ConsumePrefix(&line, "#include \"")) {
-        Add(std::string(absl::StripSuffix(line, "\"")));
-      } else if (!absl::StrContains(line, "FOLDC_RUNTIME_")) {  // Include guards.
-        absl::StrAppend(&own, line, "\n");
-      }
-    }
-    text_ += own;
-  }
-
-  std::string name_space_;
-  std::set<std::string> added_;
-  std::set<std::string> sources_;
-  std::string text_;
-};
-
-std::string ElementType(DType type) {
-  if (type == DType::kFloat32) return "float";
-  if (type == DType::kFloat64) return "double";
-  const int bits = std::clamp(BitsOf(type), 8, 64);
-  return absl::StrCat(IsSignedInteger(type) && BitsOf(type) >= 8 ? "int" : "uint", bits, "_t");
-}
-
-std::string PortComment(const runtime::Plan& plan, Side side, size_t index) {
-  const runtime::Port& port = (plan.signatures[0].*side)[index];
-  const auto shape = [&](std::string* out, const runtime::Signature& signature) {
-    *out += ShapeText((signature.*side)[index].shape);
-  };
-  return absl::StrCat("  // ", StringLiteral(port.name), " ", static_cast<DType>(port.dtype),
-                      absl::StrJoin(plan.signatures, " or ", shape));
-}
-
-// `kind` is "input" or "output".
-void AddPortFields(const runtime::Plan& plan, Side side, std::string_view kind, Fields& fields) {
-  const std::vector<runtime::Port>& ports = plan.signatures[0].*side;
-  std::vector<std::string> names;
-  names.reserve(ports.size());
-  for (const runtime::Port& port : ports) names.push_back(port.name);
-  names = UniqueIdentifiers(names, kind);
-  std::string spans;
-  std::string buffers;
-  std::string shapes;
-  std::string list;
-  for (size_t i = 0; i < ports.size(); ++i) {
-    absl::StrAppend(&spans, "  Span<", kind == "input" ? "const " : "",
-                    ElementType(static_cast<DType>(ports[i].dtype)), "> ", names[i], "{};",
-                    PortComment(plan, side, i), "\n");
-    absl::StrAppend(&buffers, "  cl_mem ", names[i], " = nullptr;\n");
-    absl::StrAppend(&shapes, "    Shape ", names[i], ";\n");
-    absl::StrAppend(&list, i == 0 ? "" : ", ", kind, "s.", names[i]);
-  }
-  const std::string prefix = "@" + absl::AsciiStrToUpper(kind);
-  fields.insert(fields.end(),
-                {{prefix + "_SPANS@", spans},
-                 {prefix + "_BUFFERS@", buffers},
-                 {prefix + "_SHAPES@", shapes},
-                 {prefix + "_LIST@", list},
-                 {prefix + "_NAMES@", absl::StrCat(" ", absl::StrJoin(names, ", "), " ")},
-                 {prefix + "_COUNT@", absl::StrCat(ports.size())}});
-}
-
-void AddShapeFields(const runtime::Plan& plan, Fields& fields) {
-  size_t max_rank = 1;
-  const auto shape = [&](std::string* out, const runtime::Port& port) {
-    max_rank = std::max(max_rank, port.shape.size());
-    absl::StrAppend(out, "{", port.shape.size(), ", {", absl::StrJoin(port.shape, ", "), "}, ",
-                    Count(port.shape), ", ", port.bytes, "}");
-  };
-  std::string sets;
-  for (const runtime::Signature& signature : plan.signatures) {
-    absl::StrAppend(&sets, "    {{", absl::StrJoin(signature.inputs, ",\n      ", shape),
-                    "},\n     {", absl::StrJoin(signature.outputs, ",\n      ", shape), "}},\n");
-  }
-  fields.insert(fields.end(), {{"@SHAPE_SETS@", sets},
-                               {"@SHAPE_SET_COUNT@", absl::StrCat(plan.signatures.size())},
-                               {"@MAX_RANK@", absl::StrCat(max_rank)}});
-}
-
-void AddPlanFields(const runtime::Plan& plan, Fields& fields) {
+void AddPlanFields(const runtime::Plan& plan, TemplateFields& fields) {
   constexpr size_t kNumbersPerLine = 24;
   const PlanTables tables = TablesOf(plan);
   std::string strings;
@@ -141,7 +40,8 @@ void AddPlanFields(const runtime::Plan& plan, Fields& fields) {
 }
 
 // Adds the weights file to the runner, unless the weights go into the fields.
-void AddWeights(const CompiledModel& model, bool embed, Fields& fields, EmittedRunner& runner) {
+void AddWeights(const CompiledModel& model, bool embed, TemplateFields& fields,
+                EmittedRunner& runner) {
   runtime::Weights weights;
   for (const Bytes& weight : model.weights) weights.push_back(weight.view());
   const uint64_t checksum = runtime::WeightsChecksum(weights);
@@ -162,11 +62,20 @@ void AddWeights(const CompiledModel& model, bool embed, Fields& fields, EmittedR
                                {"@CHECKSUM@", absl::StrCat(checksum)}});
 }
 
-// In one pass, so that a field's text is never taken for another field.
-EmittedFile Fill(std::string name, std::string_view pattern, const Fields& fields) {
-  return {std::move(name),
-          absl::StrReplaceAll(RuntimeText(absl::StrCat("runtime/templates/", pattern)), fields),
-          {}};
+// Lines between @IF_FREE@ and @END@ are only for a model with free sizes.
+std::string TemplateText(std::string_view pattern, bool has_free_ports) {
+  std::string text;
+  bool is_wanted = true;
+  for (const std::string_view line :
+       absl::StrSplit(RuntimeText(absl::StrCat("runtime/templates/", pattern)), '\n')) {
+    if (line == "@IF_FREE@" || line == "@END@") {
+      is_wanted = line == "@END@" || has_free_ports;
+    } else if (is_wanted) {
+      absl::StrAppend(&text, line, "\n");
+    }
+  }
+  text.pop_back();
+  return text;
 }
 
 }  // namespace
@@ -174,25 +83,33 @@ EmittedFile Fill(std::string name, std::string_view pattern, const Fields& field
 EmittedRunner EmitRunner(const CompiledModel& model, const EmitOptions& options) {
   EmittedRunner runner{.stem = FileStem(options.name),
                        .identifier = Identifier(options.name, "model")};
-  Fields fields{{"@FILE@", runner.stem},
-                {"@NAME@", runner.identifier},
-                {"@MODEL@", StringLiteral(options.model_file)}};
-  AddPortFields(model.plan, &runtime::Signature::inputs, "input", fields);
-  AddPortFields(model.plan, &runtime::Signature::outputs, "output", fields);
-  AddShapeFields(model.plan, fields);
+  TemplateFields fields{
+      {"@FILE@", runner.stem},
+      {"@NAME@", runner.identifier},
+      {"@MODEL@", StringLiteral(options.model_file)},
+      {"@DEFAULT_SHAPE_SET@", runtime::HasFreePorts(model.plan) ? "kAnyShapeSet" : "0"}};
+  // In one pass, so that a field's text is never taken for another field.
+  const auto fill = [&](std::string name, std::string_view pattern) {
+    const std::string text = TemplateText(pattern, runtime::HasFreePorts(model.plan));
+    return EmittedFile{std::move(name), absl::StrReplaceAll(text, fields), {}};
+  };
+  AddPortFields(model.plan, fields);
   AddPlanFields(model.plan, fields);
   AddWeights(model, options.embed_weights, fields, runner);
-  runner.library.push_back(Fill(runner.stem + ".h", "runner.h.in", fields));
-  runner.cmake = Fill("CMakeLists.txt", "CMakeLists.txt.in", fields);
+  runner.library.push_back(fill(runner.stem + ".h", "runner.h.in"));
+  runner.library.back().text += fill("", "c_api.h.in").text;
+  runner.cmake = fill("CMakeLists.txt", "CMakeLists.txt.in");
 
   const std::string outer = absl::StrCat("foldc::", runner.identifier);
-  fields.emplace_back("@RUNTIME@", Amalgam(outer + "::internal")
-                                       .Of({"runtime/api/runner.h", "runtime/opencl/binary_cache.h",
-                                            "runtime/plan/codec.h"}));
-  runner.library.push_back(Fill(runner.stem + ".cc", "runner.cc.in", fields));
+  fields.emplace_back("@C_API@", fill("", "c_api.cc.in").text);
+  fields.emplace_back(
+      "@RUNTIME@",
+      AmalgamOf({"runtime/api/runner.h", "runtime/opencl/binary_cache.h", "runtime/plan/codec.h"},
+                outer + "::internal"));
+  runner.library.push_back(fill(runner.stem + ".cc", "runner.cc.in"));
   fields.back().second =
-      Amalgam(outer + "::program").Of({"runtime/base/files.h", "runtime/arrays/tensor_proto.h"});
-  runner.main = Fill("main.cc", "main.cc.in", fields);
+      AmalgamOf({"runtime/base/files.h", "runtime/arrays/tensor_proto.h"}, outer + "::program");
+  runner.main = fill("main.cc", "main.cc.in");
   return runner;
 }
 

@@ -6,7 +6,7 @@
 #include "driver/cli/report_flag.h"
 #include "driver/common/table.h"
 #include "driver/compile/compile.h"
-#include "runtime/opencl/session.h"
+#include "runtime/opencl/device.h"
 
 namespace foldc::cli {
 namespace {

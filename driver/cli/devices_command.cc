@@ -1,7 +1,7 @@
 #include "absl/strings/str_format.h"
 #include "driver/cli/commands.h"
 #include "driver/common/runtime_status.h"
-#include "runtime/opencl/session.h"
+#include "runtime/opencl/device.h"
 
 namespace foldc::cli {
 namespace {

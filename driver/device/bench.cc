@@ -16,20 +16,20 @@ std::vector<double> TimeCalls(DeviceModel& model, bool host_memory, int64_t leas
     if (host_memory) {
       model.RunAgain();
     } else {
-      model.session().Enqueue(0);
-      model.session().Finish();
+      model.execution().Enqueue();
+      model.execution().Finish();
     }
     samples.push_back(call.Seconds());
   }
   return samples;
 }
 
-void DescribeSession(const runtime::Session& session, BenchResult& result) {
-  result.last_run.device = session.device().name;
-  result.driver = session.device().driver;
-  result.target = runtime::ClassName(session.schedule().device_class);
-  result.size = SizeOf(session.schedule());
-  result.programs_built = static_cast<int>(session.programs_built());
+void DescribeProgram(const runtime::Program& program, BenchResult& result) {
+  result.last_run.device = program.device().name;
+  result.driver = program.device().driver;
+  result.target = runtime::ClassName(program.schedule().device_class);
+  result.size = SizeOf(program.schedule());
+  result.programs_built = static_cast<int>(program.kernels().built_from_source());
 }
 
 std::vector<LaunchProfile> ProfileOf(const runtime::Schedule& schedule,
@@ -68,7 +68,7 @@ absl::StatusOr<BenchResult> BenchOn(const Job& job, const BenchRequest& request,
   result.start_seconds = model->start_seconds();
   result.compile_seconds = stopwatch.Seconds() - result.start_seconds;
   result.last_run.ports = lowered.graph->output_ports();
-  DescribeSession(model->session(), result);
+  DescribeProgram(model->program(), result);
 
   observer.Begin(absl::StrCat("timing on ", setup.device.name));
   FOLDC_RETURN_IF_ERROR(model->Run(job.feed).status());
@@ -90,7 +90,7 @@ absl::StatusOr<BenchResult> BenchOn(const Job& job, const BenchRequest& request,
   observer.Begin("measuring the device's ceilings");
   FOLDC_ASSIGN_OR_RETURN(const Ceilings ceilings, MeasureCeilings(setup));
   result.ceilings = ceilings;
-  result.profile = ProfileOf(model->session().schedule(), step_seconds, ceilings);
+  result.profile = ProfileOf(model->program().schedule(), step_seconds, ceilings);
   return result;
 }
 

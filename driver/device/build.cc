@@ -7,7 +7,7 @@
 #include "driver/device/job.h"
 #include "driver/device/tuning_file.h"
 #include "passes/lower/lower.h"
-#include "runtime/opencl/session.h"
+#include "runtime/opencl/memory.h"
 
 namespace foldc {
 namespace {

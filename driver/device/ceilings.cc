@@ -37,8 +37,8 @@ absl::StatusOr<double> BestSeconds(const DeviceSetup& setup, std::string_view ke
   schedule.steps.push_back({step});
   double best = std::numeric_limits<double>::infinity();
   FOLDC_RETURN_IF_ERROR(Guarded([&] {
-    runtime::Session session(plan, {}, setup.session);
-    for (int run = 0; run < kRuns; ++run) best = std::min(best, session.Profile(0)[0]);
+    const auto execution = runtime::Start(plan, {}, setup.start);
+    for (int run = 0; run < kRuns; ++run) best = std::min(best, execution->Profile()[0]);
   }));
   return std::max(best, 1e-9);
 }

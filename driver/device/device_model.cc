@@ -1,5 +1,7 @@
 #include "driver/device/device_model.h"
 
+#include <algorithm>
+
 #include "absl/strings/numbers.h"
 #include "absl/strings/strip.h"
 #include "driver/common/runtime_status.h"
@@ -13,12 +15,12 @@ absl::StatusOr<DeviceSetup> SetUpDevice(const DeviceRequest& request) {
   DeviceSetup setup;
   std::string_view index = request.device;
   if (index != "opencl" &&
-      !(absl::ConsumePrefix(&index, "opencl:") && absl::SimpleAtoi(index, &setup.session.device))) {
+      !(absl::ConsumePrefix(&index, "opencl:") && absl::SimpleAtoi(index, &setup.start.device))) {
     return WithRemedy(BadUsage("--device ", Quoted(request.device), " is not an OpenCL device"),
                       "give opencl, or opencl:N as foldc devices lists them");
   }
-  FOLDC_RETURN_IF_ERROR(Guarded([&] { setup.device = runtime::DeviceAt(setup.session.device); }));
-  if (!request.no_cache) setup.session.cache_folder = runtime::DefaultCacheFolder();
+  FOLDC_RETURN_IF_ERROR(Guarded([&] { setup.device = runtime::DeviceAt(setup.start.device); }));
+  if (!request.no_cache) setup.start.cache_folder = runtime::DefaultCacheFolder();
   FOLDC_ASSIGN_OR_RETURN(setup.codegen, ResolveKernelRequest(request.kernels, &setup.device));
   return setup;
 }
@@ -26,77 +28,102 @@ absl::StatusOr<DeviceSetup> SetUpDevice(const DeviceRequest& request) {
 absl::StatusOr<std::unique_ptr<DeviceModel>> DeviceModel::Start(const Model& lowered,
                                                                 const DeviceSetup& setup,
                                                                 Observer& observer) {
-  CodegenOptions options = setup.codegen;
-  absl::Status failure;
-  for (const Target& target : setup.codegen.targets) {
-    if (!failure.ok()) {
-      observer.Note(absl::StrCat("falling back to the ", runtime::ClassName(target.device_class),
-                                 " schedule, since ", failure.message()));
-    }
-    observer.Begin("generating kernels");
-    options.targets = {target};
-    auto model = std::make_unique<DeviceModel>();
-    FOLDC_ASSIGN_OR_RETURN(model->compiled_, BuildPlan({lowered.graph.get()}, options));
-    observer.Begin(absl::StrCat("building kernels for ", setup.device.name));
-    failure = model->Open(setup.session);
-    if (!failure.ok()) continue;
-    NoteUnusedTuning(options, model->compiled_, observer);
-    return model;
-  }
-  return failure;
-}
-
-absl::Status DeviceModel::Open(const runtime::SessionOptions& options) {
-  const Stopwatch stopwatch;
+  auto model = std::make_unique<DeviceModel>();
+  CompiledModel& compiled = model->compiled_;
   runtime::Weights weights;
-  for (const Bytes& weight : compiled_.weights) weights.push_back(weight.view());
-  FOLDC_RETURN_IF_ERROR(Guarded([&] { session_.emplace(compiled_.plan, weights, options); }));
-  start_seconds_ = stopwatch.Seconds();
-  return absl::OkStatus();
+  absl::Status generated;
+  double generating_seconds = 0;
+  const auto generate = [&](size_t target) {
+    observer.Begin("generating kernels");
+    const Stopwatch stopwatch;
+    CodegenOptions options = setup.codegen;
+    options.targets = {setup.codegen.targets[target]};
+    absl::StatusOr<CompiledModel> built = BuildPlan({lowered.graph.get()}, options);
+    generated = built.status();
+    if (!built.ok()) throw runtime::Error("no plan");
+    compiled = *std::move(built);
+    weights.clear();
+    for (const Bytes& weight : compiled.weights) weights.push_back(weight.view());
+    generating_seconds += stopwatch.Seconds();
+    observer.Begin(absl::StrCat("building kernels for ", setup.device.name));
+    return runtime::Candidate{compiled.plan, compiled.plan.schedules[0], weights};
+  };
+  const Stopwatch stopwatch;
+  const absl::Status started = Guarded([&] {
+    model->execution_ = runtime::Start(setup.codegen.targets.size(), generate, setup.start);
+  });
+  FOLDC_RETURN_IF_ERROR(generated);
+  FOLDC_RETURN_IF_ERROR(started);
+  model->start_seconds_ = stopwatch.Seconds() - generating_seconds;
+  for (const std::string& rejection : model->program().rejections()) {
+    observer.Note(absl::StrCat("falling back to the ",
+                               runtime::TargetName(model->program().schedule()), " schedule from ",
+                               rejection));
+  }
+  NoteUnusedTuning(setup.codegen, compiled, observer);
+  return model;
 }
 
-// Fresh tensors each time, since earlier results are shared with the caller.
-absl::Status DeviceModel::AllocateOutputs() {
-  const runtime::Signature& signature = compiled_.plan.signatures[0];
-  outputs_.clear();
-  pointers_.resize(signature.inputs.size());
-  for (const runtime::Port& port : signature.outputs) {
-    FOLDC_ASSIGN_OR_RETURN(Tensor tensor,
-                           Tensor::Allocate(static_cast<DType>(port.dtype),
-                                            Shape(port.shape.begin(), port.shape.end())));
-    pointers_.push_back(tensor.mutable_bytes());
-    outputs_.emplace_back(std::move(tensor));
+void DeviceModel::FetchOutputs() {
+  const runtime::Signature& signature = compiled_.plan.signatures[execution_->signature()];
+  outputs_.resize(signature.outputs.size());
+  output_pointers_.resize(outputs_.size());
+  for (size_t i = 0; i < outputs_.size(); ++i) {
+    const std::vector<int64_t>& shape = execution_->shape(signature.inputs.size() + i);
+    if (outputs_[i].is_tensor() && std::ranges::equal(outputs_[i].tensor().shape(), shape))
+      continue;
+    absl::StatusOr<Tensor> tensor = Tensor::Allocate(static_cast<DType>(signature.outputs[i].dtype),
+                                                     Shape(shape.begin(), shape.end()));
+    if (!tensor.ok()) throw runtime::Error(std::string(tensor.status().message()));
+    output_pointers_[i] = tensor->mutable_bytes();
+    outputs_[i] = *std::move(tensor);
   }
-  return absl::OkStatus();
+  execution_->ReadOutputs(output_pointers_.data());
+}
+
+void DeviceModel::RunAgain() {
+  execution_->Submit(input_pointers_.data());
+  FetchOutputs();
 }
 
 absl::StatusOr<std::vector<Datum>> DeviceModel::Run(const Feed& feed) {
-  inputs_.clear();
-  pointers_.clear();
-  for (const runtime::Port& port : compiled_.plan.signatures[0].inputs) {
-    const auto found = feed.find(port.name);
-    if (found == feed.end() || found->second.tensor().bytes().size() != port.bytes) {
-      return Invalid("input ", Quoted(port.name), " needs a tensor of shape ",
-                     ShapeText(port.shape));
+  const std::vector<runtime::Port>& ports = compiled_.plan.signatures[0].inputs;
+  inputs_.assign(ports.size(), Tensor());
+  input_pointers_.assign(ports.size(), nullptr);
+  std::vector<runtime::Dims> shapes(ports.size());
+  for (size_t i = 0; i < ports.size(); ++i) {
+    const auto found = feed.find(ports[i].name);
+    if (found == feed.end() && execution_->IsCarried(i)) continue;
+    const auto dtype = static_cast<DType>(ports[i].dtype);
+    if (found == feed.end() || !found->second.is_tensor() ||
+        found->second.tensor().dtype() != dtype) {
+      return Invalid("input ", Quoted(ports[i].name), " needs a tensor of ", dtype,
+                     DimsText(ports[i]));
     }
-    pointers_.push_back(inputs_.emplace_back(found->second.tensor()).mutable_bytes());
+    inputs_[i] = found->second.tensor();
+    input_pointers_[i] = inputs_[i].bytes().view().data();
+    shapes[i] = {inputs_[i].shape().data(), inputs_[i].shape().size()};
   }
-  FOLDC_RETURN_IF_ERROR(AllocateOutputs());
-  FOLDC_RETURN_IF_ERROR(Guarded([&] { RunAgain(); }));
+  outputs_.clear();  // Earlier results are shared with the caller.
+  FOLDC_RETURN_IF_ERROR(Guarded([&] {
+    execution_->SetShapes(runtime::kAnySignature, shapes.data());
+    RunAgain();
+  }));
   return outputs_;
 }
 
 absl::StatusOr<std::vector<Datum>> DeviceModel::ReadOutputs() {
-  FOLDC_RETURN_IF_ERROR(AllocateOutputs());
-  FOLDC_RETURN_IF_ERROR(Guarded([&] { session_->ReadOutputs(0, pointers_.data()); }));
+  outputs_.clear();
+  FOLDC_RETURN_IF_ERROR(Guarded([&] { FetchOutputs(); }));
   return outputs_;
 }
 
 absl::StatusOr<std::vector<double>> DeviceModel::TimeSteps(int runs) {
-  std::vector<std::vector<double>> samples(session_->schedule().steps[0].size());
+  std::vector<std::vector<double>> samples(
+      program().schedule().steps[execution_->signature()].size());
   FOLDC_RETURN_IF_ERROR(Guarded([&] {
     for (int run = 0; run < runs; ++run) {
-      const std::vector<double> seconds = session_->Profile(0);
+      const std::vector<double> seconds = execution_->Profile();
       for (size_t step = 0; step < samples.size(); ++step) samples[step].push_back(seconds[step]);
     }
   }));

@@ -3,13 +3,12 @@
 #define FOLDC_DRIVER_DEVICE_DEVICE_MODEL_H_
 
 #include <memory>
-#include <optional>
 #include <string>
 #include <vector>
 
 #include "driver/device/build.h"
 #include "driver/device/job.h"
-#include "runtime/opencl/session.h"
+#include "runtime/opencl/start.h"
 
 namespace foldc {
 
@@ -22,7 +21,7 @@ struct DeviceRequest {
 // An OpenCL device, and how to generate kernels for it.
 struct DeviceSetup {
   runtime::Device device;
-  runtime::SessionOptions session;
+  runtime::StartOptions start;
   CodegenOptions codegen;
 };
 absl::StatusOr<DeviceSetup> SetUpDevice(const DeviceRequest& request);
@@ -34,30 +33,32 @@ class DeviceModel {
                                                             const DeviceSetup& setup,
                                                             Observer& observer);
 
-  // Afterwards the inputs stay on the device, for session().Enqueue and Profile.
+  // Afterwards the inputs stay on the device, for execution().Enqueue and Profile.
   absl::StatusOr<std::vector<Datum>> Run(const Feed& feed);
   // What the latest run left on the device.
   absl::StatusOr<std::vector<Datum>> ReadOutputs();
   // Runs again with the host memory of the latest Run, which it overwrites. May throw.
-  void RunAgain() { session_->Run(0, pointers_.data()); }
+  void RunAgain();
 
   // The median, over `runs` runs, of the seconds that each step takes.
   absl::StatusOr<std::vector<double>> TimeSteps(int runs);
 
   const CompiledModel& compiled() const { return compiled_; }
-  runtime::Session& session() { return *session_; }
+  runtime::Execution& execution() { return *execution_; }
+  const runtime::Program& program() const { return *execution_->program(); }
   double start_seconds() const { return start_seconds_; }
 
  private:
-  absl::Status Open(const runtime::SessionOptions& options);
-  absl::Status AllocateOutputs();
+  // Makes tensors for those outputs that have none of the right shape. May throw.
+  void FetchOutputs();
 
   CompiledModel compiled_;
-  std::optional<runtime::Session> session_;
+  std::unique_ptr<runtime::Execution> execution_;
   double start_seconds_ = 0;
   std::vector<Tensor> inputs_;
+  std::vector<const void*> input_pointers_;
   std::vector<Datum> outputs_;
-  std::vector<void*> pointers_;  // To the elements of both.
+  std::vector<void*> output_pointers_;
 };
 
 }  // namespace foldc

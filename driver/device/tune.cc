@@ -28,7 +28,7 @@ class Tuner {
         setup_(std::move(setup)),
         verbose_(verbose),
         observer_(observer) {
-    setup_.session.cache_folder.clear();  // Most of these programs never run again.
+    setup_.start.cache_folder.clear();  // Most of these programs never run again.
     tolerance_ = ToleranceOf(*job.model.graph);
     if (setup_.codegen.precision != Precision::kFp32) {
       tolerance_ = std::max(tolerance_, kReducedPrecisionTolerance);
@@ -56,7 +56,7 @@ class Tuner {
  private:
   absl::Status MeasureUntuned() {
     FOLDC_ASSIGN_OR_RETURN(const auto model, DeviceModel::Start(lowered_, setup_, observer_));
-    const runtime::Schedule& running = model->session().schedule();
+    const runtime::Schedule& running = model->program().schedule();
     std::erase_if(setup_.codegen.targets, [&](const Target& each) {
       return each.device_class != running.device_class || each.is_hopper != running.needs_hopper;
     });

@@ -5,7 +5,7 @@
 #include "driver/device/build.h"
 #include "driver/report/describe.h"
 #include "driver/report/wording.h"
-#include "runtime/opencl/session.h"
+#include "runtime/opencl/device.h"
 
 namespace foldc::report {
 namespace {

@@ -1,23 +1,20 @@
 #include "runtime/api/runner.h"
 
+#include <algorithm>
+
 #include "runtime/base/files.h"
 #include "runtime/plan/weights_file.h"
 
 namespace foldc::runtime {
-namespace {
 
-std::string DescribePort(const Signature& signature, size_t port) {
-  return (port < signature.inputs.size() ? "input \"" : "output \"") +
-         PortAt(signature, port).name + "\"";
-}
-
-}  // namespace
-
-Runner::Runner(const Plan& plan, const WeightsSource& weights, const SessionOptions& options)
+Runner::Runner(const Plan& plan, const WeightsSource& weights, const StartOptions& options)
     : plan_(plan),
-      pointers_(plan.signatures.at(0).inputs.size() + plan.signatures[0].outputs.size()),
-      sizes_(pointers_.size()),
-      buffers_(pointers_.size()) {
+      input_ports_(CallerPorts(plan, PortSide::kInputs)),
+      output_ports_(CallerPorts(plan, PortSide::kOutputs)),
+      shapes_(PortCount(plan.signatures.at(0))),
+      pointers_(shapes_.size()),
+      sizes_(shapes_.size(), kAnyBytes),
+      buffers_(shapes_.size()) {
   std::optional<FileContent> file;
   Weights parsed;
   const bool in_memory = weights.embedded || !weights.file_content.empty();
@@ -29,31 +26,53 @@ Runner::Runner(const Plan& plan, const WeightsSource& weights, const SessionOpti
   } catch (const Error& error) {
     throw Error("weights file " + (in_memory ? "in memory" : weights.path) + ": " + error.what());
   }
-  session_.emplace(plan, parsed, options);
+  execution_ = Start(plan, parsed, options);
+  for (const std::string& rejection : program().rejections()) fallback_reasons_ += rejection + "\n";
 }
 
-void Runner::CheckSignature(size_t signature) const {
-  if (signature < plan_.signatures.size()) return;
-  throw Error("there is no shape set " + std::to_string(signature) + "; the model has " +
-              std::to_string(plan_.signatures.size()));
+cl_mem Runner::LatestBuffer(size_t output) const {
+  const std::lock_guard lock(*execution_);
+  return output < output_ports_.size() ? execution_->buffer(output_ports_[output]) : nullptr;
+}
+
+void Runner::Carry(size_t output, size_t input) {
+  if (output >= output_ports_.size() || input >= input_ports_.size()) {
+    throw Error("the model has no such output or input");
+  }
+  execution_->Carry(output_ports_[output] - plan_.signatures[0].inputs.size(), input_ports_[input]);
+}
+
+bool Runner::TakeShapes(const CallInput* inputs) {
+  bool has_shapes = false;
+  for (size_t input = 0; input < input_ports_.size(); ++input) {
+    const Dims& shape = inputs[input].shape;
+    shapes_[input_ports_[input]] = shape.rank == 0 ? Dims{} : shape;
+    has_shapes = has_shapes || shape.rank > 0;
+  }
+  return has_shapes;
+}
+
+bool Runner::IsLeftOut(size_t port) const {
+  return sizes_[port] == kAnyBytes ||
+         (sizes_[port] == 0 && shapes_[port].dims == nullptr && execution_->IsCarried(port));
 }
 
 size_t Runner::FirstMisfit(size_t signature) const {
-  size_t port = 0;
-  while (port < sizes_.size() && (sizes_[port] == PortAt(plan_.signatures[signature], port).bytes ||
-                                  (sizes_[port] == 0 && session_->IsCarried(port)))) {
-    ++port;
+  for (size_t index = 0; index < sizes_.size(); ++index) {
+    const Port& port = PortAt(plan_.signatures[signature], index);
+    if (shapes_[index].dims != nullptr && !HasPinnedSizes(port, shapes_[index])) return index;
+    if (!IsFree(port) && sizes_[index] != port.bytes && !IsLeftOut(index)) return index;
   }
-  return port;
+  return sizes_.size();
 }
 
 // If none fits, the one that comes nearest, for the message.
-size_t Runner::FittingSignature() const {
+size_t Runner::FittingSignature(bool has_shapes) const {
   size_t best = 0;
   for (size_t signature = 1; signature < plan_.signatures.size(); ++signature) {
     if (FirstMisfit(signature) > FirstMisfit(best)) {
       best = signature;
-    } else if (FirstMisfit(signature) == sizes_.size()) {
+    } else if (!has_shapes && FirstMisfit(signature) == sizes_.size()) {
       throw Error("the sizes fit shape sets " + std::to_string(best) + " and " +
                   std::to_string(signature) + "; say which one is meant");
     }
@@ -61,50 +80,95 @@ size_t Runner::FittingSignature() const {
   return best;
 }
 
-void Runner::Run(size_t signature, HostArrays inputs, HostArrays outputs) {
-  const size_t input_count = plan_.signatures[0].inputs.size();
-  for (size_t port = 0; port < pointers_.size(); ++port) {
-    const HostArrays& arrays = port < input_count ? inputs : outputs;
-    const size_t index = port < input_count ? port : port - input_count;
-    const bool is_given =
-        arrays.data != nullptr && arrays.bytes != nullptr && arrays.data[index] != nullptr;
-    sizes_[port] = is_given ? arrays.bytes[index] : 0;
-    pointers_[port] = sizes_[port] == 0 ? nullptr : const_cast<void*>(arrays.data[index]);
+void Runner::CheckSizes() const {
+  const size_t index = execution_->signature();
+  const Signature& signature = plan_.signatures[index];
+  for (size_t port = 0; port < sizes_.size(); ++port) {
+    const int64_t needed = execution_->bytes(port);
+    if (needed < 0 || sizes_[port] == static_cast<size_t>(needed) || IsLeftOut(port)) continue;
+    throw Error(
+        DescribePort(signature, port) + " has " + std::to_string(sizes_[port]) +
+        " bytes, but needs " + std::to_string(needed) +
+        (IsFree(PortAt(signature, port)) ? " for shape " + DimsText(execution_->shape(port)) : "") +
+        (plan_.signatures.size() == 1 ? "" : " in shape set " + std::to_string(index)));
   }
-  if (signature == kAnySignature) signature = FittingSignature();
-  CheckSignature(signature);
-  if (const size_t port = FirstMisfit(signature); port < sizes_.size()) {
-    const Signature& expected = plan_.signatures[signature];
-    throw Error(DescribePort(expected, port) + " has " + std::to_string(sizes_[port]) +
-                " bytes, but needs " + std::to_string(PortAt(expected, port).bytes) +
-                (plan_.signatures.size() == 1 ? "" : " in shape set " + std::to_string(signature)));
-  }
-  session_->Run(signature, pointers_.data());
 }
 
-void Runner::Enqueue(size_t signature, const cl_mem* inputs, const cl_mem* outputs,
-                     size_t wait_count, const cl_event* wait_list, cl_event* done) {
-  if (done != nullptr) *done = nullptr;
-  CheckSignature(signature);
-  const Signature& expected = plan_.signatures[signature];
-  for (size_t port = 0; port < buffers_.size(); ++port) {
-    const bool is_input = port < expected.inputs.size();
-    const cl_mem* given = is_input ? inputs : outputs;
-    buffers_[port] =
-        given == nullptr ? nullptr : given[is_input ? port : port - expected.inputs.size()];
-    if (buffers_[port] == nullptr && PortAt(expected, port).bytes > 0 &&
-        !session_->IsCarried(port)) {
-      throw Error(DescribePort(expected, port) + " has no buffer");
-    }
+void Runner::Run(size_t signature, const CallInput* inputs, const CallOutput* outputs) {
+  const std::lock_guard lock(*execution_);
+  const auto take = [&](size_t port, const void* data, size_t bytes) {
+    sizes_[port] = data == nullptr ? 0 : std::min(bytes, kAnyBytes - 1);
+    pointers_[port] = sizes_[port] == 0 ? nullptr : const_cast<void*>(data);
+  };
+  for (size_t i = 0; i < input_ports_.size(); ++i)
+    take(input_ports_[i], inputs[i].data, inputs[i].bytes);
+  for (size_t i = 0; i < output_ports_.size(); ++i) {
+    take(output_ports_[i], outputs[i].data, outputs[i].bytes);
+    if (outputs[i].place != nullptr) sizes_[output_ports_[i]] = kAnyBytes;
   }
-  cl_command_queue queue = session_->queue();
-  if (wait_count > 0) {
-    Check(clEnqueueBarrierWithWaitList(queue, static_cast<cl_uint>(wait_count), wait_list, nullptr),
+  const bool has_shapes = TakeShapes(inputs);
+  execution_->SetShapes(signature == kAnySignature ? FittingSignature(has_shapes) : signature,
+                        shapes_.data());
+  CheckSizes();
+  execution_->Submit(pointers_.data());
+  try {
+    CheckSizes();  // Now also those that the data decides.
+    for (size_t i = 0; i < output_ports_.size(); ++i) {
+      const size_t port = output_ports_[i];
+      if (outputs[i].place == nullptr) continue;
+      // Growing the output may free what the device is still to read as an input.
+      if (outputs[i].bytes < static_cast<size_t>(execution_->bytes(port))) execution_->Finish();
+      pointers_[port] = outputs[i].place(outputs[i].owner, execution_->shape(port),
+                                         static_cast<size_t>(execution_->bytes(port)));
+    }
+  } catch (...) {
+    clFinish(execution_->queue());
+    throw;
+  }
+  execution_->ReadOutputs(pointers_.data() + plan_.signatures[0].inputs.size());
+}
+
+void Runner::Enqueue(size_t signature, const CallInput* inputs, const cl_mem* outputs,
+                     const CallEvents& events) {
+  if (events.done != nullptr) *events.done = nullptr;
+  const std::lock_guard lock(*execution_);
+  TakeShapes(inputs);
+  execution_->SetShapes(signature, shapes_.data());
+  const Signature& expected = plan_.signatures[execution_->signature()];
+  const auto take = [&](size_t port, cl_mem buffer, bool may_be_null) {
+    buffers_[port] = buffer;
+    if (buffer != nullptr || may_be_null || execution_->bytes(port) == 0) return;
+    if (shapes_[port].dims == nullptr && execution_->IsCarried(port)) return;
+    throw Error(DescribePort(expected, port) + " has no buffer");
+  };
+  for (size_t i = 0; i < input_ports_.size(); ++i) take(input_ports_[i], inputs[i].buffer, false);
+  for (size_t i = 0; i < output_ports_.size(); ++i) {
+    take(output_ports_[i], outputs == nullptr ? nullptr : outputs[i],
+         IsFreeAnywhere(plan_, output_ports_[i]));
+  }
+  cl_command_queue queue = execution_->queue();
+  if (events.wait_count > 0) {
+    Check(clEnqueueBarrierWithWaitList(queue, static_cast<cl_uint>(events.wait_count),
+                                       events.wait_list, nullptr),
           "wait for the events");
   }
-  session_->Enqueue(signature, buffers_.data());
-  if (done != nullptr) Check(clEnqueueMarkerWithWaitList(queue, 0, nullptr, done), "make an event");
+  execution_->Enqueue(buffers_.data());
+  if (events.done != nullptr) {
+    Check(clEnqueueMarkerWithWaitList(queue, 0, nullptr, events.done), "make an event");
+  }
   clFlush(queue);
+}
+
+void Runner::SetShapes(const CallInput* inputs) {
+  const std::lock_guard lock(*execution_);
+  TakeShapes(inputs);
+  execution_->SetShapes(kAnySignature, shapes_.data());
+}
+
+void Runner::Reserve(const CallInput* inputs) {
+  const std::lock_guard lock(*execution_);
+  TakeShapes(inputs);
+  execution_->Reserve(kAnySignature, shapes_.data());
 }
 
 }  // namespace foldc::runtime

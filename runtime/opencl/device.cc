@@ -34,6 +34,15 @@ std::vector<cl_device_id> DevicesOf(cl_platform_id platform) {
 
 }  // namespace
 
+const char* ClassName(DeviceClass device_class) {
+  if (device_class == DeviceClass::kNvidia) return "nvidia";
+  return device_class == DeviceClass::kGpu ? "gpu" : "cpu";
+}
+
+const char* TargetName(const Schedule& schedule) {
+  return schedule.needs_hopper ? "hopper" : ClassName(schedule.device_class);
+}
+
 Device DescribeDevice(cl_device_id id) {
   Device device;
   device.id = id;

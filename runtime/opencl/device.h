@@ -33,6 +33,11 @@ struct Device {
   std::array<size_t, 3> max_group_sides{};
 };
 
+// "nvidia", "gpu" or "cpu"
+const char* ClassName(DeviceClass device_class);
+// The same, or "hopper".
+const char* TargetName(const Schedule& schedule);
+
 Device DescribeDevice(cl_device_id id);
 
 // Best first: discrete GPUs, other GPUs, CPUs. Throws if there is none.

@@ -1,11 +1,19 @@
 #include "runtime/opencl/executable.h"
 
+#include <algorithm>
+
 namespace foldc::runtime {
 namespace {
 
-void SetMemory(cl_kernel kernel, cl_uint index, cl_mem memory) {
-  // NOLINTNEXTLINE(bugprone-sizeof-expression): the argument is the handle.
-  Check(clSetKernelArg(kernel, index, sizeof(cl_mem), static_cast<const void*>(&memory)),
+bool IsMemory(const Argument& argument) {
+  return argument.kind == Argument::Kind::kInput || argument.kind == Argument::Kind::kOutput ||
+         argument.kind == Argument::Kind::kAllocation;
+}
+
+template <typename Value>
+void SetArgument(cl_kernel kernel, cl_uint index, const Value& value) {
+  // NOLINTNEXTLINE(bugprone-sizeof-expression): the argument may be a handle.
+  Check(clSetKernelArg(kernel, index, sizeof(Value), static_cast<const void*>(&value)),
         "set a kernel's argument");
 }
 
@@ -22,120 +30,166 @@ void CheckGroupSize(cl_kernel kernel, const Step& step, const Device& device) {
 
 }  // namespace
 
-Executable::Executable(const Plan& plan, const Schedule& schedule, size_t signature,
-                       const Programs& programs, const std::vector<Owned<cl_mem>>& allocations,
-                       const Device& device)
-    : steps_(&schedule.steps.at(signature)),
-      input_count_(plan.signatures[signature].inputs.size()),
-      needs_flushes_(device.nvidia_capability == 0) {
-  for (const Port& port : plan.signatures[signature].inputs) bindings_.emplace_back().port = &port;
-  for (const Port& port : plan.signatures[signature].outputs) bindings_.emplace_back().port = &port;
-  for (const Step& step : *steps_) {
+Executable::Executable(const Program& program, const std::vector<Step>& steps, Workspace& workspace)
+    : steps_(&steps),
+      workspace_(&workspace),
+      needs_flushes_(program.device().nvidia_capability == 0) {
+  for (const Step& step : steps) {
     Command& command = commands_.emplace_back();
-    if (step.kind == Step::Kind::kLaunch) {
-      const std::string& entry = schedule.kernels.at(step.kernel).entry;
-      command.kernel = Make(("create kernel " + entry).c_str(), clCreateKernel,
-                            programs.Holding(step.kernel), entry.c_str());
-      CheckGroupSize(command.kernel.get(), step, device);
-      SetArguments(step, command.kernel.get(), allocations);
-      for (size_t axis = 0; axis < 3; ++axis) {
-        command.global[axis] = static_cast<size_t>(step.global[axis]);
-        command.local[axis] = static_cast<size_t>(step.local[axis]);
+    if (step.kind != Step::Kind::kLaunch) continue;
+    const std::string& entry = program.schedule().kernels.at(step.kernel).entry;
+    command.kernel = Make(("create kernel " + entry).c_str(), clCreateKernel,
+                          program.kernels().Holding(step.kernel), entry.c_str());
+    CheckGroupSize(command.kernel.get(), step, program.device());
+    for (cl_uint index = 0; index < step.arguments.size(); ++index) {
+      Slot slot{index, step.arguments[index], std::nullopt};
+      if (workspace.IsFixed(slot.argument)) {
+        Update(command.kernel.get(), slot);
+      } else {
+        command.slots.push_back(slot);
       }
-    } else if (step.kind == Step::Kind::kJumpIfFalse &&
-               step.arguments.at(0).kind == Argument::Kind::kAllocation) {
-      command.condition = allocations.at(step.arguments[0].value).get();
     }
   }
 }
 
-size_t Executable::PortOf(const Argument& argument) const {
-  return argument.value + (argument.kind == Argument::Kind::kOutput ? input_count_ : 0);
+void Executable::Update(cl_kernel kernel, Slot& slot) const {
+  const Memory* memory = IsMemory(slot.argument) ? &workspace_->MemoryOf(slot.argument) : nullptr;
+  const uint64_t value = memory != nullptr
+                             ? memory->serial()
+                             : static_cast<uint64_t>(workspace_->NumberOf(slot.argument));
+  if (slot.value == value) return;
+  if (memory != nullptr) {
+    SetArgument(kernel, slot.index, memory->get());
+  } else if (slot.argument.kind == Argument::Kind::kSeed) {
+    SetArgument(kernel, slot.index, cl_ulong{value});
+  } else {
+    SetArgument(kernel, slot.index, static_cast<cl_uint>(value));
+  }
+  slot.value = value;
 }
 
-void Executable::SetArguments(const Step& step, cl_kernel kernel,
-                              const std::vector<Owned<cl_mem>>& allocations) {
-  for (cl_uint index = 0; index < step.arguments.size(); ++index) {
-    const Argument& argument = step.arguments[index];
-    if (argument.kind == Argument::Kind::kUint) {
-      Check(clSetKernelArg(kernel, index, sizeof(cl_uint), &argument.value),
-            "set a kernel's argument");
-    } else if (argument.kind == Argument::Kind::kAllocation) {
-      SetMemory(kernel, index, allocations.at(argument.value).get());
-    } else {
-      bindings_.at(PortOf(argument)).arguments.emplace_back(kernel, index);
+void Executable::Launch(size_t index, Events* events) {
+  // Drivers that batch commands would leave the device idle until the last one is enqueued, and a
+  // phone's watchdog ends a long batch. NVIDIA's starts each at once, and a flush only slows it.
+  constexpr size_t kLaunchesPerFlush = 16;
+  const Step& step = (*steps_)[index];
+  Command& command = commands_[index];
+  size_t global[3];
+  size_t local[3];
+  for (size_t axis = 0; axis < 3; ++axis) {
+    global[axis] = static_cast<size_t>(step.global[axis]);
+    local[axis] = static_cast<size_t>(step.local[axis]);
+  }
+  if (step.free_global != kNoSize) {
+    const int64_t items = workspace_->KnownSize(step.free_global);
+    if (items <= 0) return;
+    if (items > UINT32_MAX) {
+      throw Error(step.label + " needs 2^32 work-items or more; use smaller inputs");
     }
+    global[0] = static_cast<size_t>(items);
+  }
+  for (Slot& slot : command.slots) Update(command.kernel.get(), slot);
+  cl_event event = nullptr;
+  const cl_int code = clEnqueueNDRangeKernel(workspace_->queue(), command.kernel.get(), 3, nullptr,
+                                             global, local[0] == 0 ? nullptr : local, 0, nullptr,
+                                             events == nullptr ? nullptr : &event);
+  if (code != CL_SUCCESS) ThrowCode(code, "launch " + step.label);
+  if (events != nullptr) events->emplace_back(index, Owned<cl_event>(event));
+  if (launches_++ % kLaunchesPerFlush == 0 && needs_flushes_ && index + 1 < commands_.size()) {
+    clFlush(workspace_->queue());
   }
 }
 
-void Executable::Bind(size_t port, cl_mem memory) {
-  Binding& binding = bindings_[port];
-  if (memory == binding.memory.get()) return;
-  const auto bytes = Query<size_t>(clGetMemObjectInfo, memory, cl_uint{CL_MEM_SIZE});
-  if (bytes < binding.port->bytes) {
-    throw Error("\"" + binding.port->name + "\" needs a buffer of " +
-                std::to_string(binding.port->bytes) + " bytes, not " + std::to_string(bytes));
-  }
-  binding.memory.reset();  // If an argument is refused, the next call sets them all again.
-  for (const auto& [kernel, index] : binding.arguments) SetMemory(kernel, index, memory);
-  Check(clRetainMemObject(memory), "retain a buffer");
-  binding.memory.reset(memory);
+void Executable::ReadMemory(const Step& step, void* target, size_t bytes) const {
+  Check(
+      clEnqueueReadBuffer(workspace_->queue(), workspace_->MemoryOf(step.arguments.at(0)).get(),
+                          CL_TRUE, static_cast<size_t>(workspace_->NumberOf(step.arguments.at(1))),
+                          bytes, target, 0, nullptr, nullptr),
+      "read a condition or a size");
 }
 
-void Executable::Launch(cl_command_queue queue, size_t step, cl_event* event) const {
-  const Command& command = commands_[step];
-  const cl_int code =
-      clEnqueueNDRangeKernel(queue, command.kernel.get(), 3, nullptr, command.global,
-                             command.local[0] == 0 ? nullptr : command.local, 0, nullptr, event);
-  if (code != CL_SUCCESS) ThrowCode(code, "launch " + (*steps_)[step].label);
-}
-
-size_t Executable::StepAfterJump(cl_command_queue queue, size_t step) {
-  const Step& jump = (*steps_)[step];
-  if (jump.kind == Step::Kind::kJump) return jump.target;
-  if (jump.kind == Step::Kind::kRepeat) {
-    uint32_t& trips = commands_[step].trips;
-    trips = (trips + 1) % jump.arguments.at(0).value;
-    return trips == 0 ? step + 1 : jump.target;
-  }
-  cl_mem memory = commands_[step].condition;
-  if (memory == nullptr) memory = bindings_.at(PortOf(jump.arguments[0])).memory.get();
+bool Executable::ConditionOf(const Step& step) const {
+  if (!IsMemory(step.arguments.at(0))) return workspace_->NumberOf(step.arguments[0]) != 0;
   cl_uchar condition = 0;
-  Check(clEnqueueReadBuffer(queue, memory, CL_TRUE, jump.arguments.at(1).value, 1, &condition, 0,
-                            nullptr, nullptr),
-        "read a condition");
-  return condition == 0 ? jump.target : step + 1;
+  ReadMemory(step, &condition, 1);
+  return condition != 0;
 }
 
-void Executable::Enqueue(cl_command_queue queue, Events* events) {
-  // Drivers that batch commands would leave the device idle until the last one is enqueued.
-  // NVIDIA's starts each at once, and a flush only slows the launches after it.
-  constexpr size_t kLaunchesPerFlush = 32;
+void Executable::ReadSizes(size_t index) {
+  constexpr size_t kFirstSize = 2;
+  const Step& step = (*steps_)[index];
+  if (step.arguments.size() <= kFirstSize) return;
+  read_sizes_.resize(step.arguments.size() - kFirstSize);
+  ReadMemory(step, read_sizes_.data(), read_sizes_.size() * sizeof(int64_t));
+  late_sizes_.clear();
+  for (size_t i = 0; i < read_sizes_.size(); ++i) {
+    late_sizes_.emplace_back(step.arguments[kFirstSize + i].value,
+                             std::max(read_sizes_[i], kUnknownSize + 1));
+  }
+  workspace_->SetLateSizes(late_sizes_, index);
+}
+
+void Executable::SetSizes(size_t index) {
+  const std::vector<Argument>& arguments = (*steps_)[index].arguments;
+  late_sizes_.clear();
+  for (size_t i = 0; i + 1 < arguments.size(); i += 2) {
+    late_sizes_.emplace_back(arguments[i].value, workspace_->NumberOf(arguments[i + 1]));
+  }
+  workspace_->SetLateSizes(late_sizes_, index);
+}
+
+size_t Executable::Control(size_t index) {
+  const Step& step = (*steps_)[index];
+  switch (step.kind) {
+    case Step::Kind::kJump:
+      return step.target;
+    case Step::Kind::kJumpIfFalse:
+      return ConditionOf(step) ? index + 1 : step.target;
+    case Step::Kind::kRepeat:
+      if (++commands_[index].trips < workspace_->NumberOf(step.arguments.at(0))) return step.target;
+      commands_[index].trips = 0;
+      break;
+    case Step::Kind::kReadSizes:
+      ReadSizes(index);
+      break;
+    case Step::Kind::kSetSizes:
+      SetSizes(index);
+      break;
+    default:
+      for (const SizeCheck& check : step.checks) workspace_->sizes().Require(check);
+  }
+  return index + 1;
+}
+
+void Executable::Enqueue(Events* events) {
   // Each command that waits in the queue takes memory.
   constexpr size_t kMostQueuedLaunches = 32768;
-  size_t launches = 0;
+  launches_ = 0;
   for (Command& command : commands_) command.trips = 0;  // The last call may have failed halfway.
   for (size_t step = 0; step < commands_.size();) {
-    if (!commands_[step].kernel) {
-      if (launches >= kMostQueuedLaunches) {
-        Check(clFinish(queue), "run the model");
-        launches = 0;
-      }
-      step = StepAfterJump(queue, step);
+    if (commands_[step].kernel) {
+      Launch(step++, events);
       continue;
     }
-    cl_event event = nullptr;
-    Launch(queue, step, events == nullptr ? nullptr : &event);
-    if (events != nullptr) events->emplace_back(step, Owned<cl_event>(event));
-    if (++step < commands_.size() && launches++ % kLaunchesPerFlush == 0 && needs_flushes_) {
-      clFlush(queue);
+    if (launches_ >= kMostQueuedLaunches) {
+      Check(clFinish(workspace_->queue()), "run the model");
+      launches_ = 0;
     }
+    step = Control(step);
   }
 }
 
-void Executable::EnqueueAllLaunches(cl_command_queue queue) const {
-  for (size_t step = 0; step < commands_.size(); ++step) {
-    if (commands_[step].kernel) Launch(queue, step, nullptr);
+void Executable::EnqueueTrial() {
+  const auto passes = [&](const SizeCheck& check) { return workspace_->sizes().Passes(check); };
+  for (size_t index = 0; index < commands_.size(); ++index) {
+    const Step& step = (*steps_)[index];
+    if (commands_[index].kernel) {
+      Launch(index, nullptr);
+    } else if (!workspace_->signature().sizes.empty() &&
+               (step.kind != Step::Kind::kCheck ||
+                !std::all_of(step.checks.begin(), step.checks.end(), passes))) {
+      return;
+    }
   }
 }
 

@@ -1,58 +1,59 @@
 #ifndef FOLDC_RUNTIME_OPENCL_EXECUTABLE_H_
 #define FOLDC_RUNTIME_OPENCL_EXECUTABLE_H_
 
+#include <optional>
 #include <utility>
 #include <vector>
 
-#include "runtime/opencl/memory.h"
-#include "runtime/opencl/programs.h"
+#include "runtime/opencl/workspace.h"
 
 namespace foldc::runtime {
 
-// One signature's steps, each with a kernel object of its own, so that arguments are set once.
-// Ports are numbered inputs first, then outputs.
+// A list of steps on a workspace. Each launch has a kernel object of its own, so that an argument
+// is set only when its value changes.
 class Executable {
  public:
-  // The plan must outlive this.
-  Executable(const Plan& plan, const Schedule& schedule, size_t signature, const Programs& programs,
-             const std::vector<Owned<cl_mem>>& allocations, const Device& device);
+  // All three must outlive this.
+  Executable(const Program& program, const std::vector<Step>& steps, Workspace& workspace);
 
-  // Does nothing if `memory` is bound already. It is retained, so that its handle is not reused.
-  void Bind(size_t port, cl_mem memory);
-
-  // Waits for the device only to read a jump's condition, or when a loop is far ahead of it. If
+  // Waits for the device only to read a condition or sizes, or when a loop is far ahead of it. If
   // `events` is given, it receives each launch's step and event.
   using Events = std::vector<std::pair<size_t, Owned<cl_event>>>;
-  void Enqueue(cl_command_queue queue, Events* events = nullptr);
+  void Enqueue(Events* events = nullptr);
 
-  // Every launch once, whatever the jumps say.
-  void EnqueueAllLaunches(cl_command_queue queue) const;
+  // Every launch once, whatever the jumps say. With free sizes, only those before the first step
+  // that could make them unsafe.
+  void EnqueueTrial();
 
  private:
-  struct Command {
-    Owned<cl_kernel> kernel;  // Null for a jump.
-    size_t global[3] = {};
-    size_t local[3] = {};
-    cl_mem condition = nullptr;  // Of a jump, unless a port holds it.
-    uint32_t trips = 0;          // Of kRepeat: how many are enqueued.
+  struct Slot {
+    cl_uint index = 0;
+    Argument argument;
+    std::optional<uint64_t> value;  // The number, or the memory's serial, that the kernel has.
   };
-  struct Binding {
-    const Port* port = nullptr;
-    Owned<cl_mem> memory;
-    std::vector<std::pair<cl_kernel, cl_uint>> arguments;
+  struct Command {
+    Owned<cl_kernel> kernel;  // Of a launch.
+    std::vector<Slot> slots;  // Its arguments that may change.
+    int64_t trips = 0;        // Of kRepeat: how many are enqueued.
   };
 
-  size_t PortOf(const Argument& argument) const;
-  void SetArguments(const Step& step, cl_kernel kernel,
-                    const std::vector<Owned<cl_mem>>& allocations);
-  void Launch(cl_command_queue queue, size_t step, cl_event* event) const;
-  size_t StepAfterJump(cl_command_queue queue, size_t step);
+  void Update(cl_kernel kernel, Slot& slot) const;
+  void Launch(size_t step, Events* events);
+  void ReadMemory(const Step& step, void* target, size_t bytes) const;
+  bool ConditionOf(const Step& step) const;
+  void ReadSizes(size_t step);
+  void SetSizes(size_t step);
+  // Carries out a step that is not a launch, and returns the next one.
+  size_t Control(size_t step);
 
   const std::vector<Step>* steps_;
-  size_t input_count_;
+  Workspace* workspace_;
   bool needs_flushes_;
   std::vector<Command> commands_;
-  std::vector<Binding> bindings_;
+  size_t launches_ = 0;  // Since the run began or waited.
+  // Kept so that a run allocates nothing.
+  std::vector<int64_t> read_sizes_;
+  SizeValues late_sizes_;
 };
 
 }  // namespace foldc::runtime

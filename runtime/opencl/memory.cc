@@ -1,6 +1,7 @@
 #include "runtime/opencl/memory.h"
 
 #include <algorithm>
+#include <atomic>
 #include <cstdlib>
 
 #include "runtime/base/parallel.h"
@@ -20,14 +21,67 @@ std::string Allocating(uint64_t bytes) {
   return "allocate " + std::to_string(bytes) + " bytes of device memory";
 }
 
+Owned<cl_mem> MakePacked(const Allocation& allocation, const std::vector<const Pack*>& packs,
+                         const Weights& weights, cl_context context, cl_command_queue queue) {
+  const size_t bytes = BufferBytes(allocation.bytes);
+  // calloc's zeros cost nothing until they are touched, which happens on many threads.
+  const auto release = [](char* memory) { std::free(memory); };
+  const std::unique_ptr<char, decltype(release)> host(static_cast<char*>(std::calloc(bytes, 1)),
+                                                      release);
+  if (!host) throw std::bad_alloc();
+  ForEachInParallel(packs.size(), [&](size_t index) {
+    ApplyPack(*packs[index], weights.at(packs[index]->weight), host.get(), bytes);
+  });
+  const std::string action = Allocating(bytes);
+  auto buffer =
+      Make(action.c_str(), clCreateBuffer, context, cl_mem_flags{CL_MEM_READ_ONLY}, bytes, nullptr);
+  Check(
+      clEnqueueWriteBuffer(queue, buffer.get(), CL_TRUE, 0, bytes, host.get(), 0, nullptr, nullptr),
+      action.c_str());
+  return buffer;
+}
+
+}  // namespace
+
 bool IsImage(const Allocation& allocation) {
   return allocation.kind == Allocation::Kind::kFloatImage ||
          allocation.kind == Allocation::Kind::kHalfImage;
 }
 
-// With the texels at `content`, or zeros if that is null.
-Owned<cl_mem> MakeImage(const Allocation& allocation, const char* content, cl_context context,
-                        cl_command_queue queue) {
+uint64_t BytesOf(const Allocation& allocation) {
+  if (!IsImage(allocation)) return allocation.bytes;
+  const uint64_t texel_bytes = allocation.kind == Allocation::Kind::kHalfImage ? 8 : 16;
+  return texel_bytes * allocation.width * allocation.height;
+}
+
+Memory::Memory(Owned<cl_mem> handle, uint64_t bytes) : handle_(std::move(handle)), bytes_(bytes) {
+  static std::atomic<size_t> made{0};
+  serial_ = ++made;
+}
+
+void EnqueueZeros(cl_command_queue queue, cl_mem buffer, uint64_t bytes, const char* action) {
+  const auto size = static_cast<size_t>(bytes);
+  const size_t bulk = size - size % sizeof(kZeros);
+  if (bulk > 0) {
+    Check(clEnqueueFillBuffer(queue, buffer, kZeros, sizeof(kZeros), 0, bulk, 0, nullptr, nullptr),
+          action);
+  }
+  if (bulk < size) {
+    Check(clEnqueueFillBuffer(queue, buffer, kZeros, 1, bulk, size - bulk, 0, nullptr, nullptr),
+          action);
+  }
+}
+
+Memory ZeroedBuffer(cl_context context, cl_command_queue queue, uint64_t bytes) {
+  const std::string action = Allocating(bytes);
+  const size_t size = BufferBytes(bytes);
+  auto buffer =
+      Make(action.c_str(), clCreateBuffer, context, cl_mem_flags{CL_MEM_READ_WRITE}, size, nullptr);
+  EnqueueZeros(queue, buffer.get(), size, action.c_str());
+  return {std::move(buffer), bytes};
+}
+
+Memory ZeroedImage(cl_context context, cl_command_queue queue, const Allocation& allocation) {
   cl_image_format format{CL_RGBA, CL_FLOAT};
   if (allocation.kind == Allocation::Kind::kHalfImage)
     format.image_channel_data_type = CL_HALF_FLOAT;
@@ -39,75 +93,29 @@ Owned<cl_mem> MakeImage(const Allocation& allocation, const char* content, cl_co
                     &format, &description, nullptr);
   const size_t origin[3] = {};
   const size_t region[3] = {description.image_width, description.image_height, 1};
-  Check(content == nullptr
-            ? clEnqueueFillImage(queue, image.get(), kZeros, origin, region, 0, nullptr, nullptr)
-            : clEnqueueWriteImage(queue, image.get(), CL_TRUE, origin, region, 0, 0, content, 0,
-                                  nullptr, nullptr),
+  Check(clEnqueueFillImage(queue, image.get(), kZeros, origin, region, 0, nullptr, nullptr),
         "fill an image");
-  return image;
+  return {std::move(image), BytesOf(allocation)};
 }
 
-Owned<cl_mem> MakePacked(const Allocation& allocation, const std::vector<const Pack*>& packs,
-                         const Weights& weights, cl_context context, cl_command_queue queue) {
-  const size_t bytes = BufferBytes(BytesOf(allocation));
-  // calloc's zeros cost nothing until they are touched, which happens on many threads.
-  const auto release = [](char* memory) { std::free(memory); };
-  const std::unique_ptr<char, decltype(release)> host(static_cast<char*>(std::calloc(bytes, 1)),
-                                                      release);
-  if (!host) throw std::bad_alloc();
-  ForEachInParallel(packs.size(), [&](size_t index) {
-    ApplyPack(*packs[index], weights.at(packs[index]->weight), host.get(), bytes);
-  });
-  if (IsImage(allocation)) return MakeImage(allocation, host.get(), context, queue);
-  const std::string action = Allocating(bytes);
-  const cl_mem_flags access =
-      allocation.kind == Allocation::Kind::kWeights ? CL_MEM_READ_ONLY : CL_MEM_READ_WRITE;
-  auto buffer = Make(action.c_str(), clCreateBuffer, context, access, bytes, nullptr);
-  Check(
-      clEnqueueWriteBuffer(queue, buffer.get(), CL_TRUE, 0, bytes, host.get(), 0, nullptr, nullptr),
-      action.c_str());
-  return buffer;
+void EnqueueCopy(cl_command_queue queue, const Memory& source, uint64_t source_offset,
+                 const Memory& target, uint64_t target_offset, uint64_t bytes) {
+  if (bytes == 0) return;
+  Check(clEnqueueCopyBuffer(queue, source.get(), target.get(), static_cast<size_t>(source_offset),
+                            static_cast<size_t>(target_offset), static_cast<size_t>(bytes), 0,
+                            nullptr, nullptr),
+        "copy device memory");
 }
 
-}  // namespace
-
-uint64_t BytesOf(const Allocation& allocation) {
-  if (!IsImage(allocation)) return allocation.bytes;
-  const uint64_t texel_bytes = allocation.kind == Allocation::Kind::kHalfImage ? 8 : 16;
-  return texel_bytes * allocation.width * allocation.height;
-}
-
-Owned<cl_mem> ZeroedBuffer(cl_context context, cl_command_queue queue, uint64_t bytes) {
-  const std::string action = Allocating(bytes);
-  const size_t size = BufferBytes(bytes);
-  auto buffer =
-      Make(action.c_str(), clCreateBuffer, context, cl_mem_flags{CL_MEM_READ_WRITE}, size, nullptr);
-  const size_t bulk = size - size % sizeof(kZeros);
-  Check(clEnqueueFillBuffer(queue, buffer.get(), kZeros, sizeof(kZeros), 0, bulk, 0, nullptr,
-                            nullptr),
-        action.c_str());
-  if (bulk < size) {
-    Check(
-        clEnqueueFillBuffer(queue, buffer.get(), kZeros, 1, bulk, size - bulk, 0, nullptr, nullptr),
-        action.c_str());
-  }
-  return buffer;
-}
-
-std::vector<Owned<cl_mem>> Allocate(const Schedule& schedule, const Weights& weights,
-                                    cl_context context, cl_command_queue queue) {
+std::vector<Owned<cl_mem>> UploadWeights(const Schedule& schedule, const Weights& weights,
+                                         cl_context context, cl_command_queue queue) {
   std::vector<std::vector<const Pack*>> packs(schedule.allocations.size());
   for (const Pack& pack : schedule.packs) packs.at(pack.allocation).push_back(&pack);
-  std::vector<Owned<cl_mem>> memory;
+  std::vector<Owned<cl_mem>> memory(packs.size());
   for (size_t index = 0; index < packs.size(); ++index) {
     const Allocation& allocation = schedule.allocations[index];
-    if (!packs[index].empty()) {
-      memory.push_back(MakePacked(allocation, packs[index], weights, context, queue));
-    } else if (IsImage(allocation)) {
-      memory.push_back(MakeImage(allocation, nullptr, context, queue));
-    } else {
-      memory.push_back(ZeroedBuffer(context, queue, allocation.bytes));
-    }
+    if (allocation.kind != Allocation::Kind::kWeights) continue;
+    memory[index] = MakePacked(allocation, packs[index], weights, context, queue);
   }
   return memory;
 }

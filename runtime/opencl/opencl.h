@@ -33,6 +33,13 @@ inline void Check(cl_int code, const char* action) {
   if (code != CL_SUCCESS) ThrowCode(code, action);
 }
 
+// Another owner of an object, by one of the clRetain functions.
+template <typename Function, typename Handle>
+Owned<Handle> Shared(const char* action, Function retain, Handle handle) {
+  Check(retain(handle), action);
+  return Owned<Handle>(handle);
+}
+
 // Calls one of the clCreate functions, whose last parameter receives the error code.
 template <typename Function, typename... Arguments>
 auto Make(const char* action, Function create, Arguments... arguments) {
@@ -40,6 +47,11 @@ auto Make(const char* action, Function create, Arguments... arguments) {
   Owned<decltype(create(arguments..., &code))> object(create(arguments..., &code));
   Check(code, action);
   return object;
+}
+
+inline Owned<cl_command_queue> MakeQueue(cl_context context, cl_device_id device,
+                                         cl_command_queue_properties properties = 0) {
+  return Make("create a queue", clCreateCommandQueue, context, device, properties);
 }
 
 // Calls one of the clGet...Info functions. Gives zero, or "", for what the driver does not know.

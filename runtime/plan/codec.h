@@ -15,9 +15,18 @@ template <typename Part, typename Each>
 void ForEachField(Part& part, Each& each) {
   using Plain = std::remove_const_t<Part>;
   if constexpr (std::is_same_v<Plain, Port>) {
-    each(part.name, part.dtype, part.shape, part.bytes);
+    each(part.name, part.dtype, part.shape, part.bytes, part.sizes, part.size_names, part.typical,
+         part.largest, part.free_bytes);
+  } else if constexpr (std::is_same_v<Plain, Size>) {
+    each(part.kind, part.a, part.b);
+  } else if constexpr (std::is_same_v<Plain, SizeCheck>) {
+    each(part.margin, part.text, part.shown);
+  } else if constexpr (std::is_same_v<Plain, StatePair>) {
+    each(part.input, part.output, part.appends);
+  } else if constexpr (std::is_same_v<Plain, Block>) {
+    each(part.allocation, part.bytes, part.first_step, part.last_step);
   } else if constexpr (std::is_same_v<Plain, Signature>) {
-    each(part.inputs, part.outputs);
+    each(part.inputs, part.outputs, part.sizes, part.checks);
   } else if constexpr (std::is_same_v<Plain, Allocation>) {
     each(part.kind, part.bytes, part.width, part.height);
   } else if constexpr (std::is_same_v<Plain, Pack::Axis>) {
@@ -30,15 +39,16 @@ void ForEachField(Part& part, Each& each) {
   } else if constexpr (std::is_same_v<Plain, Argument>) {
     each(part.kind, part.value);
   } else if constexpr (std::is_same_v<Plain, Step>) {
-    each(part.kind, part.kernel, part.arguments, part.global, part.local, part.target, part.label);
+    each(part.kind, part.kernel, part.arguments, part.global, part.local, part.target,
+         part.free_global, part.checks, part.label);
   } else if constexpr (std::is_same_v<Plain, std::array<uint64_t, 3>>) {
     each(part[0], part[1], part[2]);
   } else if constexpr (std::is_same_v<Plain, Schedule>) {
     each(part.device_class, part.local_memory_bytes, part.parameter_bytes, part.needs_double,
          part.needs_hopper, part.build_options, part.prelude, part.kernels, part.allocations,
-         part.packs, part.steps);
+         part.packs, part.steps, part.blocks);
   } else {
-    each(part.signatures, part.weight_bytes, part.sources, part.schedules);
+    each(part.signatures, part.state, part.weight_bytes, part.sources, part.schedules);
   }
 }
 

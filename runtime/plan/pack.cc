@@ -38,14 +38,6 @@ uint16_t FloatToHalf(uint32_t bits) {
   return static_cast<uint16_t>((bits >> 16 & 0x8000U) | result);
 }
 
-uint32_t HalfToFloat(uint16_t bits) {
-  const uint32_t sign = (bits & 0x8000U) << 16;
-  const uint32_t magnitude = bits & 0x7fffU;
-  if (magnitude >= 0x7c00U) return sign | 0x7f800000U | magnitude << 13;
-  if (magnitude >= 0x400U) return sign | ((magnitude << 13) + 0x38000000U);
-  return sign | BitCast<uint32_t>(static_cast<float>(magnitude) * 0x1p-24F);
-}
-
 uint32_t FloatToTf32(uint32_t bits) {
   constexpr uint32_t kKept = 0xffffe000U;
   const uint32_t magnitude = bits & 0x7fffffffU;
@@ -73,8 +65,6 @@ RowCopier CopierOf(const Pack& pack) {
   switch (pack.convert) {
     case Pack::Convert::kFloatToHalf:
       return {CopyRow<uint32_t, uint16_t, FloatToHalf>, 2};
-    case Pack::Convert::kHalfToFloat:
-      return {CopyRow<uint16_t, uint32_t, HalfToFloat>, 4};
     case Pack::Convert::kFloatToTf32:
       return {CopyRow<uint32_t, uint32_t, FloatToTf32>, 4};
     case Pack::Convert::kNone:

@@ -88,7 +88,6 @@ struct Pack {
   enum class Convert : uint8_t {
     kNone,
     kFloatToHalf,  // To nearest even. Finite values beyond the range become the largest half.
-    kHalfToFloat,
     kFloatToTf32,  // To nearest, in a float whose low 13 bits are zero.
   };
   struct Axis {  // Strides count elements; the last axis is the innermost loop.
@@ -177,8 +176,16 @@ struct Schedule {
   std::vector<std::vector<Block>> blocks;  // For each signature.
 };
 
+// An output that stays on the device and is the next call's input.
+struct StatePair {
+  uint32_t input = 0;
+  uint32_t output = 0;
+  bool appends = false;  // The output starts with the input, as a cache does, so it can be rewound.
+};
+
 struct Plan {
   std::vector<Signature> signatures;
+  std::vector<StatePair> state;
   std::vector<uint64_t> weight_bytes;  // The size of each stored weight.
   std::vector<std::string> sources;    // OpenCL C text.
   std::vector<Schedule> schedules;     // Best first; the first that suits the device runs.

@@ -81,19 +81,6 @@ TEST(PackTest, RefusesToLeaveTheWeightOrTheAllocation) {
   EXPECT_THROW(ApplyPack(pack, "12345678", target, 7), Error);
 }
 
-TEST(PackTest, WidensEveryHalfAsTheCompilerDoes) {
-  std::vector<uint16_t> halves(1 << 16);
-  std::iota(halves.begin(), halves.end(), 0);
-  const std::vector<float> floats = Converted<float>(halves, Pack::Convert::kHalfToFloat);
-  for (const uint16_t bits : halves) {
-    const auto expected = static_cast<float>(std::bit_cast<_Float16>(bits));
-    ASSERT_TRUE(std::isnan(expected)
-                    ? std::isnan(floats[bits])
-                    : std::bit_cast<uint32_t>(floats[bits]) == std::bit_cast<uint32_t>(expected))
-        << bits;
-  }
-}
-
 TEST(PackTest, RoundsToHalfAsTheCompilerDoes) {
   std::vector<float> floats;
   for (uint32_t bits = 0x32000000; bits < 0x477ff000; bits += 0x1000) {  // Every tie, too.

@@ -1,4 +1,4 @@
-#include "runtime/opencl/programs.h"
+#include "runtime/opencl/kernels.h"
 
 #include <algorithm>
 #include <mutex>
@@ -75,8 +75,8 @@ std::string BinaryOf(cl_program program) {
 
 }  // namespace
 
-Programs::Programs(const Plan& plan, const Schedule& schedule, cl_context context,
-                   const Device& device, std::string cache_folder)
+Kernels::Kernels(const Plan& plan, const Schedule& schedule, cl_context context,
+                 const Device& device, std::string cache_folder)
     : cache_folder_(std::move(cache_folder)), programs_(ProgramCount(schedule.kernels.size())) {
   // Some drivers print their compiler's warnings.
   const std::string options = "-w " + schedule.build_options;
@@ -85,7 +85,7 @@ Programs::Programs(const Plan& plan, const Schedule& schedule, cl_context contex
     // Oclgrind's compiler crashes when two programs of one context build at once.
     std::unique_lock<std::mutex> lock(turn, std::defer_lock);
     if (device.platform == "Oclgrind") lock.lock();
-    Program& program = programs_[index];
+    Built& program = programs_[index];
     const std::string source = ProgramSource(plan, schedule, index, programs_.size());
     if (!cache_folder_.empty()) {
       program.cache_key = device.platform + '\n' + device.name + '\n' + device.version + '\n' +
@@ -104,14 +104,14 @@ Programs::Programs(const Plan& plan, const Schedule& schedule, cl_context contex
   });
 }
 
-size_t Programs::built_from_source() const {
+size_t Kernels::built_from_source() const {
   return static_cast<size_t>(std::count_if(programs_.begin(), programs_.end(),
-                                           [](const Program& one) { return one.is_from_source; }));
+                                           [](const Built& one) { return one.is_from_source; }));
 }
 
-void Programs::StoreBinaries() const {
+void Kernels::StoreBinaries() const {
   if (cache_folder_.empty()) return;
-  for (const Program& program : programs_) {
+  for (const Built& program : programs_) {
     const std::string binary = program.is_from_source ? BinaryOf(program.handle.get()) : "";
     if (!binary.empty()) StoreBinary(cache_folder_, program.cache_key, binary);
   }

@@ -1,5 +1,5 @@
-#ifndef FOLDC_RUNTIME_OPENCL_PROGRAMS_H_
-#define FOLDC_RUNTIME_OPENCL_PROGRAMS_H_
+#ifndef FOLDC_RUNTIME_OPENCL_KERNELS_H_
+#define FOLDC_RUNTIME_OPENCL_KERNELS_H_
 
 #include <string>
 #include <vector>
@@ -9,11 +9,11 @@
 namespace foldc::runtime {
 
 // A schedule's kernels, built in parallel as a few programs, or loaded from the cache.
-class Programs {
+class Kernels {
  public:
   // An empty `cache_folder` turns the cache off. A failure carries the build log.
-  Programs(const Plan& plan, const Schedule& schedule, cl_context context, const Device& device,
-           std::string cache_folder);
+  Kernels(const Plan& plan, const Schedule& schedule, cl_context context, const Device& device,
+          std::string cache_folder);
 
   cl_program Holding(size_t kernel) const {
     return programs_[kernel % programs_.size()].handle.get();
@@ -24,16 +24,16 @@ class Programs {
   void StoreBinaries() const;
 
  private:
-  struct Program {
+  struct Built {
     Owned<cl_program> handle;
     std::string cache_key;
     bool is_from_source = false;
   };
 
   std::string cache_folder_;
-  std::vector<Program> programs_;
+  std::vector<Built> programs_;
 };
 
 }  // namespace foldc::runtime
 
-#endif  // FOLDC_RUNTIME_OPENCL_PROGRAMS_H_
+#endif  // FOLDC_RUNTIME_OPENCL_KERNELS_H_

@@ -1,4 +1,4 @@
-#include "runtime/opencl/session.h"
+#include "runtime/opencl/start.h"
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
@@ -45,42 +45,44 @@ Plan LoopPlan() {
 
 Weights ThreeTurns() { return {std::string_view("\3\0\0\0", 4)}; }
 
-std::array<int, 2> RunOn(Session& session, std::array<int, 2> input) {
+std::array<int, 2> RunOn(Execution& execution, std::array<int, 2> input) {
   std::array<int, 2> output{};
-  void* ports[] = {input.data(), nullptr, output.data(), nullptr};
-  session.Run(0, ports);
+  const void* inputs[] = {input.data(), nullptr};
+  void* outputs[] = {output.data(), nullptr};
+  execution.Submit(inputs);
+  execution.ReadOutputs(outputs);
   return output;
 }
 
-TEST(SessionTest, RunsALoopAndProfilesIt) {
+TEST(StartTest, RunsALoopAndProfilesIt) {
   const Plan plan = LoopPlan();
-  Session session(plan, ThreeTurns(), {});
-  EXPECT_THAT(RunOn(session, {1, -5}), ElementsAre(8, -40));
-  EXPECT_THAT(RunOn(session, {2, 0}), ElementsAre(16, 0));
+  const auto execution = Start(plan, ThreeTurns(), {});
+  EXPECT_THAT(RunOn(*execution, {1, -5}), ElementsAre(8, -40));
+  EXPECT_THAT(RunOn(*execution, {2, 0}), ElementsAre(16, 0));
   const auto took_time = ::testing::Gt(0);
-  EXPECT_THAT(session.Profile(0), ElementsAre(took_time, 0, took_time, took_time, 0));
+  EXPECT_THAT(execution->Profile(), ElementsAre(took_time, 0, took_time, took_time, 0));
 }
 
-TEST(SessionTest, FallsBackPastLimitsAndFailedBuilds) {
+TEST(StartTest, FallsBackPastLimitsAndFailedBuilds) {
   Plan plan = LoopPlan();
   plan.schedules.resize(5, plan.schedules[0]);
   plan.schedules[0].local_memory_bytes = uint64_t{1} << 40;
   plan.schedules[1].allocations[0].bytes = uint64_t{1} << 50;
   plan.schedules[2].steps[0][0].local = {1 << 20, 1, 1};
   plan.schedules[3].prelude = {1};
-  Session session(plan, ThreeTurns(), {});
-  EXPECT_THAT(session.rejections(),
+  const auto execution = Start(plan, ThreeTurns(), {});
+  EXPECT_THAT(execution->program()->rejections(),
               ElementsAre(HasSubstr("local memory"), HasSubstr("device memory"),
                           HasSubstr("work-group"), HasSubstr("CL_BUILD_PROGRAM_FAILURE")));
-  EXPECT_THAT(RunOn(session, {1, 2}), ElementsAre(8, 16));
+  EXPECT_THAT(RunOn(*execution, {1, 2}), ElementsAre(8, 16));
 }
 
-TEST(SessionTest, RefusesAQueueThatRunsOutOfOrder) {
+TEST(StartTest, RefusesAQueueThatRunsOutOfOrder) {
   const Plan plan = LoopPlan();
-  const Session first(plan, ThreeTurns(), {});
-  const auto queue = Make("make a queue", clCreateCommandQueue, first.context(), first.device().id,
-                          cl_command_queue_properties{CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE});
-  EXPECT_THROW(Session(plan, ThreeTurns(), {.queue = queue.get()}), Error);
+  const auto first = Start(plan, ThreeTurns(), {});
+  const auto queue = MakeQueue(first->program()->context(), first->program()->device().id,
+                               CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE);
+  EXPECT_THROW(Start(plan, ThreeTurns(), {.queue = queue.get()}), Error);
 }
 
 TEST(CodeNameTest, SpellsTheCodeAsTheHeaderDoes) {

@@ -1,0 +1,108 @@
+#include "runtime/opencl/start.h"
+
+#include <algorithm>
+
+namespace foldc::runtime {
+namespace {
+
+// The schedules made for the device's class or a lesser one; if there are none, all are tried.
+std::vector<const Schedule*> SuitedSchedules(const Plan& plan, const Device& device) {
+  std::vector<const Schedule*> all;
+  std::vector<const Schedule*> suited;
+  for (const Schedule& schedule : plan.schedules) {
+    all.push_back(&schedule);
+    if (schedule.device_class <= device.device_class &&
+        (!schedule.needs_hopper || device.is_hopper())) {
+      suited.push_back(&schedule);
+    }
+  }
+  return suited.empty() ? all : suited;
+}
+
+cl_device_id FirstDeviceOf(cl_context context) {
+  std::vector<cl_device_id> ids(
+      std::max(Query<cl_uint>(clGetContextInfo, context, cl_uint{CL_CONTEXT_NUM_DEVICES}), 1U));
+  // NOLINTNEXTLINE(bugprone-sizeof-expression): handles are pointers.
+  Check(clGetContextInfo(context, CL_CONTEXT_DEVICES, ids.size() * sizeof(cl_device_id),
+                         static_cast<void*>(ids.data()), nullptr),
+        "use the context");
+  return ids[0];
+}
+
+Connection ConnectThrough(cl_command_queue queue) {
+  Connection connection;
+  connection.queue = Shared("use the queue", clRetainCommandQueue, queue);
+  const auto properties = Query<cl_command_queue_properties>(clGetCommandQueueInfo, queue,
+                                                             cl_uint{CL_QUEUE_PROPERTIES});
+  if ((properties & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE) != 0) {
+    throw Error("the queue runs out of order; the model needs one that runs in order");
+  }
+  connection.context =
+      Shared("use the context", clRetainContext,
+             Query<cl_context>(clGetCommandQueueInfo, queue, cl_uint{CL_QUEUE_CONTEXT}));
+  connection.device =
+      DescribeDevice(Query<cl_device_id>(clGetCommandQueueInfo, queue, cl_uint{CL_QUEUE_DEVICE}));
+  return connection;
+}
+
+Connection Connect(const StartOptions& options) {
+  if (options.queue != nullptr) return ConnectThrough(options.queue);
+  Connection connection;
+  if (options.context != nullptr) {
+    connection.device = DescribeDevice(FirstDeviceOf(options.context));
+    connection.context = Shared("use the context", clRetainContext, options.context);
+  } else {
+    connection.device = DeviceAt(options.device);
+    connection.context = Make("create a context", clCreateContext, nullptr, 1U,
+                              &connection.device.id, nullptr, nullptr);
+  }
+  connection.queue = MakeQueue(connection.context.get(), connection.device.id);
+  return connection;
+}
+
+std::unique_ptr<Execution> FirstThatWorks(size_t count,
+                                          const std::function<Candidate(size_t)>& candidate_at,
+                                          const Connection& connection,
+                                          const std::string& cache_folder) {
+  std::vector<std::string> rejections;
+  for (size_t index = 0; index < count; ++index) {
+    const Candidate candidate = candidate_at(index);
+    std::unique_ptr<Execution> execution;
+    std::string error;
+    const bool works = Guard(error, [&] {
+      CheckLimits(candidate.schedule, connection.device);
+      const auto program =
+          std::make_shared<const Program>(candidate, connection, cache_folder, rejections);
+      execution = std::make_unique<Execution>(program, connection.queue.get());
+      // Only a launch shows that the driver takes a kernel, and only those that did are cached.
+      const bool wants_proof = index + 1 < count || !cache_folder.empty();
+      if (wants_proof && program->kernels().built_from_source() > 0) execution->TryLaunches();
+      execution->Finish();
+      program->kernels().StoreBinaries();
+    });
+    if (works) return execution;
+    clFinish(connection.queue.get());
+    rejections.push_back(std::string("the ") + TargetName(candidate.schedule) +
+                         " schedule: " + error);
+  }
+  std::string message = "the model cannot run on " + connection.device.name;
+  for (const std::string& rejection : rejections) message += "\n  " + rejection;
+  throw Error(message);
+}
+
+}  // namespace
+
+std::unique_ptr<Execution> Start(const Plan& plan, const Weights& weights,
+                                 const StartOptions& options) {
+  const Connection connection = Connect(options);
+  const std::vector<const Schedule*> schedules = SuitedSchedules(plan, connection.device);
+  const auto candidate = [&](size_t index) { return Candidate{plan, *schedules[index], weights}; };
+  return FirstThatWorks(schedules.size(), candidate, connection, options.cache_folder);
+}
+
+std::unique_ptr<Execution> Start(size_t count, const std::function<Candidate(size_t)>& candidate,
+                                 const StartOptions& options) {
+  return FirstThatWorks(count, candidate, Connect(options), options.cache_folder);
+}
+
+}  // namespace foldc::runtime

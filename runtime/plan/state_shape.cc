@@ -1,0 +1,74 @@
+#include "runtime/plan/state_shape.h"
+
+#include <algorithm>
+
+#include "runtime/base/error.h"
+
+namespace foldc::runtime {
+namespace {
+
+struct FirstSize {
+  enum class Kind : uint8_t { kNumber, kShared, kEmpty, kUndecided };
+  Kind kind = Kind::kNumber;
+  int64_t number = 0;
+  size_t input = 0;  // Of kShared.
+  size_t axis = 0;
+};
+
+std::optional<FirstSize> SharedSize(const Signature& signature, const std::vector<StatePair>& state,
+                                    SizeId size) {
+  for (size_t input = 0; input < signature.inputs.size(); ++input) {
+    const std::vector<SizeId>& sizes = signature.inputs[input].sizes;
+    const auto found = std::find(sizes.begin(), sizes.end(), size);
+    const auto carries = [&](const StatePair& pair) { return pair.input == input; };
+    if (found == sizes.end() || std::any_of(state.begin(), state.end(), carries)) continue;
+    return FirstSize{FirstSize::Kind::kShared, 0, input,
+                     static_cast<size_t>(found - sizes.begin())};
+  }
+  return std::nullopt;
+}
+
+FirstSize FirstSizeOf(const Signature& signature, const std::vector<StatePair>& state,
+                      const StatePair& pair, size_t axis) {
+  using Kind = FirstSize::Kind;
+  const Port& input = signature.inputs[pair.input];
+  const Port& output = signature.outputs[pair.output];
+  if (input.shape[axis] >= 0) return {Kind::kNumber, input.shape[axis]};
+  if (const auto shared = SharedSize(signature, state, input.sizes[axis])) return *shared;
+  if (output.shape[axis] >= 0) return {Kind::kNumber, output.shape[axis]};
+  if (output.sizes[axis] == input.sizes[axis]) {
+    return {input.largest[axis] < 0 ? Kind::kUndecided : Kind::kNumber, input.largest[axis]};
+  }
+  // A cache's new length may be that of a mask. Its batch comes before it.
+  const auto shared = SharedSize(signature, state, output.sizes[axis]);
+  return shared && (!pair.appends || axis == 0) ? *shared : FirstSize{Kind::kEmpty};
+}
+
+}  // namespace
+
+void SetFirstShape(const Signature& signature, const std::vector<StatePair>& state,
+                   const StatePair& pair, InputShapes& shapes) {
+  std::vector<int64_t>& shape = shapes[pair.input];
+  shape.resize(signature.inputs[pair.input].shape.size());
+  for (size_t axis = 0; axis < shape.size(); ++axis) {
+    const FirstSize size = FirstSizeOf(signature, state, pair, axis);
+    if (size.kind == FirstSize::Kind::kUndecided) {
+      throw Error("nothing decides " + DescribeAxis(signature, pair.input, axis) +
+                  ", which is state; pin it with --dim, or give that input in the first call");
+    }
+    // An input of the wrong rank is refused later.
+    const std::vector<int64_t>& other = shapes[size.input];
+    const bool is_shared = size.kind == FirstSize::Kind::kShared && size.axis < other.size();
+    shape[axis] = is_shared ? other[size.axis] : size.number;
+  }
+}
+
+std::optional<size_t> LengthAxis(const Signature& signature, const std::vector<StatePair>& state,
+                                 const StatePair& pair) {
+  for (size_t axis = 0; axis < signature.inputs[pair.input].shape.size(); ++axis) {
+    if (FirstSizeOf(signature, state, pair, axis).kind == FirstSize::Kind::kEmpty) return axis;
+  }
+  return std::nullopt;
+}
+
+}  // namespace foldc::runtime
