@@ -5,6 +5,8 @@
 namespace foldc::runtime {
 namespace {
 
+constexpr size_t kFirstReadSize = 2;  // Of the arguments of kReadSizes.
+
 bool IsMemory(const Argument& argument) {
   return argument.kind == Argument::Kind::kInput || argument.kind == Argument::Kind::kOutput ||
          argument.kind == Argument::Kind::kAllocation;
@@ -36,6 +38,10 @@ Executable::Executable(const Program& program, const std::vector<Step>& steps, W
       needs_flushes_(program.device().nvidia_capability == 0) {
   for (const Step& step : steps) {
     Command& command = commands_.emplace_back();
+    for (size_t i = kFirstReadSize;
+         step.kind == Step::Kind::kReadSizes && i < step.arguments.size(); ++i) {
+      read_ids_.push_back(static_cast<SizeId>(step.arguments[i].value));
+    }
     if (step.kind != Step::Kind::kLaunch) continue;
     const std::string& entry = program.schedule().kernels.at(step.kernel).entry;
     command.kernel = Make(("create kernel " + entry).c_str(), clCreateKernel,
@@ -116,15 +122,19 @@ bool Executable::ConditionOf(const Step& step) const {
 }
 
 void Executable::ReadSizes(size_t index) {
-  constexpr size_t kFirstSize = 2;
   const Step& step = (*steps_)[index];
-  if (step.arguments.size() <= kFirstSize) return;
-  read_sizes_.resize(step.arguments.size() - kFirstSize);
+  if (step.arguments.size() <= kFirstReadSize) return;
+  read_sizes_.resize(step.arguments.size() - kFirstReadSize);
   ReadMemory(step, read_sizes_.data(), read_sizes_.size() * sizeof(int64_t));
   late_sizes_.clear();
   for (size_t i = 0; i < read_sizes_.size(); ++i) {
-    late_sizes_.emplace_back(step.arguments[kFirstSize + i].value,
+    late_sizes_.emplace_back(step.arguments[kFirstReadSize + i].value,
                              std::max(read_sizes_[i], kUnknownSize + 1));
+  }
+  // A loop's next turn must not mix this size with the last turn's later ones.
+  const SizeId last = std::max_element(late_sizes_.begin(), late_sizes_.end())->first;
+  for (const SizeId later : read_ids_) {
+    if (later > last) late_sizes_.emplace_back(later, kUnknownSize);
   }
   workspace_->SetLateSizes(late_sizes_, index);
 }

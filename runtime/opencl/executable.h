@@ -50,7 +50,8 @@ class Executable {
   Workspace* workspace_;
   bool needs_flushes_;
   std::vector<Command> commands_;
-  size_t launches_ = 0;  // Since the run began or waited.
+  std::vector<SizeId> read_ids_;  // Of the sizes that any kReadSizes sets.
+  size_t launches_ = 0;           // Since the run began or waited.
   // Kept so that a run allocates nothing.
   std::vector<int64_t> read_sizes_;
   SizeValues late_sizes_;

@@ -28,7 +28,7 @@ Workspace::Workspace(const Program& program, cl_command_queue queue)
       input_count_(program.plan().signatures.at(0).inputs.size()),
       sizes_(program.plan().signatures.begin(), program.plan().signatures.end()),
       scratch_(program, queue),
-      ports_(PortCount(signature())) {
+      ports_(PortCount(program.plan().signatures[0])) {
   for (size_t port = 0; port < ports_.size(); ++port) {
     ports_[port].shape = PortAt(signature(), port).shape;
   }

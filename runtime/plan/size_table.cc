@@ -100,16 +100,9 @@ void SizeTable::ComputeFrom(size_t first) {
   }
 }
 
-void SizeTable::ForgetLateFrom(size_t first) {
-  for (size_t index = first; index < values_.size(); ++index) {
-    if (signature_->sizes[index].kind == Size::Kind::kLate) values_[index] = kUnknownSize;
-  }
-}
-
 void SizeTable::SetLate(const SizeValues& values) {
   if (values.empty()) return;
   const auto first = static_cast<size_t>(std::min_element(values.begin(), values.end())->first);
-  ForgetLateFrom(first);
   for (const auto& [size, value] : values) values_[static_cast<size_t>(size)] = value;
   first_late_set_ = std::min(first_late_set_, first);
   ComputeFrom(first);
@@ -117,7 +110,9 @@ void SizeTable::SetLate(const SizeValues& values) {
 
 bool SizeTable::ForgetLate() {
   if (first_late_set_ == values_.size()) return false;
-  ForgetLateFrom(first_late_set_);
+  for (size_t index = first_late_set_; index < values_.size(); ++index) {
+    if (signature_->sizes[index].kind == Size::Kind::kLate) values_[index] = kUnknownSize;
+  }
   ComputeFrom(std::exchange(first_late_set_, values_.size()));
   return true;
 }

@@ -25,6 +25,7 @@ class SizeTable {
   // Throws if the shapes contradict each other, or fail one of the signature's checks.
   void CheckInputs(const InputShapes& shapes) const;
 
+  // A value may be kUnknownSize.
   void SetLate(const SizeValues& values);
   // Whether any was known.
   bool ForgetLate();
@@ -37,7 +38,6 @@ class SizeTable {
   int64_t BytesOf(const Port& port) const;
 
  private:
-  void ForgetLateFrom(size_t first);
   void ComputeFrom(size_t first);
   // `axis 1 of input "x" is 7`, for each axis that the size follows from.
   std::string DescribeRoots(SizeId size) const;

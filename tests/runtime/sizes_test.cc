@@ -43,13 +43,13 @@ TEST(SizeTableTest, DividesByItsReciprocal) {
   }
 }
 
-TEST(SizeTableTest, SettingALateSizeForgetsThoseAfterIt) {
+TEST(SizeTableTest, FollowsLateSizes) {
   const Signature signature{.sizes = {{Op::kLate}, {Op::kLate}, {Op::kAdd, 0, 1}}};
   SizeTable table(signature);
   table.Evaluate({});
   table.SetLate({{1, 4}, {0, 3}});
   EXPECT_EQ(table[2], 7);
-  table.SetLate({{0, 5}});
+  table.SetLate({{0, 5}, {1, kUnknownSize}});
   EXPECT_EQ(table[2], kUnknownSize);
   table.SetLate({{1, 1}});
   EXPECT_EQ(table[2], 6);
