@@ -48,11 +48,17 @@ def unary(b, x):
     return b.node(b.choose(*SMOOTH, *(["Erf"] * (b.opset >= 9))), [x], rounds=True)
 
 
+def has_extrema(b, x):
+    if x.dtype == I64 and b.extremes == "integers":
+        return False  # ONNX Runtime compares large ones wrongly.
+    return b.opset >= (8 if x.dtype.kind == "f" else 12)
+
+
 def binary(b, x):
     if x.dtype == BOOL:
         return b.node(b.choose("And", "Or", "Xor"), [x, partner(b, x)])
     need(x.dtype.itemsize > 1)
-    extrema = ["Max", "Min"] if b.opset >= (8 if x.dtype.kind == "f" else 12) else []
+    extrema = ["Max", "Min"] if has_extrema(b, x) else []
     return either_order(b, b.choose("Add", "Add", "Sub", "Mul", "Mul", *extrema), x, partner(b, x))
 
 
@@ -61,6 +67,8 @@ def with_constant(b, x):
     need(x.dtype.itemsize > 1)
     op = b.choose("Add", "Sub", "Mul", "Div")
     number = b.choose(0 if op in ("Add", "Sub") else 1, 1, 2, -3)
+    if b.extremes == "integers" and x.dtype.kind == "i":
+        number = b.choose(number, np.iinfo(x.dtype).max, np.iinfo(x.dtype).min, 65537)
     operand = b.constant(np.full(broadcastable_shape(b, x), number), x.dtype)
     if op == "Div":
         return b.node(op, [x, operand], rounds=x.dtype.kind == "f")
@@ -82,14 +90,16 @@ def clip(b, x):
 def cast(b, x):
     to = b.choose(F32, F32, F16, F64, I32, I64, I8, U8, BOOL)
     if x.dtype.kind == "f" and to.kind != "f":
-        need(x.tolerance == 0 and to.itemsize > 1)  # Outside the range, the result is open.
+        # Outside the range, the result is open.
+        need(x.tolerance == 0 and to.itemsize > 1 and not b.extremes)
+    need(to != F16 or b.extremes != "integers")
     if b.opset >= 15 and b.chance(0.15):
         return b.node("CastLike", [x, b.weight([], to)], same, to, rounds=to == F16)
     return b.node("Cast", [x], dtype=to, rounds=to == F16, to=onnx_type(to))
 
 
 def where(b, x):
-    need(b.opset >= 9 and x.dtype in (F32, I64) and x.tolerance == 0)
+    need(b.opset >= 9 and x.dtype in (F32, I32, I64) and x.tolerance == 0)
     other = partner(b, x)
     need(other.tolerance == 0)
     if b.chance(0.3):
@@ -106,33 +116,57 @@ def reduce_over(b, op, x, axes, keep):
     def shape(s):
         return [1 if i in axes else d for i, d in enumerate(s) if keep or i not in axes]
 
-    written = [b.spelled(axis, x.rank) for axis in axes]
+    # ONNX Runtime overlooks the negative axes of an empty tensor.
+    written = [b.spelled(axis, x.rank) if x.is_filled else axis for axis in axes]
     since = 13 if op == "ReduceSum" else 18
     return b.with_axes(op, x, written, since, shape, rounds=x.dtype.kind == "f", keepdims=int(keep))
 
 
 def reduce(b, x):
-    need(x.dtype in (F32, I32) and x.is_filled)
-    ops = ["Sum", "Max", "Min", *(["Mean", "L2", "L1", "SumSquare"] * (x.dtype == F32))]
-    return reduce_over(b, "Reduce" + b.choose(*ops), x, b.some_axes(x.rank), b.chance(0.5))
+    need(x.dtype in (F32, I32))
+    axes = b.some_axes(x.rank)
+    ops = ["Sum", "L1", "SumSquare", "L2" if x.dtype == F32 else "Prod"]
+    if all(x.least(axis) for axis in axes):
+        ops += ["Max", "Min", "Mean"]
+    return reduce_over(b, "Reduce" + b.choose(*ops), x, axes, b.chance(0.5))
+
+
+def wrapped_and_read(b, x):
+    """Integer arithmetic, and a reader that tells a result that wrapped from one that did not."""
+    need(x.dtype in (I32, I64) and b.opset >= 12)
+    y = b.node("Mul", [x, x]) if b.chance(0.4) else b.choose(unary, binary, with_constant)(b, x)
+    op = b.choose("Less", "Div", "Mod", "Cast", *["Max"] * has_extrema(b, x))
+    if op == "Cast":
+        to = b.choose(F64, I64)
+        return b.node(op, [y], dtype=to, to=onnx_type(to))
+    if op in ("Div", "Mod"):
+        return b.node(op, [y, b.constant(b.choose(2, -3, 7, 65537), y.dtype)])
+    return b.node(
+        op, [y, b.choose(x, b.constant(0, y.dtype))], dtype=BOOL if op == "Less" else None
+    )
 
 
 def softmax(b, x):
-    need(x.dtype == F32 and x.is_filled)
+    need(x.dtype == F32)
     axis = b.spelled(b.some_axes(x.rank)[0], x.rank)
     return b.node(b.choose("Softmax", "LogSoftmax"), [x], rounds=True, axis=axis)
 
 
 def matmul(b, x):
-    need(x.rank > 0 and x.size(-1) and x.is_filled and x.dtype in (F32, F16, F64))
+    need(
+        x.rank > 0
+        and x.size(-1)
+        and (x.dtype.kind == "f" or (x.dtype.kind == "i" and b.opset >= 9))
+    )
+    need(x.dtype != I8)
     columns = b.between(1, 6)
     weight = b.weight([x.size(-1), columns], x.dtype)
-    return b.node("MatMul", [x, weight], lambda s: [*s[:-1], columns], rounds=True)
+    return b.node("MatMul", [x, weight], lambda s: [*s[:-1], columns], rounds=x.dtype.kind == "f")
 
 
 def gemm(b, x):
     trans_a, trans_b, columns = b.chance(0.3), b.chance(0.5), b.between(1, 6)
-    need(x.rank == 2 and x.size(1 - trans_a) and x.is_filled and is_float(x))
+    need(x.rank == 2 and x.size(1 - trans_a) and is_float(x))
     shape = [x.size(1 - trans_a), columns]
     inputs = [x, b.weight(shape[::-1] if trans_b else shape, x.dtype)]
     if b.opset < 11 or b.chance(0.7):
@@ -150,8 +184,9 @@ def gemm(b, x):
     )
 
 
-def need_image(x):
-    need(3 <= x.rank <= 5 and x.size(1) and x.is_filled and is_float(x))
+def is_image(x):
+    is_filled = all(x.least(axis) for axis in range(1, x.rank))  # The batch may be empty.
+    return 3 <= x.rank <= 5 and x.size(1) and is_filled and is_float(x)
 
 
 def window(b, x, dilates):
@@ -178,7 +213,7 @@ def grouping(b, x):
 
 
 def conv(b, x):
-    need_image(x)
+    need(is_image(x))
     groups, channels = grouping(b, x)
     attributes, sizes = window(b, x, dilates=True)
     weight = b.weight([channels, x.size(1) // groups, *attributes["kernel_shape"]], x.dtype)
@@ -194,7 +229,7 @@ def conv(b, x):
 
 
 def conv_transpose(b, x):
-    need_image(x)
+    need(is_image(x))
     groups, channels = grouping(b, x)
     axes = range(x.rank - 2)
     kernel, strides = [b.between(1, 3) for _ in axes], [b.between(1, 2) for _ in axes]
@@ -214,9 +249,11 @@ def conv_transpose(b, x):
 
 
 def pool(b, x, op=None):
-    need_image(x)
+    need(is_image(x))
     need(x.dtype == F32)
     op = op or b.choose("MaxPool", "AveragePool", "GlobalAveragePool", "GlobalMaxPool")
+    # For a window of minus infinity, ONNX Runtime gives that or the lowest float, by its size.
+    need("Max" not in op or b.extremes != "infinities")
     if op.startswith("Global"):
         return b.node(op, [x], lambda s: [*s[:2], *[1] * (len(s) - 2)], rounds=True)
     attributes, sizes = window(b, x, dilates=False)
@@ -226,7 +263,7 @@ def pool(b, x, op=None):
 
 
 def batch_norm(b, x):
-    need(x.rank >= 2 and x.size(1) and x.is_filled and is_float(x))
+    need(x.rank >= 2 and x.size(1) and is_float(x))
     parameters = [b.weight([x.size(1)], x.dtype) for _ in range(3)]
     variance = b.constant(np.abs(b.array([x.size(1)], x.dtype)) + 0.25, x.dtype)
     inputs = [x, *parameters, variance]
@@ -234,7 +271,7 @@ def batch_norm(b, x):
 
 
 def prelu(b, x):
-    need(x.dtype == F32 and x.rank > 0 and x.is_filled)
+    need(x.dtype == F32 and x.rank > 0 and x.is_filled and not b.extremes)
     return b.node("PRelu", [x, b.weight([x.size(-1) or 1])], rounds=True)
 
 
@@ -242,5 +279,5 @@ POINTWISE = (unary, unary, with_constant, with_constant, clip, cast)
 OPERATORS = (
     *POINTWISE,
     *(binary, binary, binary, where, reduce, softmax, matmul, gemm, conv, conv_transpose, pool),
-    *(batch_norm, prelu),
+    *(batch_norm, prelu, wrapped_and_read, wrapped_and_read),
 )

@@ -1,8 +1,9 @@
-"""Builds a graph node by node, knowing each value's shape in both runs of the finished model."""
+"""Builds a graph node by node, knowing each value's shape in every run of the finished model."""
 
 import itertools
+import math
 import random
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import onnx
@@ -13,6 +14,7 @@ I32, I64, U8, I8, BOOL = (np.dtype(name) for name in ("int32", "int64", "uint8",
 ROUNDED = 1e-4  # The tolerance of a value that correct implementations round differently.
 HALF = 2e-2
 MOST_ELEMENTS = 4000
+RUNS = range(3)
 
 
 class MisfitError(Exception):
@@ -30,6 +32,7 @@ class Value:
     dtype: np.dtype
     shapes: tuple  # One for each run.
     tolerance: float = 0
+    is_sequence: bool = False
 
     @property
     def rank(self):
@@ -37,8 +40,8 @@ class Value:
 
     def size(self, axis):
         """None if it differs between the runs."""
-        first, second = (shape[axis] for shape in self.shapes)
-        return first if first == second else None
+        first, *others = {shape[axis] for shape in self.shapes}
+        return None if others else first
 
     def least(self, axis):
         return min(shape[axis] for shape in self.shapes)
@@ -53,6 +56,8 @@ class Case:
     model: onnx.ModelProto
     feeds: list  # One dictionary for each run.
     tolerances: dict  # By value name.
+    is_infinite: bool = False  # Inputs may hold infinities.
+    is_seeded: bool = False  # It draws numbers, which only ONNX Runtime itself repeats.
 
 
 def onnx_type(dtype):
@@ -60,23 +65,26 @@ def onnx_type(dtype):
 
 
 def declare(value):
+    if value.is_sequence:
+        return helper.make_tensor_sequence_value_info(value.name, onnx_type(value.dtype), None)
     return helper.make_tensor_value_info(value.name, onnx_type(value.dtype), [None] * value.rank)
 
 
 class Builder:
-    def __init__(self, seed, for_opencl):
+    def __init__(self, seed):
         self.random = random.Random(seed)
         self.numbers = np.random.default_rng(seed)
-        self.for_opencl = for_opencl
         self.opset = self.choose(7, 9, 10, 11, 11, 12, 13, 13, 14, 15, 17, 17, 18, 19, 20, 21, 22)
         self.symbols = {
-            "N": self.choose((1, 3), (2, 1), (3, 2), (2, 3), (3, 1), (2, 0)),
-            "M": self.choose((4, 5), (6, 4), (5, 7)),
+            "N": self.choose((1, 3, 2), (2, 1, 5), (3, 9, 1), (2, 0, 1), (3, 1, 0)),
+            "M": self.choose((4, 5, 9), (6, 4, 17), (5, 7, 1), (8, 1, 3), (4, 0, 1)),
         }
-        self.dynamic = 0 if for_opencl else self.choose(0, 0.2, 0.5)
+        self.dynamic = self.choose(0, 0.2, 0.5)
+        self.extremes = self.choose(*[None] * 4, "integers", "infinities")
+        self.is_seeded = False
         self.counter = itertools.count()
         self.nodes, self.values, self.used = [], [], set()
-        self.inputs, self.initializers, self.feeds = [], [], [{}, {}]
+        self.inputs, self.initializers, self.feeds = [], [], [{} for _ in RUNS]
         self.constants, self.tolerances = [], {}
 
     def choose(self, *options):
@@ -105,7 +113,16 @@ class Builder:
         if dtype.kind == "f":
             return np.asarray(self.numbers.integers(-16, 17, shape) / 8, dtype)
         low, high = {"b": (0, 2), "u": (0, 200), "i": (-9, 10)}[dtype.kind]
-        return np.asarray(self.numbers.integers(low, high, shape), dtype)
+        ordinary = np.asarray(self.numbers.integers(low, high, shape), dtype)
+        if self.extremes != "integers" or dtype == BOOL:
+            return ordinary
+        least, most = np.iinfo(dtype).min, np.iinfo(dtype).max
+        edges = [least, least + 1, most, most - 1, most // 2 + 1, math.isqrt(most) + 2]
+        return self.sprinkled(ordinary, edges, 0.5)
+
+    def sprinkled(self, array, values, share):
+        rare = self.numbers.choice(np.array(values, array.dtype), array.shape)
+        return np.where(self.numbers.random(array.shape) < share, rare, array)
 
     def name(self):
         return f"v{next(self.counter)}"
@@ -122,18 +139,27 @@ class Builder:
 
     def input(self, dims, dtype=F32):
         shapes = tuple(
-            tuple(self.symbols[d][run] if isinstance(d, str) else d for d in dims) for run in (0, 1)
+            tuple(self.symbols[d][run] if isinstance(d, str) else d for d in dims) for run in RUNS
         )
         value = Value(self.name(), dtype, shapes)
         declared = [None if isinstance(d, str) and self.chance(0.1) else d for d in dims]
         self.inputs.append(helper.make_tensor_value_info(value.name, onnx_type(dtype), declared))
         for feed, shape in zip(self.feeds, shapes, strict=True):
             feed[value.name] = self.array(shape, dtype)
+            if self.extremes == "infinities" and dtype.kind == "f":
+                feed[value.name] = self.sprinkled(feed[value.name], [np.inf, -np.inf], 0.1)
+        return value
+
+    def setting(self, contents, dtype=I64):
+        """An input that holds the given number, or list, in each run."""
+        value = self.input(np.shape(contents[0]), dtype)
+        for feed, content in zip(self.feeds, contents, strict=True):
+            feed[value.name] = np.asarray(content, dtype)
         return value
 
     def constant(self, content, dtype=None):
         array = np.asarray(content, dtype)
-        value = Value(self.name(), array.dtype, (array.shape, array.shape))
+        value = Value(self.name(), array.dtype, (array.shape,) * len(RUNS))
         tensor = numpy_helper.from_array(array, value.name)
         if self.opset >= 9 and self.chance(0.15):
             self.nodes.append(helper.make_node("Constant", [], [value.name], value=tensor))
@@ -163,14 +189,14 @@ class Builder:
 
     def node(self, op, inputs, shape=None, dtype=None, rounds=False, **attributes):
         """`shape` maps the first input's shape to the output's; by default they all broadcast."""
-        runs = [[v.shapes[run] for v in inputs if v] for run in (0, 1)]
+        runs = [[v.shapes[run] for v in inputs if v] for run in RUNS]
         shapes = [shape(run[0]) if shape else broadcast(run) for run in runs]
         return self.results(op, inputs, [(dtype or inputs[0].dtype, shapes)], rounds, **attributes)[
             0
         ]
 
     def results(self, op, inputs, types, rounds=False, **attributes):
-        """`types` has the element type and both shapes of each output."""
+        """`types` has the element type of each output, and its shape in each run."""
         tolerance = max([ROUNDED if rounds else 0, *(v.tolerance for v in inputs if v)])
         outputs = []
         for dtype, shapes in types:
@@ -201,9 +227,9 @@ class Builder:
     def subgraph(self, inputs, build):
         """A graph of the nodes that `build` adds, with the values that it returns as outputs."""
         outer_nodes, outer_values = self.nodes, self.values
-        self.nodes, self.values = [], [*outer_values, *inputs]
+        self.nodes, self.values = [], [*outer_values, *(v for v in inputs if not v.is_sequence)]
         try:
-            outputs = [self.node("Identity", [value]) for value in build()]
+            outputs = [v if v.is_sequence else self.node("Identity", [v]) for v in build()]
             ports = [[declare(v) for v in values] for values in (inputs, outputs)]
             return helper.make_graph(self.nodes, self.name(), *ports), outputs
         finally:
@@ -218,7 +244,9 @@ class Builder:
         )
         opsets = [helper.make_opsetid("", self.opset)]
         model = helper.make_model(graph, opset_imports=opsets, ir_version=10)
-        return Case(model, self.feeds, self.tolerances)
+        return Case(
+            model, self.feeds, self.tolerances, self.extremes == "infinities", self.is_seeded
+        )
 
 
 def broadcast(shapes):
@@ -234,7 +262,3 @@ def same(shape):
 
 def with_size(shape, axis, size):
     return (*shape[:axis], size, *shape[axis + 1 :])
-
-
-def renamed(value, name):
-    return replace(value, name=name)

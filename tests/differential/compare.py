@@ -1,31 +1,51 @@
 """Compares what foldc makes of a case with what ONNX Runtime computes for the original."""
 
+from dataclasses import replace
+
 import harness
 import numpy as np
 import onnx
 from builder import ROUNDED
-from reference import expected_results, run_reference, shaken_results
+from reference import NoReferenceError, expected_results, run_reference, shaken_results
 from shrink import inner_values, rebuilt
 from subject import FaultError
 
 
-def hides_a_nan(case, run, index):
-    """Whether the reference has a NaN on the way to an output. Its Erf makes -1 of that."""
+def is_on_the_way(case, run, index, holds):
+    """Whether `holds` is true of an element that the reference computes an output from."""
     way = rebuilt(case, case.model.graph.node, [case.model.graph.output[index]])
-    return any(np.isnan(arrays[run]).any() for arrays in inner_values(way).values())
+    inner = [results[run] for results in inner_values(way).values()]
+    arrays = [
+        array for array in [*inner, *way.feeds[run].values()] if isinstance(array, np.ndarray)
+    ]
+    return any(holds(array.astype(float)).any() for array in arrays)
+
+
+def hides_a_nan(case, run, index):
+    """What an extremum or an Erf makes of a NaN differs between implementations."""
+    return is_on_the_way(case, run, index, np.isnan)
+
+
+def may_overflow(case, run, index):
+    return is_on_the_way(case, run, index, lambda x: np.isfinite(x) & (np.abs(x) > 1e18))
 
 
 def excuse_for(case, run, index, got, want):
     """Why ONNX Runtime's own result says nothing about `got`, or None."""
     tolerance = case.tolerances[case.model.graph.output[index].name]
-    if tolerance < ROUNDED or got.dtype.kind != "f":
-        return None
     if (got.shape, got.dtype) != (want.shape, want.dtype):
+        return None
+    if case.is_infinite and hides_a_nan(case, run, index):
+        return "not a number"
+    if tolerance < ROUNDED or got.dtype.kind != "f":
         return None
     got, want = got.astype(float), want.astype(float)
     shaken = [results[index] for results in shaken_results(case, run)]
-    # The inputs are finite. Whether a result stays so then depends on the order of operations.
+    # Of finite inputs, whether a result stays so depends on the order of operations.
     finite = np.asarray(np.all(np.isfinite([want, *shaken]), axis=0))
+    loses_infinity = case.is_infinite and not np.array_equal(got[~finite], want[~finite])
+    if loses_infinity and not may_overflow(case, run, index):
+        return None
     if np.isnan(got[finite]).any() and hides_a_nan(case, run, index):
         finite &= ~np.isnan(got)
     if not harness.mismatch(got[finite], want[finite], tolerance):
@@ -60,20 +80,31 @@ def check_optimizer(case, expected, subject):
         raise FaultError("optimizer: a second run changes the model")
 
 
-def check_on_cpu(case, subject):
+def with_defaults(case):
+    """For a device, an initializer is a constant even if it is an input too."""
+    fixed = {tensor.name for tensor in case.model.graph.initializer}
+    feeds = [{name: feed[name] for name in feed if name not in fixed} for feed in case.feeds]
+    return replace(case, feeds=feeds)
+
+
+def check_runs(stage, case, run_all):
     expected = expected_results(case)
-    for run, feed in enumerate(case.feeds):
-        yield from compare(
-            "evaluator", case, run, subject.evaluate(case.model, feed), expected[run]
-        )
-    yield from check_optimizer(case, expected, subject)
-    yield from compare(
-        "lowering", case, 0, subject.evaluate_lowered(case.model, case.feeds[0]), expected[0]
-    )
+    for run, results in enumerate(run_all(case.model, case.feeds)):
+        yield from compare(stage, case, run, results, expected[run])
+
+
+def one_by_one(evaluate):
+    return lambda model, feeds: [evaluate(model, feed) for feed in feeds]
+
+
+def check_on_cpu(case, subject):
+    yield from check_optimizer(case, expected_results(case), subject)
+    if not case.is_seeded:
+        yield from check_runs("evaluator", case, one_by_one(subject.evaluate))
+        yield from check_runs("lowering", with_defaults(case), one_by_one(subject.evaluate_lowered))
 
 
 def check_on_opencl(case, subject):
-    expected = expected_results(case)[0]
-    yield from compare(
-        "OpenCL", case, 0, subject.run_on_opencl(case.model, case.feeds[0]), expected
-    )
+    if case.is_seeded:
+        raise NoReferenceError("ONNX Runtime draws other numbers")
+    yield from check_runs("OpenCL", case, lambda m, feeds: [subject.run_on_opencl(m, feeds[0])])

@@ -35,7 +35,7 @@ def run(seeds, subject, opencl=False, most_failures=10, verbose=False):
     """The number of cases with each outcome, and a report on each failure."""
     counts, reports = Counter(), []
     for seed in seeds:
-        case = generate(seed, opencl)
+        case = generate(seed)
         outcome, reason = outcome_of(case, subject, opencl)
         counts[outcome] += 1
         if outcome == "failed":

@@ -2,7 +2,7 @@
 
 import math
 
-from builder import F32, I32, I64, need, with_size
+from builder import F32, I32, I64, RUNS, need, with_size
 
 INT32_MAX, INT64_MAX = 2**31 - 1, 2**63 - 1
 
@@ -24,11 +24,12 @@ def factors(b, count):
 
 
 def reshape(b, x):
-    need(x.is_filled)
     kept = b.between(0, x.rank)
     counts = [math.prod(shape[kept:]) for shape in x.shapes]
+    need(any(counts))
     rest = factors(b, math.gcd(*counts))
-    if counts[0] != counts[1] or b.chance(0.4):
+    if len(set(counts)) > 1 or b.chance(0.4):
+        need(all(x.least(axis) for axis in range(kept)))
         rest[b.between(0, len(rest) - 1)] = -1
     head = [x.size(axis) if x.size(axis) and b.chance(0.5) else 0 for axis in range(kept)]
 
@@ -53,20 +54,23 @@ def size_of(b, x, axis):
 
 
 def computed_reshape(b, x):
-    need(x.rank > 1 and x.is_filled)
-    order = b.random.sample(range(x.rank), x.rank)
-    sizes = [size_of(b, x, axis) for axis in order]
+    need(x.rank > 1)
+    order = b.random.sample(range(x.rank), x.rank) if b.chance(0.5) else range(x.rank)
     merges = b.chance(0.5)
-    if merges:
-        sizes[-2:] = [b.node("Mul", sizes[-2:])]
-    if b.chance(0.4):
-        sizes[b.between(0, len(sizes) - 1)] = b.ints([-1])
-    target = b.node("Concat", sizes, lambda _: [len(sizes)], axis=0)
 
     def shape(s):
         s = [s[axis] for axis in order]
         return [*s[:-2], s[-2] * s[-1]] if merges else s
 
+    # A size of 0 would copy the input's, and leave a -1 beside it undefined.
+    empty = {axis for s in x.shapes for axis, size in enumerate(shape(s)) if size == 0}
+    need(len(empty) <= 1)
+    sizes = [size_of(b, x, axis) for axis in order]
+    if merges:
+        sizes[-2:] = [b.node("Mul", sizes[-2:])]
+    if empty or b.chance(0.4):
+        sizes[empty.pop() if empty else b.between(0, len(sizes) - 1)] = b.ints([-1])
+    target = b.node("Concat", sizes, lambda _: [len(sizes)], axis=0)
     return b.node("Reshape", [x, target], shape)
 
 
@@ -143,7 +147,7 @@ def slice_(b, x):
 
 def join(b, parts, axis):
     shapes = []
-    for run in (0, 1):
+    for run in RUNS:
         sizes = [part.shapes[run] for part in parts]
         need(len({with_size(s, axis, 0) for s in sizes}) == 1)
         shapes.append(with_size(sizes[0], axis, sum(s[axis] for s in sizes)))
@@ -163,7 +167,7 @@ def concat(b, x, axis=None):
     ]
     parts = [x]
     for _ in range(b.choose(0, 1, 1, 2, 2, 4)):
-        if others[0] == others[1] and b.chance(0.5):
+        if len(set(others)) == 1 and b.chance(0.5):
             parts.append(b.weight(with_size(others[0], axis, b.between(0, 3)), x.dtype))
         else:
             parts.append(b.choose(*fitting))
@@ -194,8 +198,8 @@ def split(b, x):
 
 
 def pad(b, x, fill=None, first_axis=0):
-    need(x.rank > 0 and x.is_filled and (x.dtype == F32 or (x.dtype == I64 and b.opset >= 11)))
-    mode = b.usually("constant", "reflect", "edge")
+    need(x.rank > 0 and (x.dtype == F32 or (x.dtype == I64 and b.opset >= 11)))
+    mode = b.usually("constant", "reflect", "edge") if x.is_filled else "constant"
     pads = [b.choose(0, 0, 1, 1, 2) if i % x.rank >= first_axis else 0 for i in range(2 * x.rank)]
     if mode == "reflect":
         pads = [min(amount, x.least(i % x.rank) - 1) for i, amount in enumerate(pads)]

@@ -7,7 +7,7 @@ import math
 import arithmetic as ar
 import movement as mv
 import numpy as np
-from builder import BOOL, F32, I64, MisfitError, Value, need, renamed, same
+from builder import BOOL, F16, F32, MisfitError, Value, need
 
 
 def chain(b, x, operators, length):
@@ -20,7 +20,7 @@ def chain(b, x, operators, length):
 
 def image(b, x):
     """`x` if a convolution can read it, else a new input."""
-    if 3 <= x.rank <= 5 and x.size(1) and x.is_filled and ar.is_float(x):
+    if ar.is_image(x):
         return x
     sizes = [b.between(2, 7) for _ in range(b.choose(1, 2, 2, 2))]
     return b.input([*b.some_dims(1), b.between(1, 6), *sizes])
@@ -53,6 +53,15 @@ def layer_with_epilogue(b, x):
     return chain(b, x, [ar.unary, ar.clip, ar.binary], b.between(0, 2))
 
 
+def faint_layer(b, x):
+    """Large activations, and a scale that would take half-precision weights out of their range."""
+    need(not b.extremes)
+    x = b.input([2, 5] if b.chance(0.3) else [1, 2, 4, 4], F16)
+    x = b.node("Mul", [x, b.constant(128, F16)], rounds=True)
+    y = (ar.gemm if x.rank == 2 else b.choose(ar.conv, ar.conv_transpose))(b, x)
+    return b.node("Mul", [y, b.constant(3 * 2.0**-24, F16)], rounds=True)
+
+
 def padded_window(b, x):
     x = image(b, x)
     op = b.choose("Conv", "MaxPool", "AveragePool")
@@ -60,14 +69,14 @@ def padded_window(b, x):
         x = b.node("Relu", [x])
     # ONNX Runtime's maximum starts at the lowest float, so a window of minus infinity gives that.
     lowest = float(np.finfo(F32).min)
-    fill = b.choose(0.0, lowest) if op == "MaxPool" else b.usually(0.0, 1.0)
+    fill = b.choose(0.0, lowest, -math.inf) if op == "MaxPool" else b.usually(0.0, 1.0)
     x = mv.pad(b, x, fill, first_axis=b.usually(2, 1))
     if op == "Conv":
         return ar.conv(b, x)
     try:
         x = ar.pool(b, x, op)
     finally:
-        x = ar.clip_between(b, x, -9.0, None) if fill == lowest else x
+        x = ar.clip_between(b, x, -9.0, None) if fill < 0 else x
     return x
 
 
@@ -235,41 +244,9 @@ def twins(b, x):
     return b.node("Add", [first, second], rounds=first.dtype.kind == "f")
 
 
-def shape_keeping(b, x):
-    y = chain(b, x, [*ar.POINTWISE, ar.binary, mv.identity, reshaped_and_back], b.between(0, 3))
-    return y if (y.dtype, y.shapes) == (x.dtype, x.shapes) else x
-
-
-def branch(b, x):
-    need(b.opset >= 11)
-    if x.rank > 0 and b.chance(0.4):
-        size = mv.size_of(b, x, b.between(0, x.rank - 1))
-        condition = b.node(b.choose("Equal", "Less"), [size, b.ints([b.between(1, 3)])], dtype=BOOL)
-    else:
-        condition = b.input([], BOOL) if b.chance(0.5) else b.constant(b.chance(0.5))
-    bodies = [b.subgraph([], lambda: [shape_keeping(b, x)]) for _ in range(2)]
-    return nest(b, "If", [condition], x, bodies, then_branch=bodies[0][0], else_branch=bodies[1][0])
-
-
-def loop(b, x):
-    need(b.opset >= 11)
-    step, going = (Value(b.name(), dtype, ((), ())) for dtype in (I64, BOOL))
-    # A later round reads rounded values, even if the first does not.
-    carried = renamed(b.node("Identity", [x], same, rounds=x.dtype.kind == "f"), b.name())
-    body = b.subgraph([step, going, carried], lambda: [going, shape_keeping(b, carried)])
-    inputs = [b.ints(b.between(0, 3)), b.constant(b.usually(True, False)), x]
-    return nest(b, "Loop", inputs, x, [body], body=body[0])
-
-
-def nest(b, op, inputs, like, bodies, **attributes):
-    tolerance = max(outputs[-1].tolerance for _, outputs in bodies)
-    first = Value(inputs[0].name, inputs[0].dtype, inputs[0].shapes, tolerance)
-    return b.results(op, [first, *inputs[1:]], [(like.dtype, like.shapes)], **attributes)[0]
-
-
 PATTERNS = (
     *(layer_with_epilogue, layer_with_epilogue, padded_window, repeated, repeated, repeated),
     *(reshaped_and_back, reduced_and_reshaped, expanded_operand, transposed_and_back),
     *(transposed_and_back, cut_and_joined, joined_and_cut, gelu, hard_swish, layer_norm),
-    *(attention, projections, transposed_operands, twins, branch, loop),
+    *(attention, projections, transposed_operands, twins, faint_layer),
 )

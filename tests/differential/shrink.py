@@ -1,7 +1,10 @@
 """Makes a failing case as small as it can be while it still fails."""
 
+from dataclasses import replace
+
+import numpy as np
 import onnx
-from builder import Case, onnx_type
+from builder import RUNS, onnx_type
 from onnx import helper
 from reference import run_reference
 
@@ -13,7 +16,7 @@ def names_read(node):
             yield from names_read(inner)
 
 
-def rebuilt(case, nodes, outputs, inputs=(), feeds=({}, {})):
+def rebuilt(case, nodes, outputs, inputs=(), feeds=({},) * len(RUNS)):
     """The case with other nodes and outputs and more inputs, and without what they do not need."""
     needed, kept = {port.name for port in outputs}, []
     for node in reversed(nodes):
@@ -31,11 +34,11 @@ def rebuilt(case, nodes, outputs, inputs=(), feeds=({}, {})):
         {name: array for name, array in (feed | more).items() if name in needed}
         for feed, more in zip(case.feeds, feeds, strict=True)
     ]
-    return Case(model, merged, case.tolerances)
+    return replace(case, model=model, feeds=merged)
 
 
 def inner_values(case):
-    """What each node's outputs hold in both runs."""
+    """What each node's outputs hold in each run."""
     nodes = case.model.graph.node
     names = [name for node in nodes if node.op_type != "Constant" for name in node.output]
     probe = rebuilt(case, nodes, [helper.make_empty_tensor_value_info(name) for name in names])
@@ -43,24 +46,32 @@ def inner_values(case):
     return dict(zip(names, zip(*results, strict=True), strict=True))
 
 
+def are_alike(results):
+    """Whether they are tensors of one rank, which one port can take."""
+    return all(isinstance(r, np.ndarray) and r.ndim == results[0].ndim for r in results)
+
+
 def port_for(name, arrays, with_sizes):
-    pairs = enumerate(zip(*(array.shape for array in arrays), strict=True))
-    dims = [(p if p == q else f"{name}_{axis}") if with_sizes else None for axis, (p, q) in pairs]
+    axes = enumerate(zip(*(array.shape for array in arrays), strict=True))
+    dims = [sizes[0] if len(set(sizes)) == 1 else f"{name}_{axis}" for axis, sizes in axes]
+    dims = dims if with_sizes else [None] * len(dims)
     return helper.make_tensor_value_info(name, onnx_type(arrays[0].dtype), dims)
 
 
 def smaller_cases(case):
     nodes, outputs = list(case.model.graph.node), list(case.model.graph.output)
     values = inner_values(case)
+    values = {name: arrays for name, arrays in values.items() if are_alike(arrays)}
     for name, arrays in values.items():
         if [name] != [port.name for port in outputs]:
             yield rebuilt(case, nodes, [port_for(name, arrays, with_sizes=False)])
     for port in outputs if len(outputs) > 2 else ():
         yield rebuilt(case, nodes, [other for other in outputs if other is not port])
     for node in reversed(nodes):
-        if node.op_type != "Constant" and not any(port.name in node.output for port in outputs):
+        is_output = any(port.name in node.output for port in outputs)
+        if all(name in values for name in node.output) and not is_output:
             inputs = [port_for(name, values[name], with_sizes=True) for name in node.output]
-            feeds = [{name: values[name][run] for name in node.output} for run in (0, 1)]
+            feeds = [{name: values[name][run] for name in node.output} for run in RUNS]
             yield rebuilt(case, [n for n in nodes if n is not node], outputs, inputs, feeds)
 
 
