@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "compiler/base/status.h"
+#include "compiler/tensor/elements.h"
 
 namespace foldc {
 namespace {
@@ -151,10 +152,12 @@ absl::StatusOr<MatMulView> ReadMatMul(IntSpan a, IntSpan b) {
 }
 
 absl::StatusOr<ClipView> ReadClip(const Operands& operands) {
-  constexpr double kInfinity = std::numeric_limits<double>::infinity();
+  // A bound that is left out is the last finite number, which an infinity becomes.
+  const DType type = operands.opset() < 11 ? DType::kFloat32 : operands.dtype(0);
+  const double last = IsFloat(type) ? HighestOf(type) : std::numeric_limits<double>::infinity();
   ClipView view;
-  FOLDC_ASSIGN_OR_RETURN(view.low, ReadBound(operands, "min", 1, -kInfinity));
-  FOLDC_ASSIGN_OR_RETURN(view.high, ReadBound(operands, "max", 2, kInfinity));
+  FOLDC_ASSIGN_OR_RETURN(view.low, ReadBound(operands, "min", 1, -last));
+  FOLDC_ASSIGN_OR_RETURN(view.high, ReadBound(operands, "max", 2, last));
   return view;
 }
 

@@ -154,6 +154,7 @@ constexpr auto kLeak = [](auto x, auto slope) { return x > 0 ? x : kMultiply(x, 
 Tensor ClipBound(const Call& call, int index, double stated) {
   const DType type = call.dtype(0);
   if (call.has(index)) return call.input(index).Reshaped({});
+  if (IsFloat(type)) return MakeScalar(type, stated);
   if (index == 2 && type == DType::kInt64 && std::isinf(stated))
     return Tensor::Scalar<int64_t>(INT64_MAX);
   if (index == 2 && type == DType::kUint64 && std::isinf(stated))

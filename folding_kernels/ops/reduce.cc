@@ -44,6 +44,17 @@ T Extreme(DType type, bool lowest) {
   }
 }
 
+// As a sum that is kept in `type` would be.
+template <typename T>
+T Wrapped(DType type, T sum) {
+  if constexpr (std::is_integral_v<T>) {
+    const int spare = 64 - BitsOf(type);
+    const uint64_t high = static_cast<uint64_t>(sum) << spare;
+    return IsSignedInteger(type) ? static_cast<int64_t>(high) >> spare : high >> spare;
+  }
+  return sum;
+}
+
 template <typename T>
 T ReduceExactly(Reducer reducer, DType type, std::span<T> row) {
   switch (reducer) {
@@ -56,7 +67,7 @@ T ReduceExactly(Reducer reducer, DType type, std::span<T> row) {
       return row.empty() ? Extreme<T>(type, false)
                          : std::accumulate(row.begin(), row.end(), row[0], kMin);
     case Reducer::kMean:
-      return row.empty() ? 0 : SumOf(row) / static_cast<T>(row.size());
+      return row.empty() ? 0 : Wrapped(type, SumOf(row)) / static_cast<T>(row.size());
     case Reducer::kL1:
       for (T& x : row) x = x > 0 ? x : kSubtract(T{0}, x);
       return SumOf(row);

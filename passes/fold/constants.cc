@@ -6,12 +6,16 @@
 #include "compiler/base/status.h"
 #include "folding_kernels/evaluator.h"
 #include "passes/fold/passes.h"
+#include "passes/simplify/rewrites.h"
 
 namespace foldc {
 namespace {
 
 // A kernel reads a larger broadcast faster from its source than from memory.
 constexpr int64_t kLargestDeviceBroadcast = int64_t{1} << 20;
+
+// Folding each link of a longer chain of Concats would copy its start over and over.
+constexpr int64_t kLargestInnerConcat = 16 << 10;
 
 // Evaluations that came to nothing, so that a later visit need not repeat them.
 struct Refusals {
@@ -138,7 +142,10 @@ bool FoldConstants(Node& node, Rewriter& rewriter) {
   if (IsRandom(node)) return rewriter.Missed(node, "it draws random numbers");
   if (IsQuantization(node, rewriter))
     return rewriter.Missed(node, "quantised models keep their Q/DQ nodes");
-  if (!FitsBudget(node, ExpectedBytes(node), rewriter)) return false;
+  const int64_t expected_bytes = ExpectedBytes(node);
+  if (expected_bytes > kLargestInnerConcat && IsInnerConcat(node, rewriter))
+    return rewriter.Missed(node, "it folds with the Concat after it, once flatten_concats has run");
+  if (!FitsBudget(node, expected_bytes, rewriter)) return false;
 
   auto& refusals = rewriter.State<Refusals>().by_node;
   if (const auto earlier = refusals.find(&node);

@@ -45,8 +45,10 @@ bool IsVisibleAt(const Value& value, const Node& reader) {
   return holder != nullptr && !value.producer()->is_erased() && value.producer()->IsBefore(*holder);
 }
 
-// A -1 is only defined while the other sizes are not 0. If `had_minus_one`, that was so before.
-std::optional<Ints> ConstantTarget(const Type& input, const Dims& output, bool had_minus_one) {
+// A -1 is only defined while the other sizes are not 0. A -1 in the `given` target vouches for
+// every size but its own.
+std::optional<Ints> ConstantTarget(const Type& input, const Dims& output, const Dims& given) {
+  const auto inferred = std::ranges::find_if(given, [](const Dim& size) { return size.Is(-1); });
   const bool one_is_open = std::ranges::count_if(output, &Dim::is_number) + 1 == std::ssize(output);
   Ints target;
   bool may_be_empty = false;
@@ -54,11 +56,12 @@ std::optional<Ints> ConstantTarget(const Type& input, const Dims& output, bool h
     const Dim& size = output[axis];
     if (size.Is(0)) return std::nullopt;
     const bool is_copied = !size.is_number() && !one_is_open && size.SurelyEquals(input.dim(axis));
-    may_be_empty |= is_copied && !size.SurelyAtLeast(1);
+    const bool is_vouched_for = inferred != given.end() && inferred - given.begin() != axis;
+    may_be_empty |= is_copied && !size.SurelyAtLeast(1) && !is_vouched_for;
     target.push_back(is_copied ? 0 : size.number());
   }
   const auto open = std::ranges::count(target, -1);
-  if (open > 1 || (open == 1 && may_be_empty && !had_minus_one)) return std::nullopt;
+  if (open > 1 || (open == 1 && may_be_empty)) return std::nullopt;
   return target;
 }
 
@@ -106,9 +109,7 @@ bool FixReshapeTarget(Node& node, Rewriter& rewriter) {
   const std::optional<Dims>& output = node.output()->type().dims;
   if (!output) return false;
   const Dims given = KnownElements(*node.input(1)).value_or(Dims());
-  const bool had_minus_one =
-      std::ranges::any_of(given, [](const Dim& size) { return size.Is(-1); });
-  const std::optional<Ints> target = ConstantTarget(node.input(0)->type(), *output, had_minus_one);
+  const std::optional<Ints> target = ConstantTarget(node.input(0)->type(), *output, given);
   if (!target) {
     return rewriter.Missed(
         node,

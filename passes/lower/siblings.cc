@@ -1,14 +1,14 @@
 #include <algorithm>
 
 #include "compiler/ops/math.h"
+#include "compiler/ops/stores.h"
 #include "compiler/ops/window.h"
 #include "passes/lower/passes.h"
 
 namespace foldc {
 namespace {
 
-// As many results as code generation lets one kernel store.
-constexpr size_t kMaxSiblings = 4;
+constexpr size_t kMostReaders = 64;  // Each of them looks at all the others.
 
 struct Product {
   Node* node;
@@ -72,9 +72,9 @@ std::vector<Product> FindSiblings(const Product& first) {
 // product's stores. The input is then read once, in one launch.
 bool MergeSiblingProducts(Node& node, Rewriter& rewriter) {
   const std::optional<Product> first = ReadProduct(node);
-  if (!first) return false;
+  if (!first || node.input(0)->uses().size() > kMostReaders) return false;
   const std::vector<Product> siblings = FindSiblings(*first);
-  if (siblings.size() < 2 || siblings.size() > kMaxSiblings) return false;
+  if (siblings.size() < 2 || siblings.size() > kMaxStores) return false;
 
   const auto joined = [&](int input, int64_t axis) {
     std::vector<Value*> parts;

@@ -60,9 +60,10 @@ std::optional<ClipView> BoundsOf(const Node& node) {
 
 Value* EmitClip(Value* x, ClipView bounds, Rewriter& rewriter) {
   if (rewriter.model().OpsetOf() < 11) {
+    const double absent = HighestOf(DType::kFloat32);
     Attributes attributes;
-    if (!std::isinf(bounds.low)) attributes.Set("min", static_cast<float>(bounds.low));
-    if (!std::isinf(bounds.high)) attributes.Set("max", static_cast<float>(bounds.high));
+    if (bounds.low != -absent) attributes.Set("min", static_cast<float>(bounds.low));
+    if (bounds.high != absent) attributes.Set("max", static_cast<float>(bounds.high));
     return rewriter.Emit("Clip", {x}, attributes);
   }
   std::vector<Value*> inputs = {x, rewriter.Constant(MakeScalar(x->dtype(), bounds.low), "min")};

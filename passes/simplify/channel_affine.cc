@@ -3,13 +3,13 @@
 #include <cmath>
 #include <vector>
 
-#include "compiler/base/mapped_file.h"
 #include "compiler/ops/math.h"
 #include "compiler/tensor/elements.h"
 #include "passes/simplify/build.h"
 #include "passes/simplify/fusions.h"
 #include "passes/simplify/match.h"
 #include "passes/simplify/rewrites.h"
+#include "passes/simplify/scaled_weights.h"
 
 namespace foldc {
 namespace {
@@ -84,72 +84,6 @@ std::optional<Affine> AffineOfArithmetic(const Node& node, int side) {
   return Affine{.scale = *operand, .shift = Numbers(operand->size())};
 }
 
-// A weight is a list of equal runs of elements, each of which belongs to one channel.
-struct Runs {
-  int64_t length = 1;
-  // Run r belongs to channel r % period + r / runs_per_group * period.
-  int64_t period = 1;
-  int64_t runs_per_group = INT64_MAX;
-};
-
-Runs AlongFirstAxis(const Tensor& weight) {
-  return {.length = Count(IntSpan(weight.shape()).subspan(1)), .period = weight.dim(0)};
-}
-
-// Axis 1 counts within a group, and the groups lie along axis 0.
-Runs AlongSecondAxis(const Tensor& weight, int64_t groups) {
-  return {.length = Count(IntSpan(weight.shape()).subspan(2)),
-          .period = weight.dim(1),
-          .runs_per_group = weight.dim(0) / groups * weight.dim(1)};
-}
-
-// T is the type to multiply in. Fails if a product is not finite in the weight's type.
-template <typename T>
-bool MultiplyInto(Tensor& result, const Tensor& weight, const Numbers& scale, const Runs& runs) {
-  constexpr int64_t kBlock = 4096;
-  const auto largest = static_cast<T>(HighestOf(weight.dtype()));
-  const int64_t count = weight.count();
-  std::vector<T> buffer(kBlock);
-  int overflows = 0;
-  int64_t run = 0;
-  int64_t column = 0;
-  int64_t group_start = 0;
-  int64_t left_in_run = runs.length;
-  for (int64_t first = 0; first < count && overflows == 0; first += kBlock) {
-    const std::span<T> block(buffer.data(), std::min(kBlock, count - first));
-    ReadElements<T>(weight, first, block);
-    for (std::span<T> rest = block; !rest.empty();) {
-      const int64_t length = std::min(left_in_run, std::ssize(rest));
-      const auto factor = static_cast<T>(scale[group_start + column]);
-      for (T& element : rest.first(length)) {
-        element *= factor;
-        overflows += std::abs(element) <= largest ? 0 : 1;
-      }
-      rest = rest.subspan(length);
-      left_in_run -= length;
-      if (left_in_run > 0) continue;
-      left_in_run = runs.length;
-      if (++column == runs.period) column = 0;
-      if (++run == runs.runs_per_group) {
-        run = 0;
-        group_start += runs.period;
-      }
-    }
-    WriteElements<T>(block, result, first);
-  }
-  return overflows == 0;
-}
-
-std::optional<Tensor> Scaled(const Tensor& weight, const Numbers& scale, const Runs& runs) {
-  absl::StatusOr<Tensor> result = Tensor::Allocate(weight.dtype(), weight.shape());
-  if (!result.ok()) return std::nullopt;
-  const bool finite = weight.dtype() == DType::kFloat64
-                          ? MultiplyInto<double>(*result, weight, scale, runs)
-                          : MultiplyInto<float>(*result, weight, scale, runs);
-  ReleasePages(weight.bytes());
-  return finite ? std::optional(*std::move(result)) : std::nullopt;
-}
-
 // Nothing unless the layer's input 1 is a constant with `channels` output channels.
 std::optional<Runs> OutputChannelRuns(const Node& layer, int64_t channels) {
   const Tensor* weight = layer.input(1)->constant();
@@ -219,8 +153,8 @@ bool Absorb(Node& node, Node& layer, const Affine& affine, Rewriter& rewriter) {
     return rewriter.Missed(node, kTooCostly, kRaiseBudget);
   }
   if (scales) {
-    std::optional<Tensor> scaled = Scaled(*weight.constant(), affine.scale, *runs);
-    if (!scaled) return rewriter.Missed(node, "the new weights would overflow");
+    absl::StatusOr<Tensor> scaled = Scaled(*weight.constant(), affine.scale, *runs);
+    if (!scaled.ok()) return rewriter.Missed(node, scaled.status().message());
     rewriter.SetInput(layer, 1, rewriter.Constant(*std::move(scaled), weight.name()));
   }
   if (has_bias) {
@@ -293,8 +227,8 @@ bool FuseInputScale(Node& node, Rewriter& rewriter) {
   if (!rewriter.Afford(BytesLeftBehind(*node.input(1)))) {
     return rewriter.Missed(*scaling, kTooCostly, kRaiseBudget);
   }
-  std::optional<Tensor> scaled = Scaled(*weight, affine->scale, AlongSecondAxis(*weight, groups));
-  if (!scaled) return rewriter.Missed(*scaling, "the new weights would overflow");
+  absl::StatusOr<Tensor> scaled = Scaled(*weight, affine->scale, AlongSecondAxis(*weight, groups));
+  if (!scaled.ok()) return rewriter.Missed(*scaling, scaled.status().message());
   rewriter.SetInput(node, 1, rewriter.Constant(*std::move(scaled), node.input(1)->name()));
   rewriter.SetInput(node, 0, scaling->input(side));
   return true;

@@ -75,10 +75,14 @@ bool RemoveEmptyConcatInputs(Node& node, Rewriter& rewriter) {
   return true;
 }
 
+bool IsInnerConcat(const Node& node, const Rewriter& rewriter) {
+  return node.Is("Concat") && node.output()->has_one_use() &&
+         NestsIn(&node, *node.output()->uses().front().node, rewriter);
+}
+
 bool FlattenConcats(Node& node, Rewriter& rewriter) {
   // Only the outermost collects the parts: level by level, a deep nest would take quadratic time.
-  const Value& result = *node.output();
-  if (result.has_one_use() && NestsIn(&node, *result.uses().front().node, rewriter)) return false;
+  if (IsInnerConcat(node, rewriter)) return false;
   std::vector<Value*> parts;
   std::vector<Value*> pending(node.inputs().rbegin(), node.inputs().rend());
   bool found = false;

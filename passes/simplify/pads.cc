@@ -56,10 +56,32 @@ bool EveryWindowMeetsInput(const Window& window) {
   return true;
 }
 
-bool NeverWinsMax(const Border& border) {
-  if (border.fill <= LowestOf(border.data->dtype())) return true;
+// Whether an axis may be empty, and its padding still give a window. Runtimes refuse that too.
+bool MayPoolNothing(const Border& border, const Window& window) {
+  for (int axis = 0; axis < window.rank(); ++axis) {
+    const bool has_room = window.pads_begin[axis] + window.pads_end[axis] >= window.kernel[axis];
+    if (has_room && !border.data->type().dim(axis + 2).SurelyAtLeast(1)) return true;
+  }
+  return false;
+}
+
+// From opset 19, ONNX Runtime ends the counted part of axis i at pads[2 * i + 1].
+bool IsMiscounted(const Node& average, const Window& window) {
+  const auto pads = window.Pads();
+  for (int axis = 0; axis < window.rank() && average.opset() >= 19; ++axis) {
+    if (pads[(2 * axis) + 1] < pads[window.rank() + axis]) return true;
+  }
+  return false;
+}
+
+bool NeverWinsMax(const Border& border, const Rewriter& rewriter) {
+  const DType type = border.data->dtype();
+  // The lowest float beats minus infinity, and is what ONNX Runtime pads a pool with.
+  const bool is_least = IsFloat(type) ? border.fill == -INFINITY && rewriter.for_device()
+                                      : border.fill <= LowestOf(type);
   const Node* producer = border.data->producer();
-  return border.fill <= 0 && producer != nullptr && IsAnyOf(*producer, "Relu Abs Sigmoid");
+  return is_least ||
+         (border.fill <= 0 && producer != nullptr && IsAnyOf(*producer, "Relu Abs Sigmoid"));
 }
 
 }  // namespace
@@ -116,15 +138,18 @@ bool FusePadIntoPool(Node& node, Rewriter& rewriter) {
   if (is_max && node.output(1) != nullptr) {
     return rewriter.Missed(*pad, "the MaxPool's indices count the padding");
   }
-  if (is_max && !NeverWinsMax(*border)) {
+  if (is_max && !NeverWinsMax(*border, rewriter)) {
     return rewriter.Missed(*pad, "its value may win a maximum, which a MaxPool's padding cannot");
   }
   if (!is_max && (border->fill != 0 || (window->HasPadding() && !window->count_include_pad))) {
     return rewriter.Missed(*pad, "the AveragePool's own padding counts differently");
   }
   if (!AddBorder(*border, *window)) return rewriter.Missed(*pad, "it pads the batch or channels");
-  if (!EveryWindowMeetsInput(*window)) {
+  if (!EveryWindowMeetsInput(*window) || MayPoolNothing(*border, *window)) {
     return rewriter.Missed(*pad, "a window might hold nothing but padding");
+  }
+  if (!is_max && !rewriter.for_device() && IsMiscounted(node, *window)) {
+    return rewriter.Missed(*pad, "ONNX Runtime would not count all of these pads");
   }
   if (!is_max) node.mutable_attributes().Set("count_include_pad", int64_t{1});
   ReadUnpadded(node, *border, *window, rewriter);

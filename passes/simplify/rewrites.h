@@ -47,6 +47,8 @@ bool MergeSlicesIntoSplit(Node& node, Rewriter& rewriter);
 // concats.cc
 bool ConvertConcatV2(Node& node, Rewriter& rewriter);
 bool RemoveEmptyConcatInputs(Node& node, Rewriter& rewriter);
+// Whether FlattenConcats will move the parts of `node` into its reader.
+bool IsInnerConcat(const Node& node, const Rewriter& rewriter);
 bool FlattenConcats(Node& node, Rewriter& rewriter);
 bool MergeConcatConstants(Node& node, Rewriter& rewriter);
 
