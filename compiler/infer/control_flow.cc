@@ -5,12 +5,13 @@
 #include <array>
 
 #include "compiler/infer/rules.h"
+#include "compiler/ir/polynomial.h"
 
 namespace foldc {
 namespace {
 
-// Finding the shapes that a loop keeps infers its body several times, and so those inside it.
-constexpr int kDeepestGuess = 3;
+// Each guess at the shapes that a loop keeps infers the loops inside it. Deeper ones get one.
+constexpr int kDeepestRetry = 4;
 
 // What holds of a value that is one or the other.
 Type Either(const Type& a, const Type& b) {
@@ -41,9 +42,16 @@ int KnownSizes(const Type& type) {
                    : 0;
 }
 
-// A symbol made inside a body may stand for another size in each iteration.
-Type Stacked(const Type& slice, int64_t axis, const Dim& count) {
-  Type type = Declarable(Type::OfTensor(slice.dtype, slice.dims));
+Type SeenFromOutside(Type type, const OuterSizes& outer) {
+  if (type.dims) {
+    std::ranges::replace_if(
+        *type.dims, [&](const Dim& size) { return !outer.Decide(size); }, Dim());
+  }
+  return type;
+}
+
+Type Stacked(const Type& slice, int64_t axis, const Dim& count, const OuterSizes& outer) {
+  Type type = SeenFromOutside(Type::OfTensor(slice.dtype, slice.dims), outer);
   if (!type.dims) return type;
   const absl::StatusOr<int> position = NormalizeAxis(axis, slice.rank() + 1);
   if (!position.ok()) return Type::OfTensor(slice.dtype);
@@ -106,9 +114,16 @@ int Depth(const Node& node) {
   return parent == nullptr ? 0 : 1 + Depth(*parent);
 }
 
+void ForgetShapes(const Graph& body) {
+  ForEachNode(body, [](const Node& inner) {
+    for (Value* output : inner.outputs()) {
+      if (output != nullptr) output->set_type(WithoutShape(output->type()));
+    }
+  });
+}
+
 // Guesses that each carried value keeps its first shape, and gives up what the body contradicts.
-void SetCarriedInputs(const Node& node, const Carried& carried) {
-  constexpr int kMostGuesses = 3;
+void InferBody(const Node& node, const Carried& carried) {
   Types types;
   for (int i = 0; i < carried.count; ++i) {
     const Type& first = InputType(node, carried.first_input + i);
@@ -118,9 +133,9 @@ void SetCarriedInputs(const Node& node, const Carried& carried) {
     for (int i = 0; i < carried.count; ++i)
       SetInferredType(*carried.body->inputs()[carried.first_input + i], types[i]);
   };
-  for (int guess = 0; guess < kMostGuesses && Depth(node) < kDeepestGuess; ++guess) {
+  const int guesses = Depth(node) <= kDeepestRetry ? 4 : 1;
+  for (int guess = 0; guess < guesses; ++guess) {
     set_types();
-    if (carried.count == 0) return;
     InferTypes(*carried.body).IgnoreError();  // There are none in a subgraph.
     bool holds = true;
     for (int i = 0; i < carried.count; ++i) {
@@ -133,8 +148,7 @@ void SetCarriedInputs(const Node& node, const Carried& carried) {
   }
   std::ranges::transform(types, types.begin(), WithoutShape);
   set_types();
-  // Nothing that followed from a wrong guess may stay.
-  if (Depth(node) < kDeepestGuess) InferTypes(*carried.body).IgnoreError();
+  ForgetShapes(*carried.body);  // Nothing that followed from a wrong guess may stay.
 }
 
 absl::Status InferLoop(const Node& node, Types& outputs) {
@@ -142,9 +156,10 @@ absl::Status InferLoop(const Node& node, Types& outputs) {
   Dim count;
   if (!node.Is("Loop")) {
     count = InputType(node, carried.count).dim(ListedAxis(node, "scan_input_axes", 0));
-  } else if (const std::optional<int64_t> trips = TripCount(node)) {
-    count = *trips;
+  } else {
+    count = Trips(node);
   }
+  const OuterSizes outer(node);
   for (int i = 0; i < node.num_outputs(); ++i) {
     const Type& result = carried.body->outputs()[carried.first_body_output + i]->type();
     if (i < carried.count) {
@@ -153,7 +168,8 @@ absl::Status InferLoop(const Node& node, Types& outputs) {
     } else if (node.Is("Loop") && count.Is(0)) {
       outputs[i] = Type::OfTensor(result.dtype);  // Runtimes differ on the shape.
     } else {
-      outputs[i] = Stacked(result, ListedAxis(node, "scan_output_axes", i - carried.count), count);
+      outputs[i] =
+          Stacked(result, ListedAxis(node, "scan_output_axes", i - carried.count), count, outer);
     }
   }
   return absl::OkStatus();
@@ -167,15 +183,12 @@ absl::Status InferIf(const Node& node, Types& outputs) {
       return Invalid("each branch must have no inputs, and as many outputs as the node");
     }
   }
+  const OuterSizes outer(node);
   for (size_t i = 0; i < outputs.size(); ++i) {
-    outputs[i] = Either(branches[0]->outputs()[i]->type(), branches[1]->outputs()[i]->type());
+    outputs[i] = SeenFromOutside(
+        Either(branches[0]->outputs()[i]->type(), branches[1]->outputs()[i]->type()), outer);
   }
   return absl::OkStatus();
-}
-
-bool IsTrue(const Value& value) {
-  const std::optional<Ints> values = value.ConstantInts();
-  return values && values->size() == 1 && values->front() != 0;
 }
 
 constexpr auto kRules = std::to_array<Rule>({
@@ -187,31 +200,35 @@ constexpr auto kRules = std::to_array<Rule>({
 
 absl::Span<const Rule> ControlFlowRules() { return kRules; }
 
-std::optional<int64_t> TripCount(const Node& loop) {
-  const absl::StatusOr<Carried> carried = ReadCarried(loop);
-  if (!carried.ok() || loop.input(0) == nullptr) return std::nullopt;
-  const std::optional<Ints> limit = loop.input(0)->ConstantInts();
-  if (!limit || limit->size() != 1) return std::nullopt;
-  // Without a first condition ONNX ignores the body's, but ONNX Runtime does not.
-  const Value* again = carried->body->outputs()[0];
-  while (again->ProducedBy("Identity") != nullptr && again->producer()->input(0) != nullptr) {
-    again = again->producer()->input(0);
-  }
-  const bool goes_on = again == carried->body->inputs()[1] || IsTrue(*again);
-  if (!goes_on || (loop.input(1) != nullptr && !IsTrue(*loop.input(1)))) return std::nullopt;
-  return std::max<int64_t>(limit->front(), 0);
+OuterSizes::OuterSizes(const Node& node) {
+  for (int i = 0; i < node.num_inputs(); ++i) Add(InputType(node, i));
+  for (const Value* captured : node.CapturedValues()) Add(captured->type());
 }
 
-void InferSubgraphInputs(Node& node) {
+void OuterSizes::Add(const Type& type) {
+  for (const std::optional<Dims>* sizes : {&type.dims, &type.elements}) {
+    for (const Dim& size : sizes->value_or(Dims())) {
+      for (const Dim& root : size.Roots()) keys_.insert(KeyOfDim(root));
+    }
+  }
+}
+
+bool OuterSizes::Decide(const Dim& size) const {
+  return !size.is_unknown() && std::ranges::all_of(size.Roots(), [&](const Dim& root) {
+    return !root.name().empty() || keys_.contains(KeyOfDim(root));
+  });
+}
+
+bool InferSubgraphInputs(Node& node) {
   for (const Subgraph& subgraph : node.subgraphs()) {
     for (size_t i = 0; i < subgraph.graph->inputs().size(); ++i) {
       subgraph.graph->inputs()[i]->set_type(
           WithoutShape(subgraph.graph->input_ports()[i].declared));
     }
   }
-  if (!node.Is("Loop") && !node.Is("Scan")) return;
+  if (!node.Is("Loop") && !node.Is("Scan")) return false;
   const absl::StatusOr<Carried> carried = ReadCarried(node);
-  if (!carried.ok()) return;
+  if (!carried.ok()) return false;
   if (node.Is("Scan")) SetScannedInputs(node, *carried);
   for (int i = 0; i < carried->first_input; ++i) {
     // ONNX Runtime passes these as vectors of one element to a body that declares them so.
@@ -219,7 +236,8 @@ void InferSubgraphInputs(Node& node) {
     carried->body->inputs()[i]->set_type(
         Type::OfShape(i == 0 ? DType::kInt64 : DType::kBool, is_vector ? Shape{1} : Shape()));
   }
-  SetCarriedInputs(node, *carried);
+  InferBody(node, *carried);
+  return true;
 }
 
 }  // namespace foldc

@@ -70,9 +70,10 @@ absl::Status CheckSizes(Type& type) {
 }
 
 absl::Status InferNode(Node& node) {
-  if (!node.subgraphs().empty()) InferSubgraphInputs(node);
-  for (const Subgraph& subgraph : node.subgraphs())
-    FOLDC_RETURN_IF_ERROR(InferTypes(*subgraph.graph));
+  if (!node.subgraphs().empty() && !InferSubgraphInputs(node)) {
+    for (const Subgraph& subgraph : node.subgraphs())
+      FOLDC_RETURN_IF_ERROR(InferTypes(*subgraph.graph));
+  }
   absl::StatusOr<Types> types = InferOutputs(node);
   if (!types.ok() && node.graph().parent() == nullptr) return types.status();
   for (int i = 0; i < node.num_outputs(); ++i) {

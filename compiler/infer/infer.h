@@ -16,8 +16,9 @@ absl::StatusOr<std::vector<Type>> InferOutputs(const Node& node);
 // Sets the types of the main graph's inputs from its ports.
 void InferInputs(Graph& graph);
 
-// Sets the types of the inputs of the node's subgraphs. Those of the values inside are then stale.
-void InferSubgraphInputs(Node& node);
+// Sets the types of the inputs of the node's subgraphs. Returns whether that took inferring the
+// values inside as well; if not, theirs are stale.
+bool InferSubgraphInputs(Node& node);
 
 // Sets the type of an output. Each unknown size becomes a symbol of its own.
 void SetInferredType(Value& value, Type type);

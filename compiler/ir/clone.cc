@@ -37,14 +37,13 @@ class Cloner {
       content.constants.push_back(copy);
     }
     for (const Node* node = source.first_node(); node != nullptr; node = node->next()) {
-      content.nodes.push_back(&target.AddNode(node->op(), {}, before));
-      Fill(*content.nodes.back(), *node);
+      content.nodes.push_back(&CloneNode(*node, target, before));
     }
     return content;
   }
 
- private:
-  void Fill(Node& copy, const Node& original) {
+  Node& CloneNode(const Node& original, Graph& target, Node* before) {
+    Node& copy = target.AddNode(original.op(), {}, before);
     copy.name = original.name;
     copy.origins = original.origins;
     copy.passthrough = original.passthrough;
@@ -63,8 +62,10 @@ class Cloner {
       value->passthrough = output->passthrough;
       Bind(output, value);
     }
+    return copy;
   }
 
+ private:
   absl::flat_hash_map<const Value*, Value*> copies_;
 };
 
@@ -90,6 +91,28 @@ InlinedGraph InlineGraph(const Graph& body, ValueSpan inputs, Graph& target, Nod
   InlinedGraph inlined = cloner.CloneContent(body, target, before);
   for (Value* output : body.outputs()) inlined.outputs.push_back(cloner.CopyOf(output));
   return inlined;
+}
+
+std::vector<Value*> AppendCopies(absl::Span<Node* const> nodes, ValueSpan originals,
+                                 ValueSpan replacements, ValueSpan results, Graph& target) {
+  Cloner cloner;
+  for (size_t i = 0; i < originals.size(); ++i) {
+    if (originals[i] != nullptr) cloner.Bind(originals[i], replacements[i]);
+  }
+  const auto forget_shapes = [](const Node& node) {
+    for (Value* output : node.outputs()) {
+      if (output != nullptr && output->type().is_tensor())
+        output->set_type(Type::OfTensor(output->dtype()));
+    }
+  };
+  for (const Node* node : nodes) {
+    const Node& copy = cloner.CloneNode(*node, target, nullptr);
+    forget_shapes(copy);
+    for (const Subgraph& subgraph : copy.subgraphs()) ForEachNode(*subgraph.graph, forget_shapes);
+  }
+  std::vector<Value*> copies;
+  for (Value* result : results) copies.push_back(cloner.CopyOf(result));
+  return copies;
 }
 
 }  // namespace foldc

@@ -21,6 +21,11 @@ struct InlinedGraph {
 // that the body captures are read as they are. In a pass, use Rewriter::Inline.
 InlinedGraph InlineGraph(const Graph& body, ValueSpan inputs, Graph& target, Node* before);
 
+// Appends copies of `nodes` to `target`, which read `replacements` for `originals`, and whose
+// shapes are yet to be inferred. Returns what stands for each of `results` there.
+std::vector<Value*> AppendCopies(absl::Span<Node* const> nodes, ValueSpan originals,
+                                 ValueSpan replacements, ValueSpan results, Graph& target);
+
 }  // namespace foldc
 
 #endif  // FOLDC_COMPILER_IR_CLONE_H_

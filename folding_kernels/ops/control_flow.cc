@@ -72,6 +72,11 @@ class History {
   std::vector<std::vector<Tensor>> slices_;
 };
 
+// ONNX Runtime passes the counter and the condition as vectors to a body that declares them so.
+Tensor AsDeclared(const Tensor& single, const Port& port) {
+  return single.Reshaped(Shape(port.declared.rank() == 1 ? 1 : 0, 1));
+}
+
 absl::Status Loop(Call& call) {
   FOLDC_ASSIGN_OR_RETURN(const LoopView view, ReadLoop(call.node()));
   FOLDC_ASSIGN_OR_RETURN(const int64_t trips, call.has(0) ? call.KnownInt(0) : INT64_MAX);
@@ -88,7 +93,8 @@ absl::Status Loop(Call& call) {
           "ONNX and ONNX Runtime disagree on whether a loop without a condition stops early");
     }
     if (!goes_on) break;
-    state.insert(state.begin(), Tensor::Scalar(trip));
+    state[0] = AsDeclared(state[0].tensor(), view.body->input_ports()[1]);
+    state.insert(state.begin(), AsDeclared(Tensor::Scalar(trip), view.body->input_ports()[0]));
     FOLDC_ASSIGN_OR_RETURN(state, call.Evaluate(*view.body, state));
     FOLDC_RETURN_IF_ERROR(history.Record(state));
   }

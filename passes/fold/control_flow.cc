@@ -8,6 +8,7 @@
 #include "compiler/io/functions.h"
 #include "compiler/onnx/schemas.h"
 #include "compiler/tensor/elements.h"
+#include "folding_kernels/evaluator.h"
 #include "passes/fold/passes.h"
 
 namespace foldc {
@@ -37,7 +38,29 @@ bool AdoptOpsets(const Graph& body, const Model& model) {
   return is_compatible;
 }
 
+// A seeded node draws on in each turn, where copies of it would all draw the same numbers. On a
+// device, every random node draws by the turn that it is in.
+bool DrawsByTurn(const Node& loop, const Rewriter& rewriter) {
+  bool found = rewriter.for_device() && IsRandom(loop);
+  ForEachNode(*loop.subgraph("body"), [&](const Node& inner) {
+    // A call that could not be inlined may hide one.
+    found =
+        found || inner.attributes().Has("seed") || FindFunction(rewriter.model(), inner) != nullptr;
+  });
+  return found;
+}
+
+// What a loop stacks that never runs. Like ONNX Runtime, it takes a size that is not known for 0.
+Value* EmitEmptyStack(const Value& slice, Rewriter& rewriter) {
+  Shape shape = {0};
+  for (const Dim& size : slice.type().dims.value_or(Dims()))
+    shape.push_back(std::max<int64_t>(size.number(), 0));
+  return rewriter.Constant(Tensor(slice.dtype(), shape, Bytes()), slice.name());
+}
+
 bool MayUnroll(const Node& node, int64_t trips, Rewriter& rewriter) {
+  if (trips > 0 && DrawsByTurn(node, rewriter))
+    return rewriter.Missed(node, "its turns may draw different random numbers");
   int64_t size = node.num_outputs();
   ForEachNode(*node.subgraph("body"), [&](const Node& /*inner*/) { ++size; });
   const int64_t limit = rewriter.for_device() ? kLongestUnrolledOnDevice : kLongestUnrolledInFile;
@@ -117,7 +140,13 @@ bool UnrollLoop(Node& node, Rewriter& rewriter) {
   const Graph& body = *node.subgraph("body");
   Iterations iterations{
       .carried = {node.inputs().begin() + std::min(2, node.num_inputs()), node.inputs().end()}};
-  if (*trips == 0 && node.outputs().size() > iterations.carried.size()) return false;
+  if (*trips == 0 && node.outputs().size() > iterations.carried.size()) {
+    const ValueSpan slices = body.outputs().subspan(1 + iterations.carried.size());
+    if (!rewriter.for_device() || !std::ranges::all_of(slices, IsNumeric, &Value::dtype))
+      return false;
+    for (const Value* slice : slices)
+      iterations.carried.push_back(EmitEmptyStack(*slice, rewriter));
+  }
   if (!MayUnroll(node, *trips, rewriter)) return false;
   const auto constant = [&](int input, const Tensor& scalar) {
     const Value& parameter = *body.inputs()[input];

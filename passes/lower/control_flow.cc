@@ -1,14 +1,16 @@
 // Control flow that depends on data, without jumps: everything runs, and Where keeps what counts.
-// That is safe because no kernel can fault, whatever values it is given. But a Loop may not end on
-// values that were not meant for it, so what holds one is left to code generation's jumps.
+// That is safe because no kernel can fault, whatever values it is given. What may not end, may be
+// invalid or needs sizes checked on values that were not meant for it is left to jumps.
 #include "compiler/ops/control_flow.h"
 
 #include <algorithm>
 
 #include "absl/container/flat_hash_set.h"
 #include "compiler/tensor/elements.h"
+#include "folding_kernels/evaluator.h"
 #include "passes/fold/passes.h"
 #include "passes/lower/passes.h"
+#include "passes/simplify/match.h"
 
 namespace foldc {
 namespace {
@@ -20,23 +22,47 @@ bool HaveOneStaticShape(const Value& a, const Value& b) {
   return a.type().is_tensor() && shape && shape == b.type().StaticShape();
 }
 
-// A Loop whose limit follows from this node's own iteration does not count: unrolling decides it.
-bool HoldsLoop(const Node& node) {
+// Whether it reads an index or a size, which may turn out a wrong one once a counter is a constant.
+bool IsSteeredByIntegers(const Node& node) {
+  if (IsElementwise(node) || IsAnyOf(node, "Identity If Loop")) return false;
+  return std::ranges::any_of(node.inputs(), [](const Value* input) {
+    return input != nullptr && input->constant() == nullptr && IsInteger(input->dtype()) &&
+           BitsOf(input->dtype()) >= 32;
+  });
+}
+
+bool IsInLoop(const Node& node) {
+  const Node* parent = node.graph().parent();
+  return parent != nullptr && (!parent->Is("If") || IsInLoop(*parent));
+}
+
+bool HasStaticShapes(ValueSpan values) {
+  return std::ranges::all_of(
+      values, [](const Value* value) { return value == nullptr || value->type().StaticShape(); });
+}
+
+// Whether the node's subgraphs may run although the model would not run them.
+bool MaySpeculate(const Node& node) {
+  // An inner Loop whose limit follows from this node's own iteration ends: unrolling decides it.
   absl::flat_hash_set<const Value*> decided;
   if (node.Is("Loop")) decided.insert(node.subgraph("body")->inputs()[0]);
   const auto is_known = [&](const Value* value) {
     return value == nullptr || value->constant() != nullptr || decided.contains(value);
   };
-  bool found = false;
+  const bool has_counter = node.Is("Loop") || IsInLoop(node);
+  bool is_safe = !IsRandom(node);
   const auto visit = [&](const Node& inner) {
-    found |= inner.Is("Loop") && !decided.contains(inner.input(0));
+    is_safe = is_safe && (!inner.Is("Loop") || decided.contains(inner.input(0))) &&
+              inner.num_outputs() > 0 && HasStaticShapes(inner.inputs()) &&
+              HasStaticShapes(inner.outputs()) && !(has_counter && IsSteeredByIntegers(inner)) &&
+              FaultOf(inner).ok();
     if (!inner.subgraphs().empty() || !std::ranges::all_of(inner.inputs(), is_known)) return;
     for (const Value* output : inner.outputs()) {
       if (output != nullptr) decided.insert(output);
     }
   };
   for (const Subgraph& subgraph : node.subgraphs()) ForEachNode(*subgraph.graph, visit);
-  return found;
+  return is_safe;
 }
 
 Value* AsScalar(Value* value, Rewriter& rewriter) {
@@ -53,7 +79,7 @@ Value* Choose(Value* condition, Value* if_true, Value* if_false, Rewriter& rewri
 }  // namespace
 
 bool SelectBranches(Node& node, Rewriter& rewriter) {
-  if (HoldsLoop(node)) return false;
+  if (!MaySpeculate(node)) return false;
   const Graph& then_branch = *node.subgraph("then_branch");
   const Graph& else_branch = *node.subgraph("else_branch");
   for (int i = 0; i < node.num_outputs(); ++i) {
@@ -73,7 +99,7 @@ bool SelectBranches(Node& node, Rewriter& rewriter) {
 bool UnrollWithMasks(Node& node, Rewriter& rewriter) {
   const absl::StatusOr<LoopView> view = ReadLoop(node);
   const absl::StatusOr<int64_t> trips = Operands(node).KnownInt(0);
-  if (!view.ok() || !trips.ok() || node.input(1) == nullptr || HoldsLoop(node)) return false;
+  if (!view.ok() || !trips.ok() || node.input(1) == nullptr || !MaySpeculate(node)) return false;
   const Graph& body = *view->body;
   int64_t size = view->num_carried + 1;
   ForEachNode(body, [&](const Node&) { ++size; });

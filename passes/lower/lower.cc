@@ -11,6 +11,16 @@ namespace {
 
 constexpr auto kLoweringPasses = std::to_array<Pass>({
     {"expand_definitions", "An operator without a kernel becomes its body", "", ExpandDefinition},
+    {"require_valid_branch", "An If with an invalid branch becomes a check and the other", "If",
+     RequireValidBranch},
+    {"require_no_turn", "A Loop with an invalid body becomes a check", "Loop", RequireNoTurn},
+    {"settle_requirement", "A check that always holds goes", "Require", SettleRequirement},
+    {"continue_in_branches", "What reads a rank that an If decides moves into its branches", "",
+     ContinueInBranches},
+    {"stack_sequence", "A list that a Loop appends to becomes its stacked output",
+     "ConcatFromSequence", StackSequence},
+    {"index_slices", "A list of a tensor's slices is read from the tensor",
+     "SequenceAt SequenceLength", IndexSlices},
     {"select_branches", "If becomes both branches and a Where", "If", SelectBranches},
     {"unroll_with_masks", "A Loop that may stop early runs to its limit", "Loop", UnrollWithMasks},
     {"requantize_in_concat", "A quantised Concat moves integers", "QuantizeLinear",
