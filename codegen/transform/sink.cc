@@ -6,11 +6,11 @@
 #include "codegen/ir/value.h"
 #include "codegen/transform/cost.h"
 #include "codegen/transform/fusion.h"
+#include "compiler/ops/stores.h"
 
 namespace foldc {
 namespace {
 
-constexpr size_t kMaxStores = 4;
 constexpr int kMaxEpilogueLoads = 4;
 
 // For an element of a field, at AxesOf(its shape): the point of a map that reads it, if `guard`.
