@@ -36,11 +36,12 @@ absl::Status AddProduct(StageBuilder& builder, Contraction product, bool is_empt
 }
 
 absl::Status MatMul(StageBuilder& builder) {
-  FOLDC_ASSIGN_OR_RETURN(const MatMulView view, ReadMatMul(builder.shape(0), builder.shape(1)));
-  const Exprs batch = Variables("b", view.batch);
-  const Expr row = Variable("m", view.m);
-  const Expr depth = Variable("k", view.k);
-  Contraction product{.column = Variable("n", view.n), .depth = {depth}};
+  FOLDC_ASSIGN_OR_RETURN(const MatMulView view,
+                         ReadMatMul(DimsOf(builder.shape(0)), DimsOf(builder.shape(1))));
+  const Exprs batch = Variables("b", FixedShape(view.batch));
+  const Expr row = Variable("m", view.m.Fixed());
+  const Expr depth = Variable("k", view.k.Fixed());
+  Contraction product{.column = Variable("n", view.n.Fixed()), .depth = {depth}};
   // Where the right operand is shared, its batch is more rows of one product.
   for (size_t axis = 0; axis < batch.size(); ++axis) {
     (view.b_batch[axis] == 1 ? product.rows : product.batch).push_back(batch[axis]);
@@ -59,9 +60,9 @@ absl::Status MatMul(StageBuilder& builder) {
 
 absl::Status Gemm(StageBuilder& builder) {
   FOLDC_ASSIGN_OR_RETURN(const GemmView view, ReadGemm(builder.operands()));
-  const Expr row = Variable("m", view.m);
-  const Expr column = Variable("n", view.n);
-  const Expr depth = Variable("k", view.k);
+  const Expr row = Variable("m", view.m.Fixed());
+  const Expr column = Variable("n", view.n.Fixed());
+  const Expr depth = Variable("k", view.k.Fixed());
   const auto scaled = [](Expr x, float factor) {
     if (factor == 1) return x;
     const Expr real = IsFloat(x->type) ? x : Convert(x, DType::kFloat32);
@@ -85,7 +86,7 @@ Expr WithBias(const StageBuilder& builder, Expr sum, Expr channel) {
 }
 
 // With one input channel to a group there is no product to tile, only a window.
-void DepthwiseConv(StageBuilder& builder, const Window& window) {
+void DepthwiseConv(StageBuilder& builder, const FixedWindow& window) {
   const auto term = [&](const Exprs& index, const Exprs& tap) {
     const Expr group = index[1] / (window.out_channels / window.groups);
     return Multiply(
@@ -98,7 +99,7 @@ void DepthwiseConv(StageBuilder& builder, const Window& window) {
 
 // The variables that a convolution and its transpose share.
 struct ConvAxes {
-  explicit ConvAxes(const Window& window)
+  explicit ConvAxes(const FixedWindow& window)
       : image(Variable("m", window.batch)),
         group(Variable("g", window.groups)),
         column(Variable("n", window.out_channels / window.groups)),
@@ -115,7 +116,7 @@ struct ConvAxes {
 };
 
 absl::Status Conv(StageBuilder& builder) {
-  FOLDC_ASSIGN_OR_RETURN(const Window window, ReadConv(builder.operands()));
+  FOLDC_ASSIGN_OR_RETURN(const FixedWindow window, Fixed(ReadConv(builder.operands())));
   constexpr int64_t kMinTiledColumns = 8;
   if (window.in_channels == window.groups &&
       window.out_channels < window.groups * kMinTiledColumns) {
@@ -140,7 +141,7 @@ absl::Status Conv(StageBuilder& builder) {
 // Output positions that are equal modulo the stride see the same taps. So each such phase is a
 // dense product of its own, and no work goes into the zeros between the input's elements.
 absl::Status ConvTranspose(StageBuilder& builder) {
-  FOLDC_ASSIGN_OR_RETURN(const Window window, ReadConvTranspose(builder.operands()));
+  FOLDC_ASSIGN_OR_RETURN(const FixedWindow window, Fixed(ReadConvTranspose(builder.operands())));
   const ConvAxes axes(window);
   Contraction product{.batch = {axes.group}, .rows = {axes.image}, .column = axes.column};
   Exprs input = {axes.image, axes.in_channel};

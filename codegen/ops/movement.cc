@@ -33,9 +33,10 @@ absl::Status Transpose(StageBuilder& builder) {
 absl::Status ShuffleBlocks(StageBuilder& builder) {
   FOLDC_ASSIGN_OR_RETURN(const BlockShuffle view, ReadBlockShuffle(builder.operands()));
   return Move(builder, [&](const Exprs& index) {
-    const Exprs moved =
-        Unflatten(Flatten(index, view.output), Permuted(view.split, view.permutation));
-    return Unflatten(Flatten(Untransposed(moved, view.permutation), view.split), builder.shape(0));
+    const Exprs moved = Unflatten(Flatten(index, FixedShape(view.output)),
+                                  Permuted(FixedShape(view.split), view.permutation));
+    return Unflatten(Flatten(Untransposed(moved, view.permutation), FixedShape(view.split)),
+                     builder.shape(0));
   });
 }
 
@@ -43,7 +44,7 @@ absl::Status Slice(StageBuilder& builder) {
   FOLDC_ASSIGN_OR_RETURN(const SliceView view, ReadSlice(builder.operands()));
   return Move(builder, [&](Exprs index) {
     for (size_t axis = 0; axis < index.size(); ++axis) {
-      index[axis] = (index[axis] * view.axes[axis].step) + view.axes[axis].start;
+      index[axis] = (index[axis] * view.steps[axis]) + view.starts[axis].Fixed();
     }
     return index;
   });
@@ -58,7 +59,7 @@ absl::Status Split(StageBuilder& builder) {
   };
   for (int output = 0; output < std::ssize(view.sizes); ++output) {
     if (builder.has_output(output)) FOLDC_RETURN_IF_ERROR(Move(builder, shifted, output));
-    start += view.sizes[output];
+    start += view.sizes[output].Fixed();
   }
   return absl::OkStatus();
 }
@@ -98,6 +99,8 @@ absl::Status Concat(StageBuilder& builder) {
 
 absl::Status Pad(StageBuilder& builder) {
   FOLDC_ASSIGN_OR_RETURN(const PadView pad, ReadPad(builder.operands()));
+  if (!AreNumbers(pad.begin) || !AreNumbers(pad.end))
+    return builder.operands().KnownTensor(1).status();
   const Shape& input = builder.shape(0);
   if (pad.mode != PadView::Mode::kConstant) {
     return Move(builder, [&](Exprs index) {
@@ -110,7 +113,8 @@ absl::Status Pad(StageBuilder& builder) {
     });
   }
   builder.Map(builder.output(), [&](Exprs index) {
-    for (size_t axis = 0; axis < index.size(); ++axis) index[axis] = index[axis] - pad.begin[axis];
+    for (size_t axis = 0; axis < index.size(); ++axis)
+      index[axis] = index[axis] - pad.begin[axis].Fixed();
     const Expr fill = pad.value ? builder.Load(builder.Constant(pad.value->Reshaped({})), {})
                                 : builder.Broadcast(2, {});
     const Expr element = builder.In(0, index);

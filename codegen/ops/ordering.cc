@@ -42,7 +42,7 @@ class Tournament {
   Tournament(StageBuilder& builder, const TopKView& view)
       : builder_(&builder),
         view_(view),
-        group_(std::max<int64_t>(4 * view.k, 256)),
+        group_(std::max<int64_t>(4 * view.k.Fixed(), 256)),
         shape_(builder.shape(0)),
         values_(builder.input(0)) {}
 
@@ -53,7 +53,7 @@ class Tournament {
     const int axis = view_.axis;
     const int64_t count = shape_[axis];
     const FieldId ranks = Ranks();
-    shape_[axis] = (count / group_ * view_.k) + std::min(count % group_, view_.k);
+    shape_[axis] = (count / group_ * view_.k.Fixed()) + std::min(count % group_, view_.k.Fixed());
     const FieldId places = Places(ranks, std::min(count, group_));
     const bool last = count <= group_;
     const FieldId values =
@@ -99,10 +99,11 @@ class Tournament {
   FieldId Places(FieldId ranks, int64_t group_size) {
     const FieldId places = builder_->Temporary(DType::kInt32, shape_);
     const auto place = [&](const Exprs& index, const Exprs& tap) {
-      const Expr position = (index[view_.axis] / view_.k * group_) + tap[0];
+      const Expr position = (index[view_.axis] / view_.k.Fixed() * group_) + tap[0];
       const Exprs at = With(index, view_.axis, position);
-      const Expr is_next = And(InBounds(at, builder_->field(ranks).shape),
-                               Equal(builder_->Load(ranks, at), index[view_.axis] % view_.k));
+      const Expr is_next =
+          And(InBounds(at, builder_->field(ranks).shape),
+              Equal(builder_->Load(ranks, at), index[view_.axis] % view_.k.Fixed()));
       return Select(is_next, position, Zero(DType::kInt32));
     };
     builder_->Reduce(places, {group_size}, Monoid::Sum(DType::kInt32), place, AsItIs);
@@ -125,7 +126,7 @@ absl::Status TopK(StageBuilder& builder) {
   const int64_t rivals = std::min(tournament.group(), builder.shape(0)[view.axis]);
   if (static_cast<double>(Count(builder.shape(0))) * static_cast<double>(rivals) >
       kMaxComparisons) {
-    return Declined("its k of ", view.k, " is too large for kernels to sort by counting");
+    return Declined("its k of ", view.k.Fixed(), " is too large for kernels to sort by counting");
   }
   while (!tournament.is_over()) tournament.PlayRound();
   return absl::OkStatus();

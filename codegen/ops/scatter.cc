@@ -260,7 +260,7 @@ absl::Status ScatterNd(StageBuilder& builder) {
   FOLDC_ASSIGN_OR_RETURN(const IndexTuples view, ReadIndexTuples(builder.operands()));
   FOLDC_ASSIGN_OR_RETURN(const ScatterReduction reduction,
                          ReadScatterReduction(builder.operands()));
-  if (view.slices != builder.shape(2))
+  if (FixedShape(view.slices) != builder.shape(2))
     return Invalid("its updates do not have shape ", ShapeText(view.slices));
   const Shape named(builder.shape(0).begin(), builder.shape(0).begin() + view.depth);
   ScatterBuilder scatter(builder, FlatScattering(builder, named));

@@ -12,7 +12,7 @@ ExprSpan Spatial(const Exprs& index) { return ExprSpan(index).subspan(2); }
 Expr Larger(Expr a, Expr b) { return Apply(Op::kMaxNumber, {a, b}); }
 
 // Whether every window has a tap on the element that its taps outside the input are nearest to.
-bool CanClampTaps(const Window& window, int axis) {
+bool CanClampTaps(const FixedWindow& window, int axis) {
   const int64_t last_start =
       ((window.output[axis] - 1) * window.strides[axis]) - window.pads_begin[axis];
   return window.dilations[axis] == 1 && window.pads_begin[axis] < window.kernel[axis] &&
@@ -20,7 +20,7 @@ bool CanClampTaps(const Window& window, int axis) {
 }
 
 // MaxPool's indices: the first position in each window that holds its maximum.
-void FindMaxima(StageBuilder& builder, const Window& window) {
+void FindMaxima(StageBuilder& builder, const FixedWindow& window) {
   const Monoid first = Monoid::Least(DType::kInt32);
   const auto term = [&](const Exprs& index, const Exprs& tap) {
     const Exprs at = TapIndex(window, index[0], index[1], Spatial(index), tap);
@@ -43,7 +43,7 @@ void FindMaxima(StageBuilder& builder, const Window& window) {
 }
 
 absl::Status MaxPool(StageBuilder& builder) {
-  FOLDC_ASSIGN_OR_RETURN(const Window window, ReadPool(builder.operands()));
+  FOLDC_ASSIGN_OR_RETURN(const FixedWindow window, Fixed(ReadPool(builder.operands())));
   const Expr lowest = Lowest(builder.dtype(0));
   const auto term = [&](const Exprs& index, const Exprs& tap) {
     Exprs at = TapIndex(window, index[0], index[1], Spatial(index), tap);
@@ -60,14 +60,14 @@ absl::Status MaxPool(StageBuilder& builder) {
 }
 
 // For each output position of `axis`, how many taps count towards the average.
-Ints CountedTaps(const Window& window, int axis) {
+Ints CountedTaps(const FixedWindow& window, int axis) {
   Ints counts = AllAxes(window.output[axis]);
-  for (int64_t& position : counts) position = window.TapsAveraged(axis, position);
+  for (int64_t& position : counts) position = TapsAveraged(window, axis, position);
   return counts;
 }
 
 absl::Status AveragePool(StageBuilder& builder) {
-  FOLDC_ASSIGN_OR_RETURN(const Window window, ReadPool(builder.operands()));
+  FOLDC_ASSIGN_OR_RETURN(const FixedWindow window, Fixed(ReadPool(builder.operands())));
   const auto term = [&](const Exprs& index, const Exprs& tap) {
     return builder.In(0, TapIndex(window, index[0], index[1], Spatial(index), tap));
   };
@@ -85,7 +85,7 @@ absl::Status AveragePool(StageBuilder& builder) {
 }
 
 absl::Status LpPool(StageBuilder& builder) {
-  FOLDC_ASSIGN_OR_RETURN(const Window window, ReadPool(builder.operands()));
+  FOLDC_ASSIGN_OR_RETURN(const FixedWindow window, Fixed(ReadPool(builder.operands())));
   const auto p = static_cast<double>(builder.attributes().Int("p", 2));
   const auto power = [](Expr x, double exponent) {
     return Apply(Op::kPower, {Apply(Op::kAbs, {x}), LiteralLike(x, exponent)});
@@ -100,7 +100,7 @@ absl::Status LpPool(StageBuilder& builder) {
 
 // Each element of the image gathers from the blocks that cover it.
 absl::Status Col2Im(StageBuilder& builder) {
-  FOLDC_ASSIGN_OR_RETURN(const Window window, ReadCol2Im(builder.operands()));
+  FOLDC_ASSIGN_OR_RETURN(const FixedWindow window, Fixed(ReadCol2Im(builder.operands())));
   const auto term = [&](const Exprs& index, const Exprs& tap) {
     Exprs block;
     Exprs covers;
@@ -119,8 +119,13 @@ absl::Status Col2Im(StageBuilder& builder) {
   return absl::OkStatus();
 }
 
+struct ResizeTables {
+  std::vector<ResizeTable> axes;
+  Shape output;
+};
+
 // Interpolates `source` along `axes` at once.
-void Interpolate(StageBuilder& builder, const ResizeView& view, IntSpan axes, FieldId source,
+void Interpolate(StageBuilder& builder, const ResizeTables& view, IntSpan axes, FieldId source,
                  FieldId target) {
   Shape taps;
   std::vector<FieldId> indices;
@@ -147,7 +152,7 @@ void Interpolate(StageBuilder& builder, const ResizeView& view, IntSpan axes, Fi
 }
 
 // Returns a field of the output's shape, with every axis that has several taps interpolated.
-FieldId InterpolateAll(StageBuilder& builder, const ResizeView& view) {
+FieldId InterpolateAll(StageBuilder& builder, const ResizeTables& view) {
   constexpr int64_t kMaxTapsAtOnce = 16;
   FieldId current = builder.input(0);
   Shape shape = builder.shape(0);
@@ -172,22 +177,27 @@ FieldId InterpolateAll(StageBuilder& builder, const ResizeView& view) {
 }
 
 absl::Status Resize(StageBuilder& builder) {
-  FOLDC_ASSIGN_OR_RETURN(const ResizeView view, ReadResize(builder.operands()));
-  if (!view.nearest && !IsFloat(builder.dtype(0))) return Declined("it interpolates integers");
-  const FieldId source = view.nearest ? builder.input(0) : InterpolateAll(builder, view);
+  FOLDC_ASSIGN_OR_RETURN(const ResizeView resize, ReadResize(builder.operands()));
+  ResizeTables view{.output = builder.output_shape()};
+  for (int axis = 0; axis < std::ssize(view.output); ++axis) {
+    FOLDC_ASSIGN_OR_RETURN(view.axes.emplace_back(), Tabulate(builder.operands(), resize, axis));
+  }
+  if (!resize.is_nearest() && !IsFloat(builder.dtype(0)))
+    return Declined("it interpolates integers");
+  const FieldId source = resize.is_nearest() ? builder.input(0) : InterpolateAll(builder, view);
   builder.Map(builder.output(), [&](Exprs index) {
     Exprs inside;
     for (size_t axis = 0; axis < index.size(); ++axis) {
-      const ResizeAxis& table = view.axes[axis];
+      const ResizeTable& table = view.axes[axis];
       const auto look_up = [&](const auto& entries) {
         return builder.Lookup(Ints(entries.begin(), entries.end()), {view.output[axis]},
                               {index[axis]});
       };
       if (!table.outside.empty()) inside.push_back(Below(look_up(table.outside), 1));
-      if (view.nearest && !table.is_identity()) index[axis] = look_up(table.indices);
+      if (resize.is_nearest() && !table.is_identity()) index[axis] = look_up(table.indices);
     }
     const Expr element = builder.Load(source, index);
-    return Select(All(inside), element, Literal(element->type, view.extrapolation_value));
+    return Select(All(inside), element, Literal(element->type, resize.extrapolation_value));
   });
   return absl::OkStatus();
 }
@@ -202,7 +212,8 @@ constexpr auto kOps = std::to_array<OpStages>({
 
 }  // namespace
 
-Exprs TapIndex(const Window& window, Expr image, Expr channel, ExprSpan position, ExprSpan tap) {
+Exprs TapIndex(const FixedWindow& window, Expr image, Expr channel, ExprSpan position,
+               ExprSpan tap) {
   Exprs index = {image, channel};
   for (int axis = 0; axis < window.rank(); ++axis) {
     index.push_back(Dot({position[axis], tap[axis]}, {window.strides[axis], window.dilations[axis]},

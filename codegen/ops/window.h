@@ -7,7 +7,8 @@
 namespace foldc {
 
 // The input index [image, channel, spatial...] that `tap` of the window at `position` covers.
-Exprs TapIndex(const Window& window, Expr image, Expr channel, ExprSpan position, ExprSpan tap);
+Exprs TapIndex(const FixedWindow& window, Expr image, Expr channel, ExprSpan position,
+               ExprSpan tap);
 
 }  // namespace foldc
 

@@ -5,35 +5,38 @@
 #include "compiler/base/limits.h"
 #include "compiler/infer/onnx_bridge.h"
 #include "compiler/infer/rules.h"
+#include "compiler/ir/polynomial.h"
+#include "compiler/ops/math.h"
 
 namespace foldc {
 namespace {
 
-// 1 or 0 if a < b surely holds or fails.
-Dim IsLess(const Dim& a, const Dim& b) {
-  if (a.is_number() && b.is_number()) return a.number() < b.number() ? 1 : 0;
-  if ((b - a).SurelyAtLeast(1)) return 1;
-  return (a - b).SurelyAtLeast(0) ? Dim(0) : Dim();
-}
+Dim IsEqual(const Dim& a, const Dim& b) { return a == b ? 1 : 1 - IsLess(a, b) - IsLess(b, a); }
 
-Dim IsEqual(const Dim& a, const Dim& b) {
-  if (a.SurelyEquals(b)) return 1;
-  return IsLess(a, b).Is(1) || IsLess(b, a).Is(1) ? Dim(0) : Dim();
-}
-
-// Only where truncating and rounding down agree, and the divisor is surely not 0.
+// Rounds towards zero. A divisor that may be negative gives nothing known.
 Dim Quotient(const Dim& a, const Dim& b) {
-  if (!b.SurelyAtLeast(1)) return {};
+  if (!b.SurelyAtLeast(0) || b.Is(0)) return {};
+  if (a.SurelyAtLeast(0)) {
+    const std::optional<Dim> exact = a.ExactlyDividedBy(b);
+    return Assuming(exact ? *exact : Dim::Quotient(a, b), 0);
+  }
   if (const std::optional<Dim> exact = a.ExactlyDividedBy(b)) return *exact;
-  return b.is_number() && a.SurelyAtLeast(0) ? a.FloorDividedBy(b.number()) : Dim();
+  return Dim::Quotient(Dim::Max(a, 0), b) - Dim::Quotient(Dim::Max(0 - a, 0), b);
 }
 
-Dim Combine(std::string_view op, const Dim& a, const Dim& b) {
+Dim Remainder(const Node& node, const Dim& a, const Dim& b) {
+  const bool floors = b.number() > 0 && !ReadTruncatesRemainder(node);
+  if (!floors && !a.SurelyAtLeast(0)) return {};
+  return Assuming(a - ((floors ? a.FloorDividedBy(b.number()) : Quotient(a, b)) * b), 0);
+}
+
+Dim Combine(const Node& node, const Dim& a, const Dim& b) {
+  const std::string& op = node.op().type;
   if (op == "Add") return a + b;
   if (op == "Sub") return a - b;
   if (op == "Mul") return a * b;
   if (op == "Div") return Quotient(a, b);
-  if (op == "Mod") return a - (Quotient(a, b) * b);
+  if (op == "Mod") return Remainder(node, a, b);
   if (op == "Min") return Dim::Min(a, b);
   if (op == "Max") return Dim::Max(a, b);
   if (op == "Equal") return IsEqual(a, b);
@@ -42,7 +45,7 @@ Dim Combine(std::string_view op, const Dim& a, const Dim& b) {
   if (op == "LessOrEqual") return 1 - IsLess(b, a);
   if (op == "GreaterOrEqual") return 1 - IsLess(a, b);
   if (op == "And") return a.Is(0) || b.Is(0) ? Dim(0) : a * b;
-  if (op == "Or") return a.Is(1) || b.Is(1) ? Dim(1) : a + b;
+  if (op == "Or") return a.Is(1) || b.Is(1) ? Dim(1) : a + b - (a * b);
   return {};
 }
 
@@ -63,20 +66,21 @@ Dims Spread(const Node& node, int index, int64_t count) {
 }
 
 void ComputeElements(const Node& node, Type& output) {
-  const Dim count = output.dims ? ProductOf(*output.dims) : Dim();
+  const Dim count = output.dims ? Count(*output.dims) : Dim();
   const bool is_integral = IsInteger(output.dtype) || output.dtype == DType::kBool;
   if (!is_integral || !count.is_number() || count.number() > kMaxKnownElements) return;
   Dims result = Spread(node, 0, count.number());
   if (node.Is("Where")) {
     const std::array choices = {Spread(node, 2, count.number()), Spread(node, 1, count.number())};
     for (size_t i = 0; i < result.size(); ++i) {
-      result[i] = result[i].is_number() ? choices[result[i].Is(0) ? 0 : 1][i] : Dim();
+      result[i] = result[i].is_number()
+                      ? choices[result[i].Is(0) ? 0 : 1][i]
+                      : choices[0][i] + (result[i] * (choices[1][i] - choices[0][i]));
     }
   }
   for (int index = 1; index < node.num_inputs() && !node.Is("Where"); ++index) {
     const Dims other = Spread(node, index, count.number());
-    for (size_t i = 0; i < result.size(); ++i)
-      result[i] = Combine(node.op().type, result[i], other[i]);
+    for (size_t i = 0; i < result.size(); ++i) result[i] = Combine(node, result[i], other[i]);
   }
   output.elements = std::move(result);
   KeepRepresentable(output);
@@ -108,12 +112,42 @@ absl::Status InferUnary(const Node& node, Types& outputs) {
   return absl::OkStatus();
 }
 
-absl::Status InferReduceProd(const Node& node, Types& outputs) {
-  const std::optional<Dims> elements = InputElements(node, 0);
-  if (elements && outputs[0].dims && ProductOf(*outputs[0].dims).Is(1)) {
-    outputs[0].elements = Dims{ProductOf(*elements)};
-    KeepRepresentable(outputs[0]);
+absl::Status InferClip(const Node& node, Types& outputs) {
+  const Operands operands(node);
+  std::optional<Dims> elements = operands.elements(0);
+  if (!elements) return absl::OkStatus();
+  FOLDC_ASSIGN_OR_RETURN(const Dim low, operands.has(1) ? operands.Size(1) : Dim(0));
+  FOLDC_ASSIGN_OR_RETURN(const Dim high, operands.has(2) ? operands.Size(2) : Dim());
+  for (Dim& element : *elements) {
+    if (operands.has(1) || node.Is("Relu")) element = Dim::Max(element, low);
+    if (operands.has(2)) element = Dim::Min(element, high);
   }
+  outputs[0].elements = std::move(elements);
+  return absl::OkStatus();
+}
+
+// Where all elements become one.
+absl::Status InferReduce(const Node& node, Types& outputs) {
+  const Dims elements = InputElements(node, 0).value_or(Dims());
+  if (elements.empty() || !outputs[0].dims || !Count(*outputs[0].dims).Is(1))
+    return absl::OkStatus();
+  Dim result = elements[0];
+  for (const Dim& next : DimSpan(elements).subspan(1)) {
+    if (node.Is("ReduceProd")) result = result * next;
+    if (node.Is("ReduceSum")) result = result + next;
+    if (node.Is("ReduceMin")) result = Dim::Min(result, next);
+    if (node.Is("ReduceMax")) result = Dim::Max(result, next);
+  }
+  outputs[0].elements = Dims{result};
+  KeepRepresentable(outputs[0]);
+  return absl::OkStatus();
+}
+
+absl::Status InferTopK(const Node& node, Types& outputs) {
+  FOLDC_ASSIGN_OR_RETURN(const TopKView view, ReadTopK(node));
+  FOLDC_ASSIGN_OR_RETURN(Dims dims, Operands(node).KnownDims(0));
+  dims[view.axis] = view.k;
+  for (Type& output : outputs) output.dims = dims;
   return absl::OkStatus();
 }
 
@@ -122,17 +156,8 @@ absl::Status InferRange(const Node& node, Types& outputs) {
   absl::StatusOr<Types> inferred = InferWithSchema(node);
   outputs[0] =
       inferred.ok() ? inferred->front() : Type::OfTensor(InputType(node, 0).dtype, Dims(1));
-  std::array<Dim, 3> operands;
-  for (int i = 0; i < 3; ++i) {
-    const std::optional<Dims> elements = InputElements(node, i);
-    if (!elements || elements->size() != 1) return absl::OkStatus();
-    operands[i] = elements->front();
-  }
-  const auto& [start, limit, step] = operands;
-  if (!step.is_number() || step.Is(0) || step.Is(INT64_MIN)) return absl::OkStatus();
-  const int64_t stride = std::abs(step.number());
-  const Dim distance = step.number() > 0 ? limit - start : start - limit;
-  outputs[0].dims = Dims{Dim::Max((distance + (stride - 1)).FloorDividedBy(stride), 0)};
+  FOLDC_ASSIGN_OR_RETURN(const Dim length, ReadRangeLength(node));
+  if (!length.is_unknown()) outputs[0].dims = Dims{length};
   return absl::OkStatus();
 }
 
@@ -175,8 +200,10 @@ constexpr auto kRules = std::to_array<Rule>({
      "BitwiseAnd BitwiseOr BitwiseXor",
      InferBroadcast},
     {"LessOrEqual GreaterOrEqual", InferComparison, true},
+    {"Clip Relu", InferClip},
     {"Cast CastLike Neg Abs Not", InferUnary},
-    {"ReduceProd", InferReduceProd},
+    {"ReduceProd ReduceSum ReduceMin ReduceMax", InferReduce},
+    {"TopK", InferTopK},
     {"Range", InferRange, true},
     {"OptionalHasElement OptionalGetElement", InferOptionalAccess, true},
     {"MatMul MatMulInteger QLinearMatMul", InferMatMulNode},
@@ -188,39 +215,16 @@ constexpr auto kRules = std::to_array<Rule>({
 
 absl::Span<const Rule> ArithmeticRules() { return kRules; }
 
-Dim ProductOf(absl::Span<const Dim> dims) {
-  if (std::ranges::any_of(dims, [](const Dim& size) { return size.Is(0); })) return 0;
-  Dim product = 1;
-  for (const Dim& size : dims) product = product * size;
-  return product;
-}
-
 absl::StatusOr<std::optional<Dims>> BroadcastDims(const std::optional<Dims>& a,
                                                   const std::optional<Dims>& b) {
   if (!a || !b) return std::nullopt;
-  Dims result = a->size() < b->size() ? *b : *a;
-  const Dims& shorter = a->size() < b->size() ? *a : *b;
-  for (size_t i = 0; i < shorter.size(); ++i) {
-    Dim& size = result[result.size() - shorter.size() + i];
-    const std::optional<Dim> joint = Dim::Broadcast(size, shorter[i]);
-    if (!joint)
-      return Invalid("sizes ", size.ToString(), " and ", shorter[i].ToString(),
-                     " do not broadcast");
-    size = *joint;
-  }
-  return result;
+  return BroadcastShapes(*a, *b);
 }
 
 absl::Status InferMatMul(const Type& a, const Type& b, Type& output) {
-  if (a.rank() < 1 || b.rank() < 1) return absl::OkStatus();
-  const auto batch = [](const Type& type) {
-    return Dims(type.dims->begin(), type.dims->end() - std::min(type.rank(), 2));
-  };
-  FOLDC_ASSIGN_OR_RETURN(std::optional<Dims> joint, BroadcastDims(batch(a), batch(b)));
-  Dims dims = std::move(joint).value_or(Dims());
-  if (a.rank() > 1) dims.push_back(a.dim(-2));
-  if (b.rank() > 1) dims.push_back(b.dim(-1));
-  output.dims = std::move(dims);
+  if (!a.dims || !b.dims) return absl::OkStatus();
+  FOLDC_ASSIGN_OR_RETURN(const MatMulView view, ReadMatMul(*a.dims, *b.dims));
+  output.dims = view.output;
   return absl::OkStatus();
 }
 

@@ -2,6 +2,7 @@
 #include <array>
 
 #include "compiler/infer/rules.h"
+#include "compiler/ops/movement.h"
 
 namespace foldc {
 namespace {
@@ -20,14 +21,15 @@ absl::Status InferQuantizedBinary(const Node& node, Types& outputs) {
 }
 
 absl::Status InferQuantizedConcat(const Node& node, Types& outputs) {
-  std::vector<Value*> parts;
+  Ints parts;
   for (int i = 2; i < node.num_inputs(); i += 3) {
     if (node.input(i) == nullptr) return Invalid("it lacks input ", i);
-    parts.push_back(node.input(i));
+    parts.push_back(i);
   }
   outputs[0] = Type::OfTensor(InputType(node, 1).dtype);
-  FOLDC_RETURN_IF_ERROR(InferConcatenation(parts, node.attributes().Int("axis", 0), outputs[0]));
-  outputs[0].elements.reset();
+  FOLDC_ASSIGN_OR_RETURN(const ConcatView view,
+                         ReadConcatOf(node, parts, node.attributes().Int("axis", 0)));
+  outputs[0].dims = view.output;
   return absl::OkStatus();
 }
 

@@ -10,6 +10,7 @@
 #include "compiler/infer/onnx_bridge.h"
 #include "compiler/infer/rules.h"
 #include "compiler/onnx/schemas.h"
+#include "compiler/ops/definitions.h"
 #include "compiler/ops/movement.h"
 
 namespace foldc {
@@ -27,9 +28,7 @@ const Rule* FindRule(const Node& node) {
     return rules;
   }();
   const OpName& op = node.op();
-  const auto found = op.domain.empty() || IsConcatV2(node)
-                         ? kRules->find(op.type)
-                         : kRules->find(absl::StrCat(op.domain, ".", op.type));
+  const auto found = kRules->find(IsConcatV2(node) ? op.type : QualifiedName(op));
   return found == kRules->end() ? nullptr : found->second;
 }
 
@@ -84,6 +83,22 @@ absl::Status InferNode(Node& node) {
   return absl::OkStatus();
 }
 
+// For an operator that has a definition and nothing else.
+absl::Status InferThroughDefinition(const Node& node, Types& outputs) {
+  FOLDC_ASSIGN_OR_RETURN(const std::unique_ptr<Graph> body, DefinitionOf(node));
+  for (int i = 0; i < node.num_inputs(); ++i) {
+    if (node.input(i) == nullptr) continue;
+    Type type = node.input(i)->type();
+    type.elements = InputElements(node, i);
+    body->inputs()[i]->set_type(std::move(type));
+  }
+  for (Node* inner : body->Nodes()) FOLDC_RETURN_IF_ERROR(InferNode(*inner));
+  for (int i = 0; i < node.num_outputs(); ++i) {
+    if (const Value* result = body->outputs()[i]) outputs[i] = result->type();
+  }
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 const Type& InputType(const Node& node, int index) {
@@ -93,27 +108,8 @@ const Type& InputType(const Node& node, int index) {
 
 bool NamesOneSize(const Dim& size) { return !size.name().empty() && !IsPlaceholder(size.name()); }
 
-std::optional<Dims> KnownElements(const Value& value) {
-  const Tensor* tensor = value.constant();
-  if (tensor == nullptr) return value.type().elements;
-  // An unsigned 64-bit number may not fit a Dim.
-  if (tensor->count() > kMaxKnownElements || tensor->dtype() == DType::kUint64) return std::nullopt;
-  const std::optional<Ints> numbers = tensor->ToInts();
-  if (!numbers) return std::nullopt;
-  return Dims(numbers->begin(), numbers->end());
-}
-
 std::optional<Dims> InputElements(const Node& node, int index) {
   return node.input(index) == nullptr ? std::nullopt : KnownElements(*node.input(index));
-}
-
-std::optional<Dims> InputSizes(const Node& node, int index) {
-  if (std::optional<Dims> elements = InputElements(node, index)) return elements;
-  const Type& type = InputType(node, index);
-  const Dim count = type.rank() == 0 ? Dim(1) : type.dim(0);
-  if (type.rank() > 1 || !count.is_number() || count.number() > kMaxKnownElements)
-    return std::nullopt;
-  return Dims(count.number());
 }
 
 absl::StatusOr<Types> InferOutputs(const Node& node) {
@@ -125,6 +121,8 @@ absl::StatusOr<Types> InferOutputs(const Node& node) {
     for (const Value* output : node.outputs()) {
       if (output != nullptr) types[output->output_index()] = output->type();
     }
+    static constexpr Rule kByDefinition = {.apply = InferThroughDefinition, .stands_alone = true};
+    if (rule == nullptr && HasDefinition(node.op())) rule = &kByDefinition;
     if (rule == nullptr || !rule->stands_alone || node.output() == nullptr) return types;
   } else if ((rule == nullptr || !rule->stands_alone) && node.subgraphs().empty()) {
     absl::StatusOr<Types> inferred = InferWithSchema(node);

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "compiler/ir/graph.h"
+#include "compiler/ops/operands.h"
 
 namespace foldc {
 
@@ -33,9 +34,6 @@ Type Declarable(Type type);
 // Whether `size` is a name that stands for the same size wherever it appears. Exporters write "?"
 // and the like for any size that they do not know.
 bool NamesOneSize(const Dim& size);
-
-// The integers in a small constant or partly known tensor, in row-major order.
-std::optional<Dims> KnownElements(const Value& value);
 
 }  // namespace foldc
 

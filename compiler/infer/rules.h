@@ -31,10 +31,7 @@ absl::Span<const Rule> ContribRules();
 // Unknown for an omitted input.
 const Type& InputType(const Node& node, int index);
 std::optional<Dims> InputElements(const Node& node, int index);
-// The elements of a vector of sizes; unknown ones if only their number is known.
-std::optional<Dims> InputSizes(const Node& node, int index);
 
-Dim ProductOf(absl::Span<const Dim> dims);
 // Nothing if a rank is unknown.
 absl::StatusOr<std::optional<Dims>> BroadcastDims(const std::optional<Dims>& a,
                                                   const std::optional<Dims>& b);
@@ -42,7 +39,6 @@ absl::StatusOr<std::optional<Dims>> BroadcastDims(const std::optional<Dims>& a,
 // The rules of operators that others are defined by. `outputs[0]` has its element type already.
 absl::Status InferPool(const Node& node, Types& outputs);
 absl::Status InferMatMul(const Type& a, const Type& b, Type& output);
-absl::Status InferConcatenation(ValueSpan parts, int64_t axis, Type& output);
 
 }  // namespace foldc
 

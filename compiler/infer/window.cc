@@ -2,22 +2,12 @@
 #include "compiler/ops/window.h"
 
 #include <array>
-#include <cmath>
 
 #include "compiler/infer/rules.h"
+#include "compiler/ops/resize.h"
 
 namespace foldc {
 namespace {
-
-Dim SpatialSize(const Node& node, const Window& window, int axis) {
-  if (window.output[axis] >= 0) return window.output[axis];
-  if (window.ceil_mode) return {};
-  const Dim size = InputType(node, 0).dim(axis + 2);
-  const int64_t pads = window.pads_begin[axis] + window.pads_end[axis];
-  if (node.Is("ConvTranspose"))
-    return ((size - 1) * window.strides[axis]) + (window.Extent(axis) - pads);
-  return (size + (pads - window.Extent(axis))).FloorDividedBy(window.strides[axis]) + 1;
-}
 
 absl::Status SetWindowDims(const Node& node, const absl::StatusOr<Window>& window, bool is_pool,
                            Type& output) {
@@ -31,10 +21,7 @@ absl::Status SetWindowDims(const Node& node, const absl::StatusOr<Window>& windo
     }
     return window.status();
   }
-  Dims dims = {input.dim(0), is_pool ? input.dim(1) : Dim(window->out_channels)};
-  for (int axis = 0; axis < window->rank(); ++axis)
-    dims.push_back(SpatialSize(node, *window, axis));
-  output.dims = std::move(dims);
+  output.dims = window->OutputShape();
   return absl::OkStatus();
 }
 
@@ -45,38 +32,18 @@ absl::Status InferConv(const Node& node, Types& outputs) {
                        false, outputs[0]);
 }
 
+absl::Status InferCol2Im(const Node& node, Types& outputs) {
+  FOLDC_ASSIGN_OR_RETURN(Window window, ReadCol2Im(node));
+  window.output = window.input;
+  outputs[0].dims = window.OutputShape();
+  return absl::OkStatus();
+}
+
 absl::Status InferResize(const Node& node, Types& outputs) {
-  const Type& input = InputType(node, 0);
-  if (!input.dims || node.attributes().Has("axes") ||
-      node.attributes().String("keep_aspect_ratio_policy", "stretch") != "stretch" ||
-      node.attributes().String("coordinate_transformation_mode", "") == "tf_crop_and_resize") {
-    return absl::OkStatus();
-  }
-  if (std::optional<Dims> sizes = InputElements(node, 3);
-      sizes && sizes->size() == input.dims->size()) {
-    outputs[0].dims = std::move(sizes);
-    return absl::OkStatus();
-  }
-  std::vector<float> scales;
-  const Value* given = node.input(node.Is("Resize") && node.opset() >= 11 ? 2 : 1);
-  if (const auto* listed = node.attributes().Find<std::vector<float>>("scales")) scales = *listed;
-  if (given != nullptr && given->constant() != nullptr && given->dtype() == DType::kFloat32) {
-    for (int64_t i = 0; i < given->constant()->count(); ++i)
-      scales.push_back(given->constant()->at<float>(i));
-  }
-  Dims& dims = outputs[0].dims.emplace(input.rank());
-  constexpr float kLargestExact = 1 << 24;
-  for (size_t axis = 0; scales.size() == dims.size() && axis < dims.size(); ++axis) {
-    const Dim& size = (*input.dims)[axis];
-    const float scale = scales[axis];
-    if (!(scale > 0 && scale < kLargestExact))
-      return Invalid("its scale ", scale, " is out of range");
-    if (scale == std::floor(scale)) {
-      dims[axis] = size * static_cast<int64_t>(scale);
-    } else if (size.is_number() && size.number() <= INT32_MAX) {
-      dims[axis] = static_cast<int64_t>(static_cast<float>(size.number()) * scale);
-    }
-  }
+  outputs[0] = Type::OfTensor(InputType(node, 0).dtype);
+  if (const int rank = InputType(node, 0).rank(); rank >= 0) outputs[0].dims = Dims(rank);
+  FOLDC_ASSIGN_OR_RETURN(const ResizeView view, ReadResize(node));
+  outputs[0].dims = view.OutputShape();
   return absl::OkStatus();
 }
 
@@ -89,7 +56,9 @@ absl::Status InferStft(const Node& node, Types& outputs) {
 constexpr auto kRules = std::to_array<Rule>({
     {"Conv ConvInteger QLinearConv ConvTranspose", InferConv},
     {"MaxPool AveragePool LpPool", InferPool, true},
+    {"Col2Im", InferCol2Im},
     {"Resize Upsample", InferResize},
+    {"foldc.Resize", InferResize, true},
     {"STFT", InferStft},
 });
 

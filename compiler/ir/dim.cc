@@ -2,9 +2,8 @@
 
 #include <algorithm>
 #include <atomic>
+#include <numeric>
 
-#include "absl/container/flat_hash_map.h"
-#include "absl/container/flat_hash_set.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "compiler/ir/polynomial.h"
@@ -117,18 +116,16 @@ Dim Applied(Kind kind, std::string_view name, Dim a, Dim b, int64_t at_least) {
                     .depth = depth});
 }
 
-std::optional<int64_t> LowerBound(const Dim& dim) {
-  if (!dim.is_symbolic()) return dim.is_number() ? std::optional(dim.number()) : std::nullopt;
-  int64_t bound = 0;
-  for (const Monomial& term : dim.expression()->terms) {
-    if (term.coefficient < 0 && !term.factors.empty()) return std::nullopt;
-    int64_t least = term.coefficient;
-    for (const SymbolPtr& factor : term.factors) {
-      if (__builtin_mul_overflow(least, factor->at_least, &least)) return std::nullopt;
-    }
-    if (__builtin_add_overflow(bound, least, &bound)) return std::nullopt;
-  }
-  return bound;
+bool HasAssumption(const Dim& dim) { return dim.is_symbolic() && dim.expression()->at_least; }
+
+// `result` is the sum or the product of `a` and `b`.
+Dim KeepingAssumptions(Dim result, const Dim& a, const Dim& b, bool is_product) {
+  if (!HasAssumption(a) && !HasAssumption(b)) return result;
+  const std::optional<int64_t> first = LowerBound(a, 0);
+  const std::optional<int64_t> second = LowerBound(b, 0);
+  if (!first || !second || (is_product && std::min(*first, *second) < 0)) return result;
+  const Dim least = is_product ? Dim(*first) * *second : Dim(*first) + *second;
+  return least.is_number() ? Assuming(result, least.number()) : result;
 }
 
 // Whether `dim` is `kind` applied to `operand` and something else.
@@ -153,37 +150,25 @@ bool Absorbs(const Dim& size, const Dim& other) {
 
 int64_t FloorQuotient(int64_t a, int64_t b) { return (a / b) - (a % b < 0 ? 1 : 0); }
 
-using Replacements = absl::flat_hash_map<std::string_view, Dim>;
-
-Dim Substitute(const Dim& dim, absl::FunctionRef<Dim(const Dim&)> replace, Replacements& done);
-
-Dim Substitute(const SymbolPtr& symbol, absl::FunctionRef<Dim(const Dim&)> replace,
-               Replacements& done) {
-  if (symbol->operands.empty()) return replace(DimOf(symbol));
-  const Dim a = Substitute(symbol->operands[0], replace, done);
-  const Dim b = Substitute(symbol->operands[1], replace, done);
-  if (symbol->kind == Kind::kQuotient) return Dim::Quotient(a, b);
-  if (symbol->kind == Kind::kMin) return Dim::Min(a, b);
-  // Sizes that do not broadcast are no sizes of a valid model, and any answer will do.
-  return symbol->kind == Kind::kMax ? Dim::Max(a, b)
-                                    : Dim::Broadcast(a, b).value_or(Dim::Max(a, b));
-}
-
-Dim Substitute(const Dim& dim, absl::FunctionRef<Dim(const Dim&)> replace, Replacements& done) {
-  if (!dim.is_symbolic()) return dim;
-  Dim sum = 0;
-  for (const Monomial& term : dim.expression()->terms) {
-    Dim product = term.coefficient;
-    for (const SymbolPtr& factor : term.factors) {
-      if (!done.contains(factor->key)) {
-        Dim replaced = Substitute(factor, replace, done);
-        done[factor->key] = std::move(replaced);
-      }
-      product = product * done[factor->key];
-    }
-    sum = sum + product;
+// In lowest terms and with one division, so that two halvings equal a quartering. The dividend's
+// coefficients are positive and below the divisor.
+Dim LowestQuotient(const Dim& dividend, int64_t divisor) {
+  int64_t common = divisor;
+  for (const Monomial& term : dividend.expression()->terms) {
+    if (!term.factors.empty()) common = std::gcd(common, term.coefficient);
   }
-  return sum;
+  if (common > 1) return dividend.FloorDividedBy(common).FloorDividedBy(divisor / common);
+  for (const Monomial& term : dividend.expression()->terms) {
+    if (term.coefficient != 1 || term.factors.size() != 1) continue;
+    const Symbol& inner = *term.factors[0];
+    if (inner.kind != Kind::kQuotient || !inner.operands[1].is_number()) continue;
+    const Dim& by = inner.operands[1];
+    if (const int64_t both = (by * divisor).number(); both > 0 && both <= INT32_MAX) {
+      return (inner.operands[0] + (by * (dividend - DimOf(term.factors[0])))).FloorDividedBy(both);
+    }
+  }
+  return Applied(Kind::kQuotient, "div", dividend, divisor,
+                 LowerBound(dividend).value_or(0) / divisor);
 }
 
 }  // namespace
@@ -221,43 +206,6 @@ bool Dim::SurelyEquals(const Dim& other) const {
                             });
 }
 
-bool Dim::SurelyAtLeast(int64_t bound) const {
-  const std::optional<int64_t> least = LowerBound(*this);
-  return least && *least >= bound;
-}
-
-std::vector<std::string> Dim::NamedSymbols() const {
-  std::vector<std::string> names;
-  for (const Dim& root : Roots()) {
-    if (!root.name().empty()) names.emplace_back(root.name());
-  }
-  std::ranges::sort(names);
-  return names;
-}
-
-Dims Dim::Roots() const {
-  Dims roots;
-  absl::flat_hash_set<std::string_view> seen;
-  for (std::vector<const Dim*> pending = {this}; !pending.empty();) {
-    const Dim& dim = *pending.back();
-    pending.pop_back();
-    if (!dim.is_symbolic()) continue;
-    for (const Monomial& term : dim.expression_->terms) {
-      for (const SymbolPtr& factor : term.factors) {
-        if (!seen.insert(factor->key).second) continue;
-        if (factor->operands.empty()) roots.push_back(DimOf(factor));
-        for (const Dim& operand : factor->operands) pending.push_back(&operand);
-      }
-    }
-  }
-  return roots;
-}
-
-Dim Dim::Substituted(absl::FunctionRef<Dim(const Dim&)> replace) const {
-  Replacements done;
-  return Substitute(*this, replace, done);
-}
-
 std::string_view Dim::name() const {
   const Symbol* symbol = LoneSymbol(*this);
   if (symbol == nullptr || symbol->kind != Kind::kNamed) return {};
@@ -273,7 +221,7 @@ Dim operator+(const Dim& a, const Dim& b) {
   }
   Terms terms = TermsOf(a);
   for (Monomial& term : TermsOf(b)) terms.push_back(std::move(term));
-  return SumOf(std::move(terms));
+  return KeepingAssumptions(SumOf(std::move(terms)), a, b, /*is_product=*/false);
 }
 
 Dim operator-(const Dim& a, const Dim& b) { return a + (b * -1); }
@@ -293,7 +241,7 @@ Dim operator*(const Dim& a, const Dim& b) {
                          KeyOf);
     }
   }
-  return SumOf(std::move(terms));
+  return KeepingAssumptions(SumOf(std::move(terms)), a, b, /*is_product=*/true);
 }
 
 std::optional<Dim> Dim::ExactlyDividedBy(const Dim& divisor) const {
@@ -332,9 +280,11 @@ Dim Dim::FloorDividedBy(int64_t divisor) const {
     rest.push_back({remainder < 0 ? remainder + divisor : remainder, term.factors});
   }
   const Dim remainder = SumOf(std::move(rest));
-  if (!remainder.is_symbolic()) return SumOf(std::move(whole));
-  return SumOf(std::move(whole)) + Applied(Kind::kQuotient, "div", remainder, divisor,
-                                           LowerBound(remainder).value_or(0) / divisor);
+  if (remainder.is_unknown()) return {};
+  const Dim quotient =
+      SumOf(std::move(whole)) + (remainder.is_number() ? 0 : LowestQuotient(remainder, divisor));
+  const std::optional<int64_t> least = expression_->at_least;
+  return least ? Assuming(quotient, FloorQuotient(*least, divisor)) : quotient;
 }
 
 Dim Dim::Quotient(const Dim& dividend, const Dim& divisor) {

@@ -3,6 +3,7 @@
 #define FOLDC_COMPILER_IR_POLYNOMIAL_H_
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -33,9 +34,17 @@ struct Monomial {
 // Terms are sorted by their factors, which differ, and no coefficient is 0.
 struct Polynomial {
   absl::InlinedVector<Monomial, 1> terms;
+  std::optional<int64_t> at_least;  // Known from where it came. Equality ignores it.
 };
 
 Dim DimOf(SymbolPtr symbol);
+
+// What `dim` is never below, if opening at most `depth` symbols in a row finds that.
+std::optional<int64_t> LowerBound(const Dim& dim, int depth = 4);
+
+// `dim`, for a caller who knows that it is never below `least`: "h-2" as the size of an axis is not
+// negative. Sums, products and quotients remember that.
+Dim Assuming(const Dim& dim, int64_t least);
 
 // Equal for known dims that are surely equal, and only for those.
 std::string KeyOfDim(const Dim& dim);

@@ -33,7 +33,7 @@ absl::StatusOr<std::unique_ptr<Graph>> DefinitionOf(const Operands& operands) {
     return Declined("foldc has no definition of ", Quoted(QualifiedName(op)));
   for (int i = 0; i < std::max(definition->required_inputs, operands.node().num_inputs()); ++i) {
     if (i < definition->required_inputs || operands.has(i))
-      FOLDC_RETURN_IF_ERROR(operands.KnownShape(i).status());
+      FOLDC_RETURN_IF_ERROR(operands.KnownDims(i).status());
   }
   Body body(operands);
   FOLDC_RETURN_IF_ERROR(definition->define(body));

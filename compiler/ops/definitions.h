@@ -1,4 +1,4 @@
-// foldc's own function bodies: operators written in terms of simpler ones, for given shapes. The
+// foldc's own function bodies: operators written in terms of simpler ones, for given ranks. The
 // evaluator uses them where it has no kernel, and lowering where OpenCL has none.
 #ifndef FOLDC_COMPILER_OPS_DEFINITIONS_H_
 #define FOLDC_COMPILER_OPS_DEFINITIONS_H_
@@ -15,7 +15,7 @@ std::string QualifiedName(const OpName& op);
 
 bool HasDefinition(const OpName& op);
 
-// A body as compiler/io/functions.h describes them. Declines unless the inputs' shapes are known.
+// A body as compiler/io/functions.h describes them. Declines unless the inputs' ranks are known.
 absl::StatusOr<std::unique_ptr<Graph>> DefinitionOf(const Operands& operands);
 
 }  // namespace foldc

@@ -13,27 +13,29 @@ absl::StatusOr<int64_t> NormalizeIndex(int64_t index, int64_t size) {
 }
 
 absl::StatusOr<int> ReadElementsAxis(const Operands& operands) {
-  FOLDC_ASSIGN_OR_RETURN(const Shape data, operands.KnownShape(0));
-  FOLDC_ASSIGN_OR_RETURN(const Shape indices, operands.KnownShape(1));
+  FOLDC_ASSIGN_OR_RETURN(const Dims data, operands.KnownDims(0));
+  FOLDC_ASSIGN_OR_RETURN(const Dims indices, operands.KnownDims(1));
   FOLDC_ASSIGN_OR_RETURN(const int axis, operands.Axis(0));
   bool fits = data.size() == indices.size();
-  for (int i = 0; fits && i < std::ssize(data); ++i) fits = i == axis || indices[i] <= data[i];
+  for (int i = 0; fits && i < std::ssize(data); ++i)
+    fits = i == axis || !IsNegative(data[i] - indices[i]);
   if (!fits) return Invalid("indices ", ShapeText(indices), " do not fit data ", ShapeText(data));
   return axis;
 }
 
 absl::StatusOr<IndexTuples> ReadIndexTuples(const Operands& operands) {
-  FOLDC_ASSIGN_OR_RETURN(const Shape data, operands.KnownShape(0));
-  FOLDC_ASSIGN_OR_RETURN(const Shape indices, operands.KnownShape(1));
+  FOLDC_ASSIGN_OR_RETURN(const Dims data, operands.KnownDims(0));
+  FOLDC_ASSIGN_OR_RETURN(const Dims indices, operands.KnownDims(1));
   const int64_t batch_dims = operands.attributes().Int("batch_dims", 0);
+  if (!indices.empty() && !indices.back().is_number()) return operands.KnownShape(1).status();
   if (batch_dims < 0 || batch_dims >= std::ssize(indices) ||
-      batch_dims + indices.back() > std::ssize(data) ||
-      !std::equal(data.begin(), data.begin() + batch_dims, indices.begin())) {
+      batch_dims + indices.back().number() > std::ssize(data) ||
+      !MayEqual(DimSpan(data).first(batch_dims), DimSpan(indices).first(batch_dims))) {
     return Invalid("indices ", ShapeText(indices), " do not fit data ", ShapeText(data));
   }
   IndexTuples view{.batch_dims = static_cast<int>(batch_dims),
-                   .depth = static_cast<int>(indices.back()),
-                   .slices = Shape(indices.begin(), indices.end() - 1)};
+                   .depth = static_cast<int>(indices.back().number()),
+                   .slices = Dims(indices.begin(), indices.end() - 1)};
   view.slices.insert(view.slices.end(), data.begin() + batch_dims + view.depth, data.end());
   return view;
 }

@@ -18,7 +18,7 @@ absl::StatusOr<int> ReadElementsAxis(const Operands& operands);
 struct IndexTuples {
   int batch_dims = 0;
   int depth = 0;
-  Shape slices;  // The shape of all the slices together: the result, or the updates.
+  Dims slices;  // The shape of all the slices together: the result, or the updates.
 };
 absl::StatusOr<IndexTuples> ReadIndexTuples(const Operands& operands);
 

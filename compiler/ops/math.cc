@@ -83,14 +83,25 @@ absl::StatusOr<CumulativeView> ReadCumulative(const Operands& operands) {
                         .reverse = operands.attributes().Int("reverse", 0) != 0};
 }
 
+absl::StatusOr<Dim> ReadRangeLength(const Operands& operands) {
+  if (!IsInteger(operands.dtype(0))) return Declined("it does not count in integers");
+  FOLDC_ASSIGN_OR_RETURN(const Dim start, operands.Size(0));
+  FOLDC_ASSIGN_OR_RETURN(const Dim limit, operands.Size(1));
+  FOLDC_ASSIGN_OR_RETURN(const Dim step, operands.Size(2));
+  const bool rises = step.SurelyAtLeast(0);
+  const Dim stride = rises ? step : 0 - step;
+  if (step.Is(0) || !stride.SurelyAtLeast(0)) return Dim();
+  return Dim::Quotient(Dim::Max(rises ? limit - start : start - limit, 0) + (stride - 1), stride);
+}
+
 absl::StatusOr<TopKView> ReadTopK(const Operands& operands) {
   TopKView view{.largest = operands.attributes().Int("largest", 1) != 0};
   FOLDC_ASSIGN_OR_RETURN(view.axis, operands.Axis(-1));
   FOLDC_ASSIGN_OR_RETURN(
-      view.k, operands.has(1) ? operands.KnownInt(1) : operands.attributes().Int("k", -1));
-  const int64_t size = operands.dim(0, view.axis);
-  if (view.k < 0 || (size >= 0 && view.k > size))
-    return Invalid("it cannot take ", view.k, " of ", size, " elements");
+      view.k, operands.has(1) ? operands.Size(1) : Dim(operands.attributes().Int("k", -1)));
+  const Dim size = operands.dim(0, view.axis);
+  if (IsNegative(view.k) || IsNegative(size - view.k))
+    return Invalid("it cannot take ", view.k.ToString(), " of ", size.ToString(), " elements");
   return view;
 }
 
@@ -118,15 +129,14 @@ absl::StatusOr<GemmView> ReadGemm(const Operands& operands) {
   }
   view.m = operands.dim(0, view.transpose_a ? 1 : 0);
   view.n = operands.dim(1, view.transpose_b ? 0 : 1);
-  const int64_t a_depth = operands.dim(0, view.transpose_a ? 0 : 1);
-  const int64_t b_depth = operands.dim(1, view.transpose_b ? 1 : 0);
-  if (a_depth >= 0 && b_depth >= 0 && a_depth != b_depth) {
-    return Invalid("A has ", a_depth, " columns, but B has ", b_depth, " rows");
+  const Dim a_depth = operands.dim(0, view.transpose_a ? 0 : 1);
+  const Dim b_depth = operands.dim(1, view.transpose_b ? 1 : 0);
+  if (!MayEqual(a_depth, b_depth)) {
+    return Invalid("A has ", a_depth.number(), " columns, but B has ", b_depth.number(), " rows");
   }
-  view.k = std::max(a_depth, b_depth);
-  const auto broadcasts = [&](int axis, int64_t size) {
-    const int64_t bias = operands.dim(2, axis);
-    return bias < 0 || size < 0 || bias == 1 || bias == size;
+  view.k = BetterKnown(a_depth, b_depth);
+  const auto broadcasts = [&](int axis, const Dim& size) {
+    return operands.dim(2, axis).Is(1) || MayEqual(operands.dim(2, axis), size);
   };
   if (operands.rank(2) > 2 || !broadcasts(-2, view.m) || !broadcasts(-1, view.n)) {
     return Invalid("C does not broadcast to the product's shape");
@@ -134,15 +144,17 @@ absl::StatusOr<GemmView> ReadGemm(const Operands& operands) {
   return view;
 }
 
-absl::StatusOr<MatMulView> ReadMatMul(IntSpan a, IntSpan b) {
-  if (a.empty() || b.empty() || a.back() != b[b.size() - std::min<size_t>(b.size(), 2)]) {
+absl::StatusOr<MatMulView> ReadMatMul(DimSpan a, DimSpan b) {
+  const size_t b_depth = b.size() - std::min<size_t>(b.size(), 2);
+  if (a.empty() || b.empty() || !MayEqual(a.back(), b[b_depth])) {
     return Invalid("shapes ", ShapeText(a), " and ", ShapeText(b), " do not multiply");
   }
-  MatMulView view{
-      .m = a.size() > 1 ? a[a.size() - 2] : 1, .n = b.size() > 1 ? b.back() : 1, .k = a.back()};
+  MatMulView view{.m = a.size() > 1 ? a[a.size() - 2] : 1,
+                  .n = b.size() > 1 ? b.back() : 1,
+                  .k = BetterKnown(a.back(), b[b_depth])};
   if (a.size() > 2) view.a_batch.assign(a.begin(), a.end() - 2);
   if (b.size() > 2) view.b_batch.assign(b.begin(), b.end() - 2);
-  FOLDC_ASSIGN_OR_RETURN(view.batch, Broadcast(view.a_batch, view.b_batch));
+  FOLDC_ASSIGN_OR_RETURN(view.batch, BroadcastShapes(view.a_batch, view.b_batch));
   view.a_batch.insert(view.a_batch.begin(), view.batch.size() - view.a_batch.size(), 1);
   view.b_batch.insert(view.b_batch.begin(), view.batch.size() - view.b_batch.size(), 1);
   view.output = view.batch;

@@ -27,9 +27,12 @@ struct CumulativeView {
 };
 absl::StatusOr<CumulativeView> ReadCumulative(const Operands& operands);
 
+// How many elements a Range of integers has.
+absl::StatusOr<Dim> ReadRangeLength(const Operands& operands);
+
 struct TopKView {
   int axis = 0;
-  int64_t k = 0;
+  Dim k;
   bool largest = true;
 };
 absl::StatusOr<TopKView> ReadTopK(const Operands& operands);
@@ -44,22 +47,22 @@ struct GemmView {
   bool transpose_b = false;
   float alpha = 1;
   float beta = 1;
-  int64_t m = -1;  // -1 if not known, as are n and k.
-  int64_t n = -1;
-  int64_t k = -1;
+  Dim m;
+  Dim n;
+  Dim k;
 };
 absl::StatusOr<GemmView> ReadGemm(const Operands& operands);
 
 struct MatMulView {
-  Shape a_batch;  // As long as `batch`; 1 where A is broadcast.
-  Shape b_batch;
-  Shape batch;
-  int64_t m = 1;
-  int64_t n = 1;
-  int64_t k = 1;
-  Shape output;  // Without the axes that a vector operand lacks.
+  Dims a_batch;  // As long as `batch`; 1 where A is broadcast.
+  Dims b_batch;
+  Dims batch;
+  Dim m;
+  Dim n;
+  Dim k;
+  Dims output;  // Without the axes that a vector operand lacks.
 };
-absl::StatusOr<MatMulView> ReadMatMul(IntSpan a, IntSpan b);
+absl::StatusOr<MatMulView> ReadMatMul(DimSpan a, DimSpan b);
 
 // min(max(x, low), high). A bound that is left out is infinite.
 struct ClipView {
@@ -97,6 +100,11 @@ struct LrnView {
   float bias = 0;
 };
 absl::StatusOr<LrnView> ReadLrn(const Operands& operands);
+
+// Whether Mod's result has the dividend's sign, and not the divisor's.
+inline bool ReadTruncatesRemainder(const Operands& operands) {
+  return operands.attributes().Int("fmod", 0) != 0;
+}
 
 // An elementwise operator's attributes, with its defaults:
 //   alpha        LeakyRelu, Elu, Celu, ThresholdedRelu, Swish

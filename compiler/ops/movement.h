@@ -18,10 +18,12 @@ struct ConcatView {
   int num_parts = 0;  // The inputs that hold data: they come first.
   // The inputs that are not known to be empty. One of shape [0] may join parts of any rank.
   std::vector<int> parts;
-  Shape output;  // -1 where a size is not known.
+  Dims output;
 };
 // Concat and ConcatV2. Checks the types and sizes that are known.
 absl::StatusOr<ConcatView> ReadConcat(const Operands& operands);
+// The same for an operator that joins only `inputs`.
+absl::StatusOr<ConcatView> ReadConcatOf(const Operands& operands, IntSpan inputs, int64_t axis);
 
 // One axis of a Slice, as the model writes it.
 struct SliceRange {
@@ -30,7 +32,7 @@ struct SliceRange {
   int64_t end = 0;
   int64_t step = 1;
 };
-// Needs no sizes, and the rank only for negative axes.
+// Needs constant bounds, but no sizes, and the rank only for negative axes.
 absl::StatusOr<std::vector<SliceRange>> ReadSliceRanges(const Operands& operands);
 
 // Output position i reads input position start + i * step. The step of fewer than two is 1.
@@ -41,50 +43,59 @@ struct SliceAxis {
 };
 SliceAxis ClampSlice(const SliceRange& range, int64_t input_size);
 
+// The same for every axis of the input. Where the output's size is known, so are the others.
 struct SliceView {
-  std::vector<SliceAxis> axes;  // One for each axis of the input.
-  Shape output;
+  Dims starts;
+  Ints steps;
+  Dims output;
 };
 absl::StatusOr<SliceView> ReadSlice(const Operands& operands);
 
 struct SplitView {
   int axis = 0;
-  Ints sizes;  // One for each output.
+  Dims sizes;  // One for each output.
 };
 absl::StatusOr<SplitView> ReadSplit(const Operands& operands);
 
 struct PadView {
   enum class Mode : uint8_t { kConstant, kReflect, kEdge, kWrap };
-  // The input position that output `position` of `axis` reads, or -1 for the constant.
+  // The input position that output `position` of `axis` reads, or -1 for the constant. The pads
+  // must be numbers.
   int64_t Source(int axis, int64_t position, int64_t input_size) const;
+  // What is left of an axis once negative pads have cropped it.
+  Dim Kept(int axis, const Dim& input_size) const;
 
   Mode mode = Mode::kConstant;
-  Ints begin;  // One for each axis of the input. Negative pads crop, before the others pad.
-  Ints end;
+  Dims begin;  // One for each axis of the input. Negative pads crop, before the others pad.
+  Dims end;
   // A scalar of the input's type. Nothing if it is computed at run time, as input 2.
   std::optional<Tensor> value;
 };
 absl::StatusOr<PadView> ReadPad(const Operands& operands);
 // Checks the pads against the input's shape.
-absl::StatusOr<Shape> PaddedShape(const PadView& pad, IntSpan input);
+absl::StatusOr<Dims> PaddedShape(const PadView& pad, DimSpan input);
 
 // Output axis i is input axis result[i].
 absl::StatusOr<Ints> ReadTranspose(const Operands& operands);
 // values[permutation[0]], values[permutation[1]], ...
 Ints Permuted(IntSpan values, IntSpan permutation);
+Dims Permuted(DimSpan values, IntSpan permutation);
 
 // The input's axes that go, ascending.
 absl::StatusOr<Ints> ReadSqueeze(const Operands& operands);
 // The output's axes that are new, ascending.
 absl::StatusOr<Ints> ReadUnsqueeze(const Operands& operands);
 // The output's shape, for Reshape, Flatten, Squeeze and Unsqueeze.
-absl::StatusOr<Shape> ReadReshape(const Operands& operands);
+absl::StatusOr<Dims> ReadReshape(const Operands& operands);
+// The outputs' shapes.
+absl::StatusOr<Dims> ReadExpand(const Operands& operands);
+absl::StatusOr<Dims> ReadTile(const Operands& operands);
 
 // DepthToSpace and SpaceToDepth are a reshape to `split`, a transpose and a reshape to `output`.
 struct BlockShuffle {
-  Shape split;
+  Dims split;
   Ints permutation;
-  Shape output;
+  Dims output;
 };
 absl::StatusOr<BlockShuffle> ReadBlockShuffle(const Operands& operands);
 

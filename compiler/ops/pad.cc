@@ -34,17 +34,16 @@ absl::StatusOr<std::optional<Tensor>> ReadValue(const Operands& operands) {
 
 int64_t Modulo(int64_t value, int64_t period) { return ((value % period) + period) % period; }
 
-// What is left of an axis once negative pads have cropped it.
-int64_t KeptSize(const PadView& pad, size_t axis, int64_t size) {
-  return size + std::min<int64_t>(pad.begin[axis], 0) + std::min<int64_t>(pad.end[axis], 0);
-}
-
 }  // namespace
 
+Dim PadView::Kept(int axis, const Dim& input_size) const {
+  return input_size + Dim::Min(begin[axis], 0) + Dim::Min(end[axis], 0);
+}
+
 int64_t PadView::Source(int axis, int64_t position, int64_t input_size) const {
-  const int64_t first = std::max<int64_t>(-begin[axis], 0);
-  const int64_t kept = KeptSize(*this, axis, input_size);
-  const int64_t offset = position - begin[axis] - first;
+  const int64_t first = std::max<int64_t>(-begin[axis].Fixed(), 0);
+  const int64_t kept = Kept(axis, input_size).Fixed();
+  const int64_t offset = position - begin[axis].Fixed() - first;
   if (offset >= 0 && offset < kept) return first + offset;
   if (mode == Mode::kConstant) return -1;
   if (mode == Mode::kEdge || kept == 1) return first + std::clamp<int64_t>(offset, 0, kept - 1);
@@ -57,7 +56,7 @@ absl::StatusOr<PadView> ReadPad(const Operands& operands) {
   PadView view;
   FOLDC_ASSIGN_OR_RETURN(view.mode, ReadMode(operands));
   FOLDC_ASSIGN_OR_RETURN(view.value, ReadValue(operands));
-  FOLDC_ASSIGN_OR_RETURN(const Ints pads, operands.ListOf("pads", 1));
+  FOLDC_ASSIGN_OR_RETURN(const Dims pads, operands.SizesOf("pads", 1));
   int64_t rank = operands.rank(0) < 0 ? std::ssize(pads) / 2 : operands.rank(0);
   Ints axes = AllAxes(rank);
   if (operands.has(3)) {
@@ -66,8 +65,9 @@ absl::StatusOr<PadView> ReadPad(const Operands& operands) {
     FOLDC_ASSIGN_OR_RETURN(axes, NormalizeAxes(axes, rank));
   }
   constexpr int64_t kMaxPad = int64_t{1} << 56;
-  if (pads.size() != 2 * axes.size() ||
-      std::ranges::any_of(pads, [](int64_t pad) { return pad < -kMaxPad || pad > kMaxPad; })) {
+  if (pads.size() != 2 * axes.size() || std::ranges::any_of(pads, [](const Dim& pad) {
+        return pad.number() < -kMaxPad || pad.number() > kMaxPad;
+      })) {
     return Invalid("pads ", ShapeText(pads), " do not fit ", axes.size(), " axes");
   }
   view.begin.assign(rank, 0);
@@ -79,12 +79,12 @@ absl::StatusOr<PadView> ReadPad(const Operands& operands) {
   return view;
 }
 
-absl::StatusOr<Shape> PaddedShape(const PadView& pad, IntSpan input) {
-  Shape output;
-  for (size_t axis = 0; axis < input.size(); ++axis) {
+absl::StatusOr<Dims> PaddedShape(const PadView& pad, DimSpan input) {
+  Dims output;
+  for (int axis = 0; axis < std::ssize(input); ++axis) {
     output.push_back(input[axis] + pad.begin[axis] + pad.end[axis]);
-    const bool copies = pad.mode != PadView::Mode::kConstant && output.back() > 0;
-    if (output.back() < 0 || (copies && KeptSize(pad, axis, input[axis]) <= 0)) {
+    const bool copies = pad.mode != PadView::Mode::kConstant && output.back().SurelyAtLeast(1);
+    if (IsNegative(output.back()) || (copies && IsNegative(pad.Kept(axis, input[axis]) - 1))) {
       return Invalid("its pads leave nothing of axis ", axis, " of ", ShapeText(input));
     }
   }

@@ -34,28 +34,29 @@ CastOptions ReadCastOptions(const Operands& operands) {
 }
 
 absl::StatusOr<QuantizationView> ReadQuantization(const Operands& operands) {
-  FOLDC_ASSIGN_OR_RETURN(const Shape input, operands.KnownShape(0));
-  FOLDC_ASSIGN_OR_RETURN(const Shape scale, operands.KnownShape(1));
-  FOLDC_ASSIGN_OR_RETURN(const Shape zero_point, operands.KnownShape(operands.has(2) ? 2 : 1));
-  if (Count(zero_point) != Count(scale)) {
+  FOLDC_ASSIGN_OR_RETURN(const Dims input, operands.KnownDims(0));
+  FOLDC_ASSIGN_OR_RETURN(const Dims scale, operands.KnownDims(1));
+  FOLDC_ASSIGN_OR_RETURN(const Dims zero_point, operands.KnownDims(operands.has(2) ? 2 : 1));
+  if (!MayEqual(Count(zero_point), Count(scale))) {
     return Invalid("scale ", ShapeText(scale), " and zero point ", ShapeText(zero_point),
                    " differ");
   }
-  QuantizationView view{.parameter_shape = Shape(input.size(), 1)};
+  QuantizationView view{.parameter_shape = Dims(input.size(), 1)};
   FOLDC_ASSIGN_OR_RETURN(view.output, ReadOutputType(operands));
-  if (Count(scale) == 1) return view;
+  if (Count(scale).Is(1)) return view;
   FOLDC_ASSIGN_OR_RETURN(view.axis, operands.Axis(1));
-  const int64_t size = input[view.axis];
+  const Dim& size = input[view.axis];
   const int64_t block_size = operands.attributes().Int("block_size", 0);
   if (block_size > 0) {
     view.granularity = QuantizationView::Granularity::kBlock;
-    view.block_size = std::clamp<int64_t>(size, 1, block_size);
+    view.block_size =
+        size.is_number() ? std::clamp<int64_t>(size.number(), 1, block_size) : block_size;
     view.parameter_shape = input;
   } else {
     view.granularity = QuantizationView::Granularity::kAxis;
   }
   view.parameter_shape[view.axis] = CeilDiv(size, view.block_size);
-  if (scale != (block_size > 0 ? view.parameter_shape : Shape{size})) {
+  if (!MayEqual(scale, block_size > 0 ? view.parameter_shape : Dims{size})) {
     return Invalid("scale ", ShapeText(scale), " does not fit axis ", view.axis, " of ",
                    ShapeText(input));
   }

@@ -25,7 +25,7 @@ struct QuantizationView {
   Granularity granularity = Granularity::kTensor;
   int axis = 0;
   int64_t block_size = 1;  // Position i of `axis` uses parameter i / block_size.
-  Shape parameter_shape;   // The scale's, as long as x's: 1 where it is shared.
+  Dims parameter_shape;    // The scale's, as long as x's: 1 where it is shared.
   DType output = DType::kUndefined;
 };
 absl::StatusOr<QuantizationView> ReadQuantization(const Operands& operands);

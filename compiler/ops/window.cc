@@ -49,7 +49,7 @@ absl::StatusOr<Window> ReadAttributes(const Operands& operands, Ints kernel) {
   const size_t rank = kernel.size();
   if (rank == 0) return Invalid("its kernel has no spatial axes");
   FOLDC_RETURN_IF_ERROR(CheckList("kernel", kernel, rank, 1));
-  Window window{.output = Ints(rank, -1), .kernel = std::move(kernel)};
+  Window window{.output = Dims(rank), .kernel = std::move(kernel)};
   FOLDC_ASSIGN_OR_RETURN(window.strides, ReadList(operands, "strides", rank, 1));
   FOLDC_ASSIGN_OR_RETURN(window.dilations, ReadList(operands, "dilations", rank, 1));
   FOLDC_ASSIGN_OR_RETURN(const Ints pads, ReadList(operands, "pads", 2 * rank, 0));
@@ -71,36 +71,35 @@ absl::StatusOr<Window> ReadOverInput(const Operands& operands, Ints kernel) {
   return window;
 }
 
-void SplitPadding(Window& window, int axis, int64_t total, bool more_at_end) {
-  const int64_t half = total / 2;
+void SplitPadding(Window& window, int axis, const Dim& total, bool more_at_end) {
+  const Dim half = total.FloorDividedBy(2);
   window.pads_begin[axis] = more_at_end ? half : total - half;
   window.pads_end[axis] = total - window.pads_begin[axis];
 }
 
 absl::Status PadToSame(Window& window, int axis, AutoPad mode) {
   const int64_t stride = window.strides[axis];
-  const int64_t size = window.input[axis];
-  if (size < 0 && stride > 1) return Declined("its auto_pad depends on a size that is not known");
-  const int64_t last_step = size > 0 && size % stride != 0 ? size % stride : stride;
-  SplitPadding(window, axis, std::max<int64_t>(window.Extent(axis) - last_step, 0),
+  window.output[axis] = CeilDiv(window.input[axis], stride);
+  const Dim shortfall = stride == 1 ? 0 : (window.output[axis] * stride) - window.input[axis];
+  SplitPadding(window, axis, Dim::Max(shortfall + (window.Extent(axis) - stride), 0),
                mode == AutoPad::kSameUpper);
-  if (size >= 0) window.output[axis] = CeilDiv(size, stride);
   return absl::OkStatus();
 }
 
 absl::Status CountPositions(Window& window, int axis) {
-  if (window.input[axis] < 0) return absl::OkStatus();
   const int64_t stride = window.strides[axis];
-  const int64_t before_end_pad = window.input[axis] + window.pads_begin[axis];
-  const int64_t room = before_end_pad + window.pads_end[axis] - window.Extent(axis);
-  if (room < 0 && !(window.ceil_mode && room > -stride)) {
+  const Dim before_end_pad = window.input[axis] + window.pads_begin[axis];
+  const int64_t overhang = window.pads_end[axis].Fixed() - window.Extent(axis);
+  const Dim room = before_end_pad + overhang;
+  if (IsNegative(room + (window.ceil_mode ? stride - 1 : 0))) {
     // Runtimes differ: some give one clipped window, some none, some an error.
     return Declined("its window of ", window.Extent(axis), " is larger than its padded input of ",
-                    room + window.Extent(axis), " on axis ", axis + 2);
+                    room.number() + window.Extent(axis), " on axis ", axis + 2);
   }
-  int64_t count = ((room + (window.ceil_mode ? stride - 1 : 0)) / stride) + 1;
-  if (window.ceil_mode && (count - 1) * stride >= before_end_pad) --count;
-  window.output[axis] = count;
+  // Rounding up adds no last window that would start in the end's padding.
+  const int64_t reach = std::max(overhang, std::min<int64_t>(overhang + stride, 0));
+  window.output[axis] =
+      window.ceil_mode ? CeilDiv(before_end_pad + reach, stride) : room.FloorDividedBy(stride) + 1;
   return absl::OkStatus();
 }
 
@@ -128,9 +127,9 @@ absl::StatusOr<Window> ReadWeighted(const Operands& operands, int weight, bool t
     return Invalid("weight ", ShapeText(shape), " does not divide into ", window.groups, " groups");
   }
   const int64_t in_channels = transposed ? shape[0] : shape[1] * window.groups;
-  if (window.in_channels >= 0 && window.in_channels != in_channels) {
-    return Invalid("its input has ", window.in_channels, " channels, but weight ", ShapeText(shape),
-                   " in ", window.groups, " group(s) needs ", in_channels);
+  if (!MayEqual(window.in_channels, in_channels)) {
+    return Invalid("its input has ", window.in_channels.number(), " channels, but weight ",
+                   ShapeText(shape), " in ", window.groups, " group(s) needs ", in_channels);
   }
   window.in_channels = in_channels;
   window.out_channels = transposed ? shape[1] * window.groups : shape[0];
@@ -140,51 +139,53 @@ absl::StatusOr<Window> ReadWeighted(const Operands& operands, int weight, bool t
 // `wanted` is the size that output_shape asks for, or -1.
 absl::Status ResolveTransposed(Window& window, int axis, AutoPad mode, int64_t wanted,
                                int64_t extra) {
-  const int64_t size = window.input[axis];
+  const Dim& size = window.input[axis];
   const int64_t stride = window.strides[axis];
   const int64_t overhang = window.Extent(axis) + extra - stride;  // Beyond size * stride.
-  if (size > kMaxWindowValue) return Declined("its input is too large");
-  if (wanted >= 0 && size < 0) return Declined("its pads depend on a size that is not known");
+  if (size.number() > kMaxWindowValue) return Declined("its input is too large");
   if (wanted >= 0 || IsSame(mode)) {
-    const int64_t total = wanted >= 0 ? (size * stride) + overhang - wanted : overhang;
-    SplitPadding(window, axis, std::max<int64_t>(total, 0), mode == AutoPad::kSameUpper);
-    if (total < 0 && wanted >= 0) window.pads_end[axis] = total;
+    const Dim total = wanted >= 0 ? (size * stride) + overhang - wanted : overhang;
+    SplitPadding(window, axis, Dim::Max(total, 0), mode == AutoPad::kSameUpper);
+    if (wanted >= 0) window.pads_end[axis] = total - window.pads_begin[axis];
   } else if (mode == AutoPad::kValid) {
     SplitPadding(window, axis, 0, true);
   }
-  window.pads_end[axis] -= extra;
-  if (size < 0) return absl::OkStatus();
+  window.pads_end[axis] = window.pads_end[axis] - extra;
   window.output[axis] =
       ((size - 1) * stride) + window.Extent(axis) - window.pads_begin[axis] - window.pads_end[axis];
-  if (window.output[axis] < 0) return Invalid("its pads leave nothing of axis ", axis + 2);
+  if (IsNegative(window.output[axis])) return Invalid("its pads leave nothing of axis ", axis + 2);
   return absl::OkStatus();
 }
 
 }  // namespace
 
-int64_t Window::TapsAveraged(int axis, int64_t position) const {
-  const int64_t start = (position * strides[axis]) - pads_begin[axis];
+absl::StatusOr<FixedWindow> Fixed(const absl::StatusOr<Window>& window) {
+  if (!window.ok()) return window.status();
+  return FixedWindow{.batch = window->batch.Fixed(),
+                     .in_channels = window->in_channels.Fixed(),
+                     .out_channels = window->out_channels.Fixed(),
+                     .groups = window->groups,
+                     .input = FixedShape(window->input),
+                     .output = FixedShape(window->output),
+                     .kernel = window->kernel,
+                     .strides = window->strides,
+                     .dilations = window->dilations,
+                     .pads_begin = FixedShape(window->pads_begin),
+                     .pads_end = FixedShape(window->pads_end),
+                     .ceil_mode = window->ceil_mode,
+                     .count_include_pad = window->count_include_pad,
+                     .column_major = window->column_major,
+                     .p = window->p};
+}
+
+int64_t TapsAveraged(const FixedWindow& window, int axis, int64_t position) {
+  const int64_t start = (position * window.strides[axis]) - window.pads_begin[axis];
   const auto taps_before = [&](int64_t edge) {
-    return std::min(kernel[axis], CeilDiv(std::max<int64_t>(edge - start, 0), dilations[axis]));
+    return std::min(window.kernel[axis],
+                    CeilDiv(std::max<int64_t>(edge - start, 0), window.dilations[axis]));
   };
-  if (count_include_pad) return taps_before(input[axis] + pads_end[axis]);
-  return taps_before(input[axis]) - taps_before(0);
-}
-
-bool Window::HasPadding() const {
-  return std::ranges::any_of(Pads(), [](int64_t pad) { return pad != 0; });
-}
-
-Ints Window::Pads() const {
-  Ints pads = pads_begin;
-  pads.insert(pads.end(), pads_end.begin(), pads_end.end());
-  return pads;
-}
-
-Shape Window::OutputShape() const {
-  Shape shape = {batch, out_channels};
-  shape.insert(shape.end(), output.begin(), output.end());
-  return shape;
+  if (window.count_include_pad) return taps_before(window.input[axis] + window.pads_end[axis]);
+  return taps_before(window.input[axis]) - taps_before(0);
 }
 
 absl::StatusOr<Window> ReadConv(const Operands& operands, int weight) {
@@ -213,7 +214,7 @@ absl::StatusOr<Window> ReadPool(const Operands& operands) {
   if (operands.node().op().type.find("Global") != std::string::npos) {
     FOLDC_ASSIGN_OR_RETURN(const int rank, operands.KnownRank(0));
     for (int axis = 2; axis < rank; ++axis) {
-      kernel.push_back(operands.dim(0, axis));
+      kernel.push_back(operands.dim(0, axis).number());
       if (kernel.back() <= 0) return Declined("its input's spatial sizes are not known, or are 0");
     }
   }
@@ -221,25 +222,31 @@ absl::StatusOr<Window> ReadPool(const Operands& operands) {
   window.out_channels = window.in_channels;
   window.ceil_mode = operands.attributes().Int("ceil_mode", 0) != 0;
   window.count_include_pad = operands.attributes().Int("count_include_pad", 0) != 0;
+  window.column_major = operands.attributes().Int("storage_order", 0) != 0;
+  window.p = operands.attributes().Int("p", 2);
   FOLDC_RETURN_IF_ERROR(ResolveOutput(operands, window));
   return window;
 }
 
 absl::StatusOr<Window> ReadCol2Im(const Operands& operands) {
-  FOLDC_ASSIGN_OR_RETURN(const Shape columns, operands.KnownShape(0));
+  FOLDC_ASSIGN_OR_RETURN(const Dims columns, operands.KnownDims(0));
   FOLDC_ASSIGN_OR_RETURN(Ints block, operands.KnownInts(2));
   FOLDC_ASSIGN_OR_RETURN(Window window, ReadAttributes(operands, std::move(block)));
-  FOLDC_ASSIGN_OR_RETURN(window.input, operands.KnownInts(1));
-  FOLDC_RETURN_IF_ERROR(CheckList("image_shape", window.input, window.kernel.size(), 0));
+  FOLDC_ASSIGN_OR_RETURN(window.input, operands.Sizes(1));
+  Ints numbers;
+  for (const Dim& size : window.input) numbers.push_back(size.is_number() ? size.number() : 0);
+  FOLDC_RETURN_IF_ERROR(CheckList("image_shape", numbers, window.kernel.size(), 0));
   FOLDC_RETURN_IF_ERROR(ResolveOutput(operands, window));
   const std::optional<int64_t> taps = CheckedCount(window.kernel);
-  if (columns.size() != 3 || !taps || columns[1] % *taps != 0 ||
-      CheckedCount(window.output) != columns[2]) {
+  if (columns.size() != 3 || !taps ||
+      !MayEqual(columns[1].FloorDividedBy(*taps) * *taps, columns[1]) ||
+      (AreNumbers(window.output) && Count(window.output).is_unknown()) ||
+      !MayEqual(Count(window.output), columns[2])) {
     return Invalid("its input ", ShapeText(columns), " does not hold ", ShapeText(window.output),
                    " blocks of ", ShapeText(window.kernel));
   }
   window.batch = columns[0];
-  window.in_channels = window.out_channels = columns[1] / *taps;
+  window.in_channels = window.out_channels = columns[1].FloorDividedBy(*taps);
   return window;
 }
 

@@ -57,7 +57,7 @@ absl::StatusOr<Tensor> Join(Call& call, absl::Span<const Tensor> parts, int axis
 absl::Status Concat(Call& call) {
   FOLDC_ASSIGN_OR_RETURN(const ConcatView view, ReadConcat(call));
   FOLDC_ASSIGN_OR_RETURN(const std::vector<Tensor> parts, call.Tensors(0, view.num_parts));
-  return call.ReturnOr(Join(call, parts, view.axis, view.output));
+  return call.ReturnOr(Join(call, parts, view.axis, FixedShape(view.output)));
 }
 
 constexpr auto kKernels = std::to_array<Kernel>({

@@ -24,7 +24,7 @@ struct Convolution {
   int64_t group_inputs() const { return window.in_channels / window.groups; }
   int64_t group_outputs() const { return window.out_channels / window.groups; }
 
-  const Window& window;
+  const FixedWindow& window;
   const T* input;
   const T* weight;
   T* output;
@@ -33,7 +33,7 @@ struct Convolution {
 // Each output channel reads one input channel, so there is no matrix worth making.
 template <typename T>
 void ConvolveDepthwise(const Call& call, const Convolution<T>& conv) {
-  const Window& window = conv.window;
+  const FixedWindow& window = conv.window;
   const int64_t positions = Count(window.output);
   ForEachPatch(call, window, 4096, window.batch * window.out_channels, Count(window.kernel),
                [&](const Patch& patch, int64_t plane) {
@@ -55,7 +55,7 @@ void ConvolveDepthwise(const Call& call, const Convolution<T>& conv) {
 
 template <typename T>
 void Convolve(const Call& call, const Convolution<T>& conv) {
-  const Window& window = conv.window;
+  const FixedWindow& window = conv.window;
   const int64_t positions = Count(window.output);
   const int64_t depth = conv.group_inputs() * Count(window.kernel);
   const int64_t blocks = CeilDiv(conv.group_outputs(), kChannelBlock);
@@ -89,7 +89,7 @@ void Convolve(const Call& call, const Convolution<T>& conv) {
 template <typename T>
 void ConvolveTransposed(const Call& call, const Convolution<T>& conv) {
   constexpr int64_t kBlock = 16;
-  Window mirrored = conv.window;
+  FixedWindow mirrored = conv.window;
   std::swap(mirrored.input, mirrored.output);
   const int64_t positions = Count(mirrored.output);
   const int64_t taps = Count(mirrored.kernel);
@@ -119,7 +119,7 @@ void ConvolveTransposed(const Call& call, const Convolution<T>& conv) {
 }
 
 template <typename T>
-absl::StatusOr<Tensor> ConvolveAs(Call& call, const Window& window, bool transposed) {
+absl::StatusOr<Tensor> ConvolveAs(Call& call, const FixedWindow& window, bool transposed) {
   FOLDC_ASSIGN_OR_RETURN(Tensor output, Tensor::Allocate(kDTypeOf<T>, window.OutputShape()));
   if (output.count() == 0) return output;
   FOLDC_ASSIGN_OR_RETURN(const Tensor input, AlignedAs(call.input(0), kDTypeOf<T>));
@@ -146,8 +146,8 @@ absl::StatusOr<Tensor> ConvolveAs(Call& call, const Window& window, bool transpo
 // Integers, which ConvInteger's definition brings, are exact in double.
 absl::Status Conv(Call& call) {
   const bool transposed = call.node().Is("ConvTranspose");
-  FOLDC_ASSIGN_OR_RETURN(const Window window,
-                         transposed ? ReadConvTranspose(call) : ReadConv(call));
+  FOLDC_ASSIGN_OR_RETURN(const FixedWindow window,
+                         Fixed(transposed ? ReadConvTranspose(call) : ReadConv(call)));
   const DType type = call.dtype(0);
   if (call.has(2) && call.input(2).count() != window.out_channels) {
     return Invalid("its bias has ", call.input(2).count(), " elements for ", window.out_channels,
@@ -165,7 +165,7 @@ absl::Status Conv(Call& call) {
 }
 
 absl::Status Col2ImKernel(Call& call) {
-  FOLDC_ASSIGN_OR_RETURN(const Window window, ReadCol2Im(call));
+  FOLDC_ASSIGN_OR_RETURN(const FixedWindow window, Fixed(ReadCol2Im(call)));
   Shape shape = {window.batch, window.in_channels};
   shape.insert(shape.end(), window.input.begin(), window.input.end());
   FOLDC_RETURN_IF_ERROR(call.CheckSize(call.dtype(0), shape));

@@ -107,8 +107,7 @@ absl::Status Div(Call& call) {
 
 absl::Status Mod(Call& call) {
   FOLDC_RETURN_IF_ERROR(CheckDivisor(call.input(1)));
-  return call.attributes().Int("fmod", 0) != 0 ? Arithmetic<kRemainder>(call)
-                                               : Arithmetic<kModulo>(call);
+  return ReadTruncatesRemainder(call) ? Arithmetic<kRemainder>(call) : Arithmetic<kModulo>(call);
 }
 
 int64_t IntegerPower(int64_t base, int64_t exponent) {

@@ -15,7 +15,22 @@ namespace {
 constexpr int64_t kTile = 256;
 
 struct Product {
-  MatMulView view;
+  explicit Product(const MatMulView& view)
+      : a_batch(FixedShape(view.a_batch)),
+        b_batch(FixedShape(view.b_batch)),
+        batch(FixedShape(view.batch)),
+        output(FixedShape(view.output)),
+        m(view.m.Fixed()),
+        n(view.n.Fixed()),
+        k(view.k.Fixed()) {}
+
+  Shape a_batch;
+  Shape b_batch;
+  Shape batch;
+  Shape output;
+  int64_t m;
+  int64_t n;
+  int64_t k;
   bool transpose_a = false;
   bool transpose_b = false;
 };
@@ -32,34 +47,35 @@ void MultiplyAdd(ProductSize size, MatrixView<const uint64_t> a, MatrixView<cons
 
 template <typename T>
 absl::StatusOr<Tensor> MultiplyAs(Call& call, const Product& product) {
-  const MatMulView& view = product.view;
-  FOLDC_RETURN_IF_ERROR(call.CheckSize(call.dtype(0), view.output));
+  FOLDC_RETURN_IF_ERROR(call.CheckSize(call.dtype(0), product.output));
   FOLDC_RETURN_IF_ERROR(
-      call.Spend(static_cast<double>(Count(view.output)) * static_cast<double>(view.k)));
+      call.Spend(static_cast<double>(Count(product.output)) * static_cast<double>(product.k)));
   FOLDC_ASSIGN_OR_RETURN(const Tensor a, AlignedAs(call.input(0), kDTypeOf<T>));
   FOLDC_ASSIGN_OR_RETURN(const Tensor b, AlignedAs(call.input(1), kDTypeOf<T>));
-  FOLDC_ASSIGN_OR_RETURN(Tensor c, Tensor::Allocate(kDTypeOf<T>, view.output));
+  FOLDC_ASSIGN_OR_RETURN(Tensor c, Tensor::Allocate(kDTypeOf<T>, product.output));
   std::ranges::fill(c.mutable_values<T>(), T{0});
-  const StridedView a_batches = StridedView::Broadcasting(view.a_batch, view.batch);
-  const StridedView b_batches = StridedView::Broadcasting(view.b_batch, view.batch);
-  const int64_t across = CeilDiv(view.n, kTile);
-  const int64_t tiles = CeilDiv(view.m, kTile) * across;
-  const int64_t cost = std::min(view.m, kTile) * std::min(view.n, kTile) * view.k / 4;
-  call.ParallelFor(Count(view.batch) * tiles, cost, [&](int64_t begin, int64_t end) {
+  const StridedView a_batches = StridedView::Broadcasting(product.a_batch, product.batch);
+  const StridedView b_batches = StridedView::Broadcasting(product.b_batch, product.batch);
+  const int64_t across = CeilDiv(product.n, kTile);
+  const int64_t tiles = CeilDiv(product.m, kTile) * across;
+  const int64_t cost = std::min(product.m, kTile) * std::min(product.n, kTile) * product.k / 4;
+  call.ParallelFor(Count(product.batch) * tiles, cost, [&](int64_t begin, int64_t end) {
     for (int64_t item = begin; item < end; ++item) {
       const int64_t batch = item / tiles;
       const int64_t row = item % tiles / across * kTile;
       const int64_t column = item % across * kTile;
       const MatrixView<const T> left{
-          a.values<T>().data() + (a_batches.OffsetOf(batch) * view.m * view.k),
-          product.transpose_a ? view.m : view.k, product.transpose_a};
+          a.values<T>().data() + (a_batches.OffsetOf(batch) * product.m * product.k),
+          product.transpose_a ? product.m : product.k, product.transpose_a};
       const MatrixView<const T> right{
-          b.values<T>().data() + (b_batches.OffsetOf(batch) * view.k * view.n),
-          product.transpose_b ? view.k : view.n, product.transpose_b};
-      const MatrixView<T> result{c.mutable_values<T>().data() + (batch * view.m * view.n), view.n};
-      MultiplyAdd(
-          {.m = std::min(kTile, view.m - row), .n = std::min(kTile, view.n - column), .k = view.k},
-          left.From(row, 0), right.From(0, column), result.From(row, column));
+          b.values<T>().data() + (b_batches.OffsetOf(batch) * product.k * product.n),
+          product.transpose_b ? product.k : product.n, product.transpose_b};
+      const MatrixView<T> result{c.mutable_values<T>().data() + (batch * product.m * product.n),
+                                 product.n};
+      MultiplyAdd({.m = std::min(kTile, product.m - row),
+                   .n = std::min(kTile, product.n - column),
+                   .k = product.k},
+                  left.From(row, 0), right.From(0, column), result.From(row, column));
     }
   });
   return c;
@@ -78,7 +94,7 @@ absl::StatusOr<Tensor> Multiply(Call& call, const Product& product) {
   if (type == DType::kFloat64) return MultiplyAs<double>(call, product);
   if (IsFloat(type)) return MultiplyAs<float>(call, product);
   const double bound = LargestMagnitude(call.input(0)) * LargestMagnitude(call.input(1)) *
-                       static_cast<double>(product.view.k);
+                       static_cast<double>(product.k);
   FOLDC_ASSIGN_OR_RETURN(const Tensor wide, bound < 0x1p31 ? MultiplyAs<double>(call, product)
                                                            : MultiplyAs<uint64_t>(call, product));
   return Cast(wide, type);
@@ -86,17 +102,18 @@ absl::StatusOr<Tensor> Multiply(Call& call, const Product& product) {
 
 absl::Status MatMul(Call& call) {
   FOLDC_ASSIGN_OR_RETURN(const MatMulView view,
-                         ReadMatMul(call.input(0).shape(), call.input(1).shape()));
-  FOLDC_ASSIGN_OR_RETURN(const Tensor result, Multiply(call, {.view = view}));
+                         ReadMatMul(DimsOf(call.input(0).shape()), DimsOf(call.input(1).shape())));
+  FOLDC_ASSIGN_OR_RETURN(const Tensor result, Multiply(call, Product(view)));
   return call.ReturnOr(Cast(result, call.dtype(0)));
 }
 
 absl::Status Gemm(Call& call) {
   FOLDC_ASSIGN_OR_RETURN(const GemmView gemm, ReadGemm(call));
   FOLDC_ASSIGN_OR_RETURN(const MatMulView view, ReadMatMul({gemm.m, gemm.k}, {gemm.k, gemm.n}));
-  FOLDC_ASSIGN_OR_RETURN(const Tensor product, Multiply(call, {.view = view,
-                                                               .transpose_a = gemm.transpose_a,
-                                                               .transpose_b = gemm.transpose_b}));
+  Product transposing(view);
+  transposing.transpose_a = gemm.transpose_a;
+  transposing.transpose_b = gemm.transpose_b;
+  FOLDC_ASSIGN_OR_RETURN(const Tensor product, Multiply(call, transposing));
   const std::array terms = {product,
                             call.has(2) && gemm.beta != 0 ? call.input(2) : Tensor::Scalar(0.0F)};
   const bool exact =

@@ -17,10 +17,11 @@ absl::Status Transpose(Call& call) {
 
 absl::Status Slice(Call& call) {
   FOLDC_ASSIGN_OR_RETURN(const SliceView slice, ReadSlice(call));
-  StridedView view{.shape = slice.output, .strides = DenseStrides(call.input(0).shape())};
-  for (size_t axis = 0; axis < slice.axes.size(); ++axis) {
-    view.offset += slice.axes[axis].start * view.strides[axis];
-    view.strides[axis] *= slice.axes[axis].step;
+  StridedView view{.shape = FixedShape(slice.output),
+                   .strides = DenseStrides(call.input(0).shape())};
+  for (size_t axis = 0; axis < slice.steps.size(); ++axis) {
+    view.offset += slice.starts[axis].Fixed() * view.strides[axis];
+    view.strides[axis] *= slice.steps[axis];
   }
   return call.ReturnOr(CopyView(call, call.input(0), view));
 }
@@ -29,25 +30,22 @@ absl::Status Split(Call& call) {
   FOLDC_ASSIGN_OR_RETURN(const SplitView split, ReadSplit(call));
   int64_t start = 0;
   for (int i = 0; i < std::ssize(split.sizes); ++i) {
-    FOLDC_RETURN_IF_ERROR(
-        call.ReturnOr(SliceAlong(call, call.input(0), split.axis, start, split.sizes[i]), i));
-    start += split.sizes[i];
+    FOLDC_RETURN_IF_ERROR(call.ReturnOr(
+        SliceAlong(call, call.input(0), split.axis, start, split.sizes[i].Fixed()), i));
+    start += split.sizes[i].Fixed();
   }
   return absl::OkStatus();
 }
 
 absl::Status Expand(Call& call) {
-  FOLDC_ASSIGN_OR_RETURN(const Ints target, call.KnownInts(1));
-  FOLDC_ASSIGN_OR_RETURN(const Shape shape, Broadcast(call.input(0).shape(), target));
-  return call.ReturnOr(BroadcastTo(call, call.input(0), shape));
+  FOLDC_ASSIGN_OR_RETURN(const Dims shape, ReadExpand(call));
+  return call.ReturnOr(BroadcastTo(call, call.input(0), FixedShape(shape)));
 }
 
 absl::Status Tile(Call& call) {
   const Tensor& input = call.input(0);
   FOLDC_ASSIGN_OR_RETURN(const Ints repeats, call.KnownInts(1));
-  if (std::ssize(repeats) != input.rank()) {
-    return Invalid("repeats ", ShapeText(repeats), " do not fit shape ", ShapeText(input.shape()));
-  }
+  FOLDC_ASSIGN_OR_RETURN(const Dims shape, ReadTile(call));
   const Ints strides = DenseStrides(input.shape());
   StridedView view;
   for (int axis = 0; axis < input.rank(); ++axis) {
@@ -55,15 +53,14 @@ absl::Status Tile(Call& call) {
     view.strides.insert(view.strides.end(), {0, strides[axis]});
   }
   FOLDC_ASSIGN_OR_RETURN(const Tensor tiled, CopyView(call, input, view));
-  Shape shape = input.shape();
-  for (int axis = 0; axis < input.rank(); ++axis) shape[axis] *= repeats[axis];
-  return call.Return(tiled.Reshaped(shape));
+  return call.Return(tiled.Reshaped(FixedShape(shape)));
 }
 
 absl::Status Pad(Call& call) {
   Tensor result = call.input(0);
   FOLDC_ASSIGN_OR_RETURN(const PadView pad, ReadPad(call));
-  FOLDC_ASSIGN_OR_RETURN(const Shape shape, PaddedShape(pad, result.shape()));
+  FOLDC_ASSIGN_OR_RETURN(const Dims padded, PaddedShape(pad, DimsOf(result.shape())));
+  const Shape shape = FixedShape(padded);
   FOLDC_RETURN_IF_ERROR(call.CheckSize(result.dtype(), shape));
   if (Count(shape) == 0) return call.ReturnOr(call.Allocate(result.dtype(), shape));
   for (int axis = result.rank() - 1; axis >= 0; --axis) {
@@ -78,9 +75,10 @@ absl::Status Pad(Call& call) {
 
 absl::Status ShuffleBlocks(Call& call) {
   FOLDC_ASSIGN_OR_RETURN(const BlockShuffle view, ReadBlockShuffle(call));
-  FOLDC_ASSIGN_OR_RETURN(const Tensor moved,
-                         Transposed(call, call.input(0).Reshaped(view.split), view.permutation));
-  return call.Return(moved.Reshaped(view.output));
+  FOLDC_ASSIGN_OR_RETURN(
+      const Tensor moved,
+      Transposed(call, call.input(0).Reshaped(FixedShape(view.split)), view.permutation));
+  return call.Return(moved.Reshaped(FixedShape(view.output)));
 }
 
 absl::Status Trilu(Call& call) {

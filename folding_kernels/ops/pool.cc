@@ -13,7 +13,7 @@ namespace {
 using PoolFunction =
     absl::FunctionRef<void(const Patch&, int64_t plane, const double* image, std::span<double>)>;
 
-absl::Status Pool(Call& call, const Window& window, PoolFunction function) {
+absl::Status Pool(Call& call, const FixedWindow& window, PoolFunction function) {
   FOLDC_ASSIGN_OR_RETURN(Tensor output, call.Allocate(call.dtype(0), window.OutputShape()));
   const std::optional<int64_t> taps = CheckedCount(window.kernel);
   if (!taps || *taps > INT32_MAX) return Declined("its kernel is too large");
@@ -49,41 +49,40 @@ int64_t ColumnMajor(int64_t position, IntSpan shape) {
 }
 
 absl::Status MaxPool(Call& call) {
-  FOLDC_ASSIGN_OR_RETURN(const Window window, ReadPool(call));
+  FOLDC_ASSIGN_OR_RETURN(const FixedWindow window, Fixed(ReadPool(call)));
   FOLDC_ASSIGN_OR_RETURN(
       Tensor indices,
       call.Allocate(DType::kInt64, call.wants(1) ? window.OutputShape() : Shape{0}));
-  const bool column_major = call.attributes().Int("storage_order", 0) != 0;
   const double lowest = LowestOf(call.dtype(0));
-  FOLDC_RETURN_IF_ERROR(Pool(
-      call, window,
-      [&](const Patch& patch, int64_t plane, const double* image, std::span<double> results) {
-        std::vector<int64_t> best(patch.columns, -1);
-        std::ranges::fill(results, lowest);
-        ForEachTap(patch, [&](int64_t column, int64_t source) {
-          const bool better = best[column] < 0 || image[source] > results[column];
-          best[column] = better ? source : best[column];
-          results[column] = better ? image[source] : results[column];
-        });
-        if (!call.wants(1)) return;
-        for (int64_t& index : best) {
-          if (index >= 0)
-            index =
-                (plane * patch.plane) + (column_major ? ColumnMajor(index, window.input) : index);
-        }
-        WriteElements<int64_t>(best, indices, (plane * Count(window.output)) + patch.first);
-      }));
+  FOLDC_RETURN_IF_ERROR(
+      Pool(call, window,
+           [&](const Patch& patch, int64_t plane, const double* image, std::span<double> results) {
+             std::vector<int64_t> best(patch.columns, -1);
+             std::ranges::fill(results, lowest);
+             ForEachTap(patch, [&](int64_t column, int64_t source) {
+               const bool better = best[column] < 0 || image[source] > results[column];
+               best[column] = better ? source : best[column];
+               results[column] = better ? image[source] : results[column];
+             });
+             if (!call.wants(1)) return;
+             for (int64_t& index : best) {
+               if (index >= 0)
+                 index = (plane * patch.plane) +
+                         (window.column_major ? ColumnMajor(index, window.input) : index);
+             }
+             WriteElements<int64_t>(best, indices, (plane * Count(window.output)) + patch.first);
+           }));
   return call.Return(indices, 1);
 }
 
 // How many elements each output position averages.
-std::vector<double> Divisors(const Window& window) {
+std::vector<double> Divisors(const FixedWindow& window) {
   std::vector<double> divisors = {1};
   for (int axis = 0; axis < window.rank(); ++axis) {
     std::vector<double> longer;
     for (const double outer : divisors) {
       for (int64_t i = 0; i < window.output[axis]; ++i)
-        longer.push_back(outer * static_cast<double>(window.TapsAveraged(axis, i)));
+        longer.push_back(outer * static_cast<double>(TapsAveraged(window, axis, i)));
     }
     divisors = std::move(longer);
   }
@@ -91,7 +90,7 @@ std::vector<double> Divisors(const Window& window) {
 }
 
 absl::Status AveragePool(Call& call) {
-  FOLDC_ASSIGN_OR_RETURN(const Window window, ReadPool(call));
+  FOLDC_ASSIGN_OR_RETURN(const FixedWindow window, Fixed(ReadPool(call)));
   FOLDC_RETURN_IF_ERROR(call.CheckSize(call.dtype(0), window.output));
   const std::vector<double> divisors = Divisors(window);
   return Pool(
@@ -103,8 +102,8 @@ absl::Status AveragePool(Call& call) {
 }
 
 absl::Status LpPool(Call& call) {
-  FOLDC_ASSIGN_OR_RETURN(const Window window, ReadPool(call));
-  const auto p = static_cast<double>(call.attributes().Int("p", 2));
+  FOLDC_ASSIGN_OR_RETURN(const FixedWindow window, Fixed(ReadPool(call)));
+  const auto p = static_cast<double>(window.p);
   return Pool(call, window,
               [&](const Patch& patch, int64_t, const double* image, std::span<double> sums) {
                 ForEachTap(patch, [&](int64_t column, int64_t source) {

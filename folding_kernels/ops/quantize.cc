@@ -13,7 +13,7 @@ namespace {
 // The scale or the zero point, in a shape that broadcasts over x.
 absl::StatusOr<Tensor> ReadParameter(Call& call, int index, const QuantizationView& view) {
   if (!call.has(index)) return Tensor::Scalar(0.0F);
-  Tensor parameter = call.input(index).Reshaped(view.parameter_shape);
+  Tensor parameter = call.input(index).Reshaped(FixedShape(view.parameter_shape));
   if (view.block_size == 1) return parameter;
   Ints blocks = AllAxes(call.dim(0, view.axis));
   for (int64_t& position : blocks) position /= view.block_size;

@@ -12,7 +12,7 @@ namespace foldc {
 namespace {
 
 absl::StatusOr<Tensor> Interpolate(Call& call, const Tensor& input, int axis,
-                                   const ResizeAxis& table) {
+                                   const ResizeTable& table) {
   Shape shape = input.shape();
   const int64_t size = shape[axis] = std::ssize(table.indices) / table.taps;
   FOLDC_ASSIGN_OR_RETURN(Tensor output, Tensor::Allocate(DType::kFloat64, shape));
@@ -35,13 +35,14 @@ absl::StatusOr<Tensor> Interpolate(Call& call, const Tensor& input, int axis,
   return output;
 }
 
-absl::StatusOr<Tensor> ResizeAxes(Call& call, const ResizeView& view) {
-  FOLDC_ASSIGN_OR_RETURN(Tensor result,
-                         view.nearest ? call.input(0) : AlignedAs(call.input(0), DType::kFloat64));
+absl::StatusOr<Tensor> ResizeAxes(Call& call, const ResizeView& view,
+                                  absl::Span<const ResizeTable> tables) {
+  FOLDC_ASSIGN_OR_RETURN(
+      Tensor result, view.is_nearest() ? call.input(0) : AlignedAs(call.input(0), DType::kFloat64));
   for (int axis = result.rank() - 1; axis >= 0; --axis) {
-    const ResizeAxis& table = view.axes[axis];
+    const ResizeTable& table = tables[axis];
     if (table.is_identity()) continue;
-    FOLDC_ASSIGN_OR_RETURN(result, view.nearest
+    FOLDC_ASSIGN_OR_RETURN(result, view.is_nearest()
                                        ? TakeAlong(call, result, axis,
                                                    Ints(table.indices.begin(), table.indices.end()))
                                        : Interpolate(call, result, axis, table));
@@ -52,13 +53,18 @@ absl::StatusOr<Tensor> ResizeAxes(Call& call, const ResizeView& view) {
 absl::Status Resize(Call& call) {
   const DType type = call.dtype(0);
   FOLDC_ASSIGN_OR_RETURN(const ResizeView view, ReadResize(call));
-  if (!view.nearest && !IsFloat(type))
+  if (!view.is_nearest() && !IsFloat(type))
     return Declined("ONNX does not say how interpolated ", type, " is rounded");
-  FOLDC_RETURN_IF_ERROR(call.CheckSize(type, view.output));
-  if (Count(view.output) == 0) return call.ReturnOr(call.Allocate(type, view.output));
-  FOLDC_ASSIGN_OR_RETURN(Tensor result, ResizeAxes(call, view));
+  const Shape shape = FixedShape(view.OutputShape());
+  FOLDC_RETURN_IF_ERROR(call.CheckSize(type, shape));
+  if (Count(shape) == 0) return call.ReturnOr(call.Allocate(type, shape));
+  std::vector<ResizeTable> tables;
+  for (int axis = 0; axis < std::ssize(shape); ++axis) {
+    FOLDC_ASSIGN_OR_RETURN(tables.emplace_back(), Tabulate(call, view, axis));
+  }
+  FOLDC_ASSIGN_OR_RETURN(Tensor result, ResizeAxes(call, view, tables));
   for (int axis = 0; axis < result.rank(); ++axis) {
-    const std::vector<bool>& outside = view.axes[axis].outside;
+    const std::vector<bool>& outside = tables[axis].outside;
     if (outside.empty()) continue;
     std::vector<int64_t> positions(outside.size());
     for (int64_t i = 0; i < std::ssize(positions); ++i) positions[i] = outside[i] ? -1 : i;
@@ -71,6 +77,7 @@ absl::Status Resize(Call& call) {
 constexpr auto kKernels = std::to_array<Kernel>({
     {"Resize", 1, Resize},
     {"Upsample", 1, Resize},
+    {"foldc.Resize", 1, Resize},
 });
 
 }  // namespace

@@ -75,24 +75,24 @@ absl::Status Compress(Call& call) {
 
 absl::Status TopK(Call& call) {
   FOLDC_ASSIGN_OR_RETURN(const TopKView view, ReadTopK(call));
+  const int64_t k = view.k.Fixed();
   FOLDC_ASSIGN_OR_RETURN(Rows rows, Rows::Over(call, call.input(0), {view.axis}));
   Shape shape = rows.tensor.shape();
-  shape.back() = view.k;
+  shape.back() = k;
   FOLDC_ASSIGN_OR_RETURN(Tensor values, call.Allocate(call.dtype(0), shape));
   FOLDC_ASSIGN_OR_RETURN(Tensor indices, call.Allocate(DType::kInt64, shape));
-  if (view.k == 0) rows.count = 0;
+  if (k == 0) rows.count = 0;
   const Copier copier(rows.tensor, values);
   WithWideType(call.dtype(0), [&]<typename T>(T) {
     ForEachRow<T>(call, rows, [&](int64_t index, std::span<T> row) {
       Ints order = AllAxes(rows.length);
-      std::partial_sort(order.begin(), order.begin() + view.k, order.end(),
-                        [&](int64_t a, int64_t b) {
-                          if (kBefore(row[a], row[b])) return !view.largest;
-                          return kBefore(row[b], row[a]) ? view.largest : a < b;
-                        });
-      for (int64_t i = 0; i < view.k; ++i) {
-        indices.mutable_values<int64_t>()[(index * view.k) + i] = order[i];
-        copier.Copy((index * view.k) + i, (index * rows.length) + order[i], 1);
+      std::partial_sort(order.begin(), order.begin() + k, order.end(), [&](int64_t a, int64_t b) {
+        if (kBefore(row[a], row[b])) return !view.largest;
+        return kBefore(row[b], row[a]) ? view.largest : a < b;
+      });
+      for (int64_t i = 0; i < k; ++i) {
+        indices.mutable_values<int64_t>()[(index * k) + i] = order[i];
+        copier.Copy((index * k) + i, (index * rows.length) + order[i], 1);
       }
     });
   });

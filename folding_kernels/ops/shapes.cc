@@ -22,8 +22,8 @@ absl::Status ShapeOf(Call& call) {
 absl::Status Size(Call& call) { return call.Return(Tensor::Scalar(call.input(0).count())); }
 
 absl::Status Reshape(Call& call) {
-  FOLDC_ASSIGN_OR_RETURN(Shape shape, ReadReshape(call));
-  return call.Return(call.input(0).Reshaped(std::move(shape)));
+  FOLDC_ASSIGN_OR_RETURN(const Dims shape, ReadReshape(call));
+  return call.Return(call.input(0).Reshaped(FixedShape(shape)));
 }
 
 absl::Status ConstantOfShape(Call& call) {
@@ -110,6 +110,7 @@ constexpr auto kKernels = std::to_array<Kernel>({
     {"Size", 1, Size, kAnyTensors},
     {"Squeeze", 1, Reshape, kAnyTensors},
     {"Unsqueeze", 1, Reshape, kAnyTensors},
+    {"foldc.ReadSizes", 1, Identity},
 });
 
 }  // namespace

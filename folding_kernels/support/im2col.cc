@@ -8,7 +8,7 @@ namespace {
 
 // Where the input's row starts that `tap` reads for output row `row`; nothing if in the padding.
 // Rows and taps count over all spatial axes but the last.
-std::optional<int64_t> SourceRow(const Window& window, int64_t row, int64_t tap) {
+std::optional<int64_t> SourceRow(const FixedWindow& window, int64_t row, int64_t tap) {
   int64_t offset = 0;
   int64_t stride = window.input.back();
   for (int axis = window.rank() - 2; axis >= 0; --axis) {
@@ -37,7 +37,7 @@ void Append(Patch& patch, const TapRun& run) {
 
 }  // namespace
 
-Patch::Patch(const Window& window, int64_t first_position, int64_t num_columns)
+Patch::Patch(const FixedWindow& window, int64_t first_position, int64_t num_columns)
     : first(first_position),
       columns(num_columns),
       taps(Count(window.kernel)),
@@ -101,7 +101,7 @@ template void Im2Col(const Patch&, const double*, int64_t, double*);
 template void Col2Im(const Patch&, const float*, int64_t, float*);
 template void Col2Im(const Patch&, const double*, int64_t, double*);
 
-void ForEachPatch(const Call& call, const Window& window, int64_t columns, int64_t items,
+void ForEachPatch(const Call& call, const FixedWindow& window, int64_t columns, int64_t items,
                   int64_t cost, absl::FunctionRef<void(const Patch&, int64_t)> visit) {
   const int64_t positions = Count(window.output);
   call.ParallelFor(CeilDiv(positions, columns) * items, std::min(columns, positions) * cost,

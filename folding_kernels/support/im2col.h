@@ -23,7 +23,7 @@ struct TapRun {
 
 // The output positions [first, first + columns), in row-major order.
 struct Patch {
-  Patch(const Window& window, int64_t first_position, int64_t num_columns);
+  Patch(const FixedWindow& window, int64_t first_position, int64_t num_columns);
 
   int64_t first;
   int64_t columns;
@@ -44,7 +44,7 @@ void Col2Im(const Patch& patch, const T* matrix, int64_t channels, T* image);
 
 // Calls `visit(patch, item)` for every item below `items` and patches of at most `columns`
 // positions that cover the output, on several threads. `cost` is that of one position of one item.
-void ForEachPatch(const Call& call, const Window& window, int64_t columns, int64_t items,
+void ForEachPatch(const Call& call, const FixedWindow& window, int64_t columns, int64_t items,
                   int64_t cost, absl::FunctionRef<void(const Patch&, int64_t)> visit);
 
 }  // namespace foldc

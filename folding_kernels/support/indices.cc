@@ -27,7 +27,7 @@ absl::StatusOr<Slices> NamedByTuples(const Call& call) {
   const int64_t per_batch = Count(tuples.subspan(view.batch_dims));
   Slices slices{.positions = Ints(Count(tuples)),
                 .size = Count(data.subspan(view.batch_dims + view.depth)),
-                .shape = view.slices};
+                .shape = FixedShape(view.slices)};
   for (int64_t i = 0; i < std::ssize(slices.positions); ++i) {
     int64_t position = i / per_batch;
     for (int k = 0; k < view.depth; ++k) {

@@ -28,10 +28,9 @@ bool ExpandDefinition(Node& node, Rewriter& rewriter) {
       IsAnyOf(node, kBeyondKernels)) {
     return false;
   }
-  const bool has_shapes = std::ranges::all_of(node.inputs(), [](const Value* input) {
-    return input == nullptr || input->type().StaticShape();
-  });
-  if (!has_shapes) return rewriter.Missed(node, "the shapes of its inputs are not known");
+  const bool has_ranks = std::ranges::all_of(
+      node.inputs(), [](const Value* input) { return input == nullptr || input->rank() >= 0; });
+  if (!has_ranks) return rewriter.Missed(node, "the ranks of its inputs are not known");
   const absl::StatusOr<std::unique_ptr<Graph>> body =
       is_own ? DefinitionOf(node) : SchemaFunctionBody(node);
   if (!body.ok()) {

@@ -25,10 +25,11 @@ std::optional<Product> ReadProduct(Node& node) {
   Product product{.node = &node, .weight_axis = 1, .result_axis = node.output()->rank() - 1};
   if (node.Is("Conv")) {
     const absl::StatusOr<Window> window = ReadConv(node);
-    if (!window.ok() || window->groups != 1) return std::nullopt;
+    if (!window.ok() || window->groups != 1 || !AreNumbers(window->Pads())) return std::nullopt;
     product.weight_axis = 0;
     product.result_axis = 1;
-    for (const Ints& part : {window->kernel, window->strides, window->dilations, window->Pads()}) {
+    for (const Ints& part :
+         {window->kernel, window->strides, window->dilations, FixedShape(window->Pads())}) {
       product.signature.insert(product.signature.end(), part.begin(), part.end());
     }
   } else if (node.Is("Gemm")) {

@@ -76,7 +76,8 @@ bool RemoveNoOpGather(Node& node, Rewriter& rewriter) {
 
 bool RemoveNoOpPad(Node& node, Rewriter& rewriter) {
   const auto pad = ReadPad(node);
-  return pad.ok() && AllAre(pad->begin, 0) && AllAre(pad->end, 0) && Bypass(node, rewriter);
+  return pad.ok() && pad->begin == Dims(pad->begin.size(), 0) && pad->end == pad->begin &&
+         Bypass(node, rewriter);
 }
 
 bool RemoveNoOpPool(Node& node, Rewriter& rewriter) {

@@ -20,13 +20,19 @@ struct Border {
 
 std::optional<Border> BorderOf(const Node& node) {
   const auto pad = ReadPad(node);
-  if (!pad.ok() || pad->mode != PadView::Mode::kConstant || !pad->value) return std::nullopt;
-  const auto crops = [](int64_t amount) { return amount < 0 || amount > INT32_MAX; };
+  if (!pad.ok() || pad->mode != PadView::Mode::kConstant || !pad->value ||
+      !AreNumbers(pad->begin) || !AreNumbers(pad->end)) {
+    return std::nullopt;
+  }
+  const auto crops = [](const Dim& amount) {
+    return amount.Fixed() < 0 || amount.Fixed() > INT32_MAX;
+  };
   if (std::ranges::any_of(pad->begin, crops) || std::ranges::any_of(pad->end, crops) ||
       !IsNumeric(pad->value->dtype())) {
     return std::nullopt;
   }
-  return Border{node.input(0), pad->begin, pad->end, ElementAsDouble(*pad->value, 0)};
+  return Border{node.input(0), FixedShape(pad->begin), FixedShape(pad->end),
+                ElementAsDouble(*pad->value, 0)};
 }
 
 // Adds the border to the window's own padding. Fails if it pads the batch or the channels.
@@ -34,15 +40,15 @@ bool AddBorder(const Border& border, Window& window) {
   if (std::ssize(border.begin) != window.rank() + 2) return false;
   if (border.begin[0] + border.begin[1] + border.end[0] + border.end[1] != 0) return false;
   for (int axis = 0; axis < window.rank(); ++axis) {
-    window.pads_begin[axis] += border.begin[axis + 2];
-    window.pads_end[axis] += border.end[axis + 2];
+    window.pads_begin[axis] = window.pads_begin[axis] + border.begin[axis + 2];
+    window.pads_end[axis] = window.pads_end[axis] + border.end[axis + 2];
   }
   return true;
 }
 
 void ReadUnpadded(Node& node, const Border& border, const Window& window, Rewriter& rewriter) {
   node.mutable_attributes().Erase("auto_pad");
-  node.mutable_attributes().Set("pads", window.Pads());
+  node.mutable_attributes().Set("pads", FixedShape(window.Pads()));
   rewriter.SetInput(node, 0, border.data);
   rewriter.Changed(node);
 }
@@ -50,7 +56,7 @@ void ReadUnpadded(Node& node, const Border& border, const Window& window, Rewrit
 // Runtimes refuse a pool whose window may hold nothing but padding.
 bool EveryWindowMeetsInput(const Window& window) {
   for (int axis = 0; axis < window.rank(); ++axis) {
-    const int64_t padding = std::max(window.pads_begin[axis], window.pads_end[axis]);
+    const int64_t padding = Dim::Max(window.pads_begin[axis], window.pads_end[axis]).Fixed();
     if (window.dilations[axis] != 1 || padding >= window.kernel[axis]) return false;
   }
   return true;
@@ -122,6 +128,7 @@ bool FusePadIntoConv(Node& node, Rewriter& rewriter) {
   }
   auto window = ReadConv(node);
   if (!window.ok()) return rewriter.Missed(*pad, window.status().message());
+  if (!AreNumbers(window->Pads())) return rewriter.Missed(*pad, "auto_pad depends on a free size");
   if (!AddBorder(*border, *window)) return rewriter.Missed(*pad, "it pads the batch or channels");
   ReadUnpadded(node, *border, *window, rewriter);
   return true;
@@ -132,7 +139,7 @@ bool FusePadIntoPool(Node& node, Rewriter& rewriter) {
   if (pad == nullptr) return false;
   const std::optional<Border> border = BorderOf(*pad);
   auto window = ReadPool(node);
-  if (!border || !window.ok()) return false;
+  if (!border || !window.ok() || !AreNumbers(window->Pads())) return false;
   if (window->ceil_mode) return rewriter.Missed(*pad, "the pool's ceil_mode tells pads from data");
   const bool is_max = node.Is("MaxPool");
   if (is_max && node.output(1) != nullptr) {

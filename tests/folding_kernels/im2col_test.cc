@@ -9,8 +9,8 @@ namespace foldc {
 namespace {
 
 // Half are dense, which takes the row copies. Pads may be wider than the kernel.
-Window RandomWindow(std::mt19937& random) {
-  Window window{.batch = Draw(random, 1, 2), .groups = Draw(random, 1, 3)};
+FixedWindow RandomWindow(std::mt19937& random) {
+  FixedWindow window{.batch = Draw(random, 1, 2), .groups = Draw(random, 1, 3)};
   window.in_channels = window.groups * Draw(random, 1, 2);
   window.out_channels = window.groups * Draw(random, 1, 4);
   const int64_t rank = Draw(random, 1, 3);
@@ -32,7 +32,7 @@ Window RandomWindow(std::mt19937& random) {
 }
 
 // What a tap of an output position reads in one channel, straight from the definition.
-float Read(const Window& window, const float* channel, int64_t position, int64_t tap) {
+float Read(const FixedWindow& window, const float* channel, int64_t position, int64_t tap) {
   const Ints at = IndexOf(position, window.output);
   const Ints offset = IndexOf(tap, window.kernel);
   int64_t source = 0;
@@ -53,7 +53,7 @@ Shape Prefixed(Shape front, const Ints& spatial) {
 TEST(Im2ColTest, FillsAnyRangeOfColumnsByTheDefinition) {
   std::mt19937 random(2);  // NOLINT(*-random-generator-seed)
   for (int trial = 0; trial < 400; ++trial) {
-    const Window window = RandomWindow(random);
+    const FixedWindow window = RandomWindow(random);
     const int64_t first = Draw(random, 0, Count(window.output) - 1);
     const Patch patch(window, first, Draw(random, 1, Count(window.output) - first));
     const Tensor image = RandomEighths(random, Prefixed({2}, window.input));
@@ -69,20 +69,20 @@ TEST(Im2ColTest, FillsAnyRangeOfColumnsByTheDefinition) {
 }
 
 TEST(Im2ColTest, CopiesAWholePlaneAtOnceForAPointwiseKernel) {
-  const Window window{.input = {5, 7},
-                      .output = {5, 7},
-                      .kernel = {1, 1},
-                      .strides = {1, 1},
-                      .dilations = {1, 1},
-                      .pads_begin = {0, 0},
-                      .pads_end = {0, 0}};
+  const FixedWindow window{.input = {5, 7},
+                           .output = {5, 7},
+                           .kernel = {1, 1},
+                           .strides = {1, 1},
+                           .dilations = {1, 1},
+                           .pads_begin = {0, 0},
+                           .pads_end = {0, 0}};
   EXPECT_THAT(Patch(window, 0, 35).runs, testing::ElementsAre(testing::Field(&TapRun::length, 35)));
 }
 
 TEST(Im2ColTest, ConvolvesAsTheDirectSumDoes) {
   std::mt19937 random(3);  // NOLINT(*-random-generator-seed)
   for (int trial = 0; trial < 100; ++trial) {
-    const Window window = RandomWindow(random);
+    const FixedWindow window = RandomWindow(random);
     const int64_t depth = window.in_channels / window.groups;
     const int64_t taps = Count(window.kernel);
     const Tensor x =

@@ -8,7 +8,7 @@ namespace {
 
 // Eliminates the first column of `matrices` [count, size, size], and gives what is left and the
 // signed pivots. What is left moves to the top left, with zeros around, so all steps are alike.
-Terms Eliminate(Term matrices, int64_t count, int64_t size, Term row_numbers) {
+Terms Eliminate(Term matrices, const Dim& count, int64_t size, Term row_numbers) {
   const Term chosen =
       matrices.Slice(2, 0, 1).Apply("Abs").Apply("ArgMax", {}, {{"axis", int64_t{1}}});
   const Term pivot_row =
@@ -24,15 +24,16 @@ Terms Eliminate(Term matrices, int64_t count, int64_t size, Term row_numbers) {
 }
 
 absl::Status Det(Body& body) {
-  const Shape shape = body.shape_of(0);
-  const int64_t size = body.dim(0, -1);
-  if (shape.size() < 2 || body.dim(0, -2) != size)
+  const Dims shape = body.shape_of(0);
+  const int64_t size = BetterKnown(body.dim(0, -1), body.dim(0, -2)).number();
+  if (shape.size() < 2 || !MayEqual(body.dim(0, -2), body.dim(0, -1)))
     return Invalid(ShapeText(shape), " is not square");
+  if (size < 0) return Declined("the size of its matrices is not known ahead of time");
   if (size > kMaxTableElements) return Declined("its matrices are too large");
-  const Shape batch(shape.begin(), shape.end() - 2);
+  const Dims batch(shape.begin(), shape.end() - 2);
   if (size == 0) return body.Return({body.in(0).Number(1).Expand(batch)});
   if (size == 1) return body.Return({body.in(0).Reshape(batch)});
-  const int64_t count = Count(batch);
+  const Dim count = Count(batch);
   const DType type = body.dtype(0) == DType::kFloat64 ? DType::kFloat64 : DType::kFloat32;
   const Term matrices = body.in(0).As(type).Reshape({count, size, size});
   const Term row_numbers = body.Iota({size - 1, 1}) + 1;
@@ -40,12 +41,12 @@ absl::Status Det(Body& body) {
       AddBodyNode("Scan", {matrices, body.Iota({size})}, {{"num_scan_inputs", int64_t{1}}});
   Graph& step = scan.AddSubgraph("body");
   const Terms results =
-      Eliminate(Term(step.AddInput({.name = "matrices"})), count, size, row_numbers);
+      Eliminate(Term(step.AddInput({.name = "matrices"}), body), count, size, row_numbers);
   step.AddInput({.name = "column"});
   step.AddOutput({.name = "left"}, results[0].value());
   step.AddOutput({.name = "pivot"}, results[1].value());
   scan.AddOutput("left");
-  const Term pivots(scan.AddOutput("pivots"));
+  const Term pivots(scan.AddOutput("pivots"), body);
   return body.Return({pivots.Reduce("ReduceProd", {0}, false).Reshape(batch).Like(body.in(0))});
 }
 

@@ -15,7 +15,7 @@ namespace {
 
 // An axis is named by a letter or, under an ellipsis, by -1 for the last such axis, -2, ...
 using Labels = Ints;
-using Sizes = std::map<int64_t, int64_t>;
+using Sizes = std::map<int64_t, Dim>;
 
 struct Factor {
   Term term;
@@ -29,8 +29,8 @@ Labels Joined(Labels first, IntSpan second) {
   return first;
 }
 
-Shape ShapeOf(IntSpan labels, const Sizes& sizes) {
-  Shape shape;
+Dims ShapeOf(IntSpan labels, const Sizes& sizes) {
+  Dims shape;
   for (const int64_t label : labels) shape.push_back(sizes.at(label));
   return shape;
 }
@@ -67,11 +67,13 @@ Factor WithoutRepeats(Factor factor, const Sizes& sizes) {
     order.erase(order.begin() + second);
     order.erase(order.begin() + first);
     Labels labels = Permuted(factor.labels, order);
-    const int64_t size = sizes.at(label);
-    const Term flat = factor.term.Transpose(Joined(order, {first, second}))
-                          .Reshape(Joined(ShapeOf(labels, sizes), {size * size}));
-    const Term diagonal = flat.Apply("Slice", {flat.List({0}), flat.List({size * size}),
-                                               flat.List({-1}), flat.List({size + 1})});
+    const Dim& size = sizes.at(label);
+    Dims shape = ShapeOf(labels, sizes);
+    shape.push_back(size * size);
+    const Term flat = factor.term.Transpose(Joined(order, {first, second})).Reshape(shape);
+    const Term diagonal =
+        flat.Apply("Gather", {flat.body().Iota({size}) * flat.body().Scalar(size + 1)},
+                   {{"axis", int64_t{-1}}});
     return WithoutRepeats({diagonal, Joined(labels, {label})}, sizes);
   }
   return factor;
@@ -122,16 +124,16 @@ struct Equation {
   Sizes sizes;
 };
 
-absl::Status AddInput(std::string_view text, IntSpan shape, Equation& equation) {
+absl::Status AddInput(std::string_view text, DimSpan shape, Equation& equation) {
   FOLDC_ASSIGN_OR_RETURN(Labels labels,
                          ParseLabels(text, std::ssize(shape) - std::ssize(text) + 1));
   if (labels.size() != shape.size())
     return Invalid("its equation does not fit shape ", ShapeText(shape));
   for (size_t axis = 0; axis < shape.size(); ++axis) {
-    int64_t& size = equation.sizes.try_emplace(labels[axis], 1).first->second;
-    if (size == 1) size = shape[axis];
-    if (shape[axis] != 1 && shape[axis] != size)
-      return Invalid("its equation gives one axis two sizes");
+    Dim& size = equation.sizes.try_emplace(labels[axis], 1).first->second;
+    const std::optional<Dim> joint = Dim::Broadcast(size, shape[axis]);
+    if (!joint) return Invalid("its equation gives one axis two sizes");
+    size = *joint;
   }
   equation.inputs.push_back(std::move(labels));
   return absl::OkStatus();
@@ -147,7 +149,7 @@ absl::StatusOr<Equation> ReadEquation(const Body& body) {
   Equation equation;
   Labels all;
   for (int i = 0; i < std::ssize(inputs); ++i) {
-    FOLDC_ASSIGN_OR_RETURN(const Shape shape, body.KnownShape(i));
+    FOLDC_ASSIGN_OR_RETURN(const Dims shape, body.KnownDims(i));
     FOLDC_RETURN_IF_ERROR(AddInput(inputs[i], shape, equation));
     all = Joined(all, equation.inputs.back());
   }
@@ -171,7 +173,7 @@ absl::Status Einsum(Body& body) {
   FOLDC_ASSIGN_OR_RETURN(const Equation equation, ReadEquation(body));
   Factor result;
   for (int i = 0; i < std::ssize(equation.inputs); ++i) {
-    const Shape shape = ShapeOf(equation.inputs[i], equation.sizes);
+    const Dims shape = ShapeOf(equation.inputs[i], equation.sizes);
     const Term expanded = shape == body.shape_of(i) ? body.in(i) : body.in(i).Expand(shape);
     const Factor next = WithoutRepeats({expanded, equation.inputs[i]}, equation.sizes);
     Labels needed = equation.output;

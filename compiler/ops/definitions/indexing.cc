@@ -8,21 +8,15 @@
 namespace foldc {
 namespace {
 
-absl::Status CheckTableSize(int64_t size) {
-  if (size <= kMaxTableElements) return absl::OkStatus();
-  return Declined("an axis of ", size, " is too long");
-}
-
 absl::Status OneHot(Body& body) {
-  FOLDC_ASSIGN_OR_RETURN(const int64_t depth, body.KnownInt(1));
+  FOLDC_ASSIGN_OR_RETURN(Dim depth, body.Size(1));
   const int rank = body.rank(0) + 1;
   FOLDC_ASSIGN_OR_RETURN(const int axis, NormalizeAxis(body.attributes().Int("axis", -1), rank));
-  if (depth < 1 || Count(body.shape_of(2)) != 2)
+  if (IsNegative(depth - 1) || !MayEqual(Count(body.shape_of(2)), 2))
     return Invalid("it needs a positive depth and two values");
-  FOLDC_RETURN_IF_ERROR(CheckTableSize(depth));
+  if (depth.is_unknown()) depth = body.Read(body.in(1), 1)[0];
   const Term index = body.in(0).As(DType::kInt64).Unsqueeze(axis);
-  const Term wrapped =
-      Less(index, index.Number(0)).Where(index + static_cast<double>(depth), index);
+  const Term wrapped = Less(index, index.Number(0)).Where(index + index.Size(depth), index);
   const Term is_hot = Equal(wrapped, body.Iota(ShapeAlong(rank, axis, depth)));
   return body.Return({body.in(2).Reshape({2}).Apply("Gather", {is_hot.As(DType::kInt32)})});
 }
@@ -38,10 +32,9 @@ absl::Status Dropout(Body& body) {
 }
 
 absl::Status EyeLike(Body& body) {
-  const Shape shape = body.shape_of(0);
+  const Dims shape = body.shape_of(0);
   FOLDC_ASSIGN_OR_RETURN(const DType type, ReadTypeAttribute(body, "dtype", body.dtype(0)));
   if (shape.size() != 2) return Invalid("its input is not a matrix");
-  FOLDC_RETURN_IF_ERROR(CheckTableSize(std::max(shape[0], shape[1])));
   const Term diagonal = body.Constant(Tensor::Scalar(body.attributes().Int("k", 0)));
   return body.Return(
       {Equal(body.Iota({1, shape[1]}) - body.Iota({shape[0], 1}), diagonal).As(type)});
@@ -49,28 +42,28 @@ absl::Status EyeLike(Body& body) {
 
 // Each position of the cache takes the update that lands on it, if one does.
 absl::Status TensorScatter(Body& body) {
-  const Shape cache = body.shape_of(0);
+  const Dims cache = body.shape_of(0);
   FOLDC_ASSIGN_OR_RETURN(const int axis, body.Axis(-2));
-  const int64_t length = body.dim(1, axis);
-  if (axis == 0 || length < 0 || length > cache[axis]) {
+  const Dim length = body.dim(1, axis);
+  if (axis == 0 || length.is_unknown() || IsNegative(cache[axis] - length)) {
     return Invalid("update ", ShapeText(body.shape_of(1)), " does not fit cache ",
                    ShapeText(cache));
   }
   if (length == 0) return body.Return({body.in(0)});
-  FOLDC_RETURN_IF_ERROR(CheckTableSize(cache[axis]));
   Term source = body.Iota(ShapeAlong(body.rank(0), axis, cache[axis]));
   if (body.has(2)) source = source - body.in(2).Reshape(ShapeAlong(body.rank(0), 0, cache[0]));
   if (body.attributes().String("mode", "linear") == "circular") {
-    source = source.Apply("Mod", {source.Number(static_cast<double>(cache[axis]))});
+    source = source.Apply("Mod", {source.Size(cache[axis])});
   }
-  const Term inside = source.Clamp(0, static_cast<double>(length - 1));
+  const Term inside = source.Apply("Clip", {source.Number(0), source.Size(length - 1)});
+  const Term lands = Equal(source, inside).Apply("And", {Less(source.Number(-1), source)});
   const Term updates =
       body.in(1).Apply("GatherElements", {inside.Expand(cache)}, {{"axis", int64_t{axis}}});
-  return body.Return({Equal(source, inside).Where(updates, body.in(0))});
+  return body.Return({lands.Where(updates, body.in(0))});
 }
 
-absl::StatusOr<Shape> UnpooledShape(const Body& body) {
-  Shape shape = body.shape_of(0);
+absl::StatusOr<Dims> UnpooledShape(const Body& body) {
+  Dims shape = body.shape_of(0);
   const Ints kernel = body.attributes().IntList("kernel_shape");
   const size_t rank = kernel.size();
   const Ints strides = body.attributes().IntList("strides", Ints(rank, 1));
@@ -79,22 +72,22 @@ absl::StatusOr<Shape> UnpooledShape(const Body& body) {
     return Invalid("its window does not fit shape ", ShapeText(shape));
   }
   for (size_t i = 0; i < rank; ++i) {
-    const Dim size = (Dim(shape[i + 2] - 1) * strides[i]) + kernel[i] - pads[i] - pads[rank + i];
-    shape[i + 2] = size.number();
+    shape[i + 2] = ((shape[i + 2] - 1) * strides[i]) + kernel[i] - pads[i] - pads[rank + i];
   }
-  if (!CheckedCount(shape)) return Invalid("its result is negative or too large");
+  if (std::ranges::any_of(shape, IsNegative) || Count(shape).is_unknown())
+    return Invalid("its result is negative or too large");
   return shape;
 }
 
 absl::Status MaxUnpool(Body& body) {
-  FOLDC_ASSIGN_OR_RETURN(const Shape shape, UnpooledShape(body));
+  FOLDC_ASSIGN_OR_RETURN(const Dims shape, UnpooledShape(body));
   if (body.has(2)) {
-    FOLDC_ASSIGN_OR_RETURN(const Shape stated, body.KnownInts(2));
+    FOLDC_ASSIGN_OR_RETURN(const Dims stated, body.Sizes(2));
     if (stated != shape)
       return Declined("ONNX and ONNX Runtime disagree on what its output_shape does");
   }
   const Term zeros = body.in(0).Number(0).Expand({Count(shape)});
-  const Shape flat = {Count(body.shape_of(0))};
+  const Dims flat = {Count(body.shape_of(0))};
   return body.Return(
       {zeros.Apply("ScatterElements", {body.in(1).Reshape(flat), body.in(0).Reshape(flat)})
            .Reshape(shape)});
@@ -116,15 +109,17 @@ absl::Status TfIdfVectorizer(Body& body) {
   if (!IsInteger(body.dtype(0))) return Declined("kernels do not support strings");
   const Ints pool = body.attributes().IntList("pool_int64s");
   FOLDC_ASSIGN_OR_RETURN(const NgramsView view, ReadNgrams(body, std::ssize(pool)));
-  Shape shape = body.shape_of(0);
+  Dims shape = body.shape_of(0);
   if (shape.size() != 1 && shape.size() != 2) return Invalid("its input has rank ", shape.size());
-  const int64_t rows = shape.size() == 2 ? shape[0] : 1;
-  const int64_t length = std::exchange(shape.back(), view.width);
+  const Dim rows = shape.size() == 2 ? shape[0] : 1;
+  const int64_t length = std::exchange(shape.back(), view.width).number();
+  if (length < 0) return Declined("the number of its tokens is not known ahead of time");
   const Term tokens = body.in(0).As(DType::kInt64).Reshape({rows, 1, length});
   Term counts = body.Constant(Tensor::Scalar(0.0F)).Expand({rows, view.width});
   for (const auto& [n, first, columns] : view.groups) {
     const int64_t steps = std::clamp<int64_t>(view.most_skipped, 0, length) + 1;
-    FOLDC_RETURN_IF_ERROR(CheckTableSize(CheckedCount({length, steps, n}).value_or(INT64_MAX)));
+    if (CheckedCount({length, steps, n}).value_or(INT64_MAX) > kMaxTableElements)
+      return Declined("an axis of ", length, " is too long");
     const Term places = body.Constant(NgramPositions(length, n, view.most_skipped));
     const int64_t known = std::ssize(columns);
     const Term ngrams = tokens.List(IntSpan(pool).subspan(first, known * n)).Reshape({known, 1, n});

@@ -15,11 +15,11 @@ Term Power(Term x, double exponent) { return x.Apply("Pow", {x.Number(exponent)}
 
 absl::Status Lrn(Body& body) {
   FOLDC_ASSIGN_OR_RETURN(const LrnView view, ReadLrn(body));
-  const Shape shape = body.shape_of(0);
+  const Dims shape = body.shape_of(0);
   if (shape.size() < 2) return Invalid("its input has no channels");
   const Term x = Widened(body);
   const Term mean = (x * x)
-                        .Reshape({shape[0], 1, shape[1], Count(IntSpan(shape).subspan(2))})
+                        .Reshape({shape[0], 1, shape[1], Count(DimSpan(shape).subspan(2))})
                         .Apply("AveragePool", {},
                                {{"kernel_shape", Ints{view.size, 1}},
                                 {"pads", Ints{view.before, 0, view.after, 0}},
@@ -58,7 +58,7 @@ absl::Status TrainingBatchNorm(Body& body) {
   const Term mean = x.Reduce("ReduceMean", others, true);
   const Term centred = x - mean;
   const Term variance = (centred * centred).Reduce("ReduceMean", others, true);
-  const Shape channels = ShapeAlong(body.rank(0), 1, body.dim(0, 1));
+  const Dims channels = ShapeAlong(body.rank(0), 1, body.dim(0, 1));
   const auto parameter = [&](int index) { return body.in(index).Like(x).Reshape(channels); };
   const auto running = [&](int index, Term current) {
     return ((parameter(index) * view.momentum) + (current * (1 - view.momentum)))

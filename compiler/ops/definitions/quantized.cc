@@ -21,10 +21,10 @@ Term Quantized(const Body& body, Term real, int scale, DType type) {
 
 // A scale or zero point of one element, or of one for each position of an operand's `axis`.
 Term Parameter(const Body& body, int index, int rank, int axis) {
-  const int64_t count = Count(body.shape_of(index));
+  const Dim count = Count(body.shape_of(index));
   if (!body.has(index) || (count != 1 && body.rank(index) > 1)) return body.in(index);
   return body.in(index).Reshape(
-      count == 1 || axis < 0 || axis >= rank ? Shape() : ShapeAlong(rank, axis, count));
+      count == 1 || axis < 0 || axis >= rank ? Dims() : ShapeAlong(rank, axis, count));
 }
 
 Term Centred(const Body& body, int index, int zero_point, int axis) {
@@ -121,10 +121,10 @@ absl::Status QLinearPool(Body& body) {
 
 absl::Status QLinearSoftmax(Body& body) {
   FOLDC_ASSIGN_OR_RETURN(const Ints axes, ReadSoftmax(body));
-  const Shape shape = body.shape_of(0);
-  const IntSpan sizes = shape;
-  const Shape rows = {Count(sizes.first(axes[0])), Count(sizes.subspan(axes[0], axes.size())),
-                      Count(sizes.subspan(axes.back() + 1))};
+  const Dims shape = body.shape_of(0);
+  const DimSpan sizes = shape;
+  const Dims rows = {Count(sizes.first(axes[0])), Count(sizes.subspan(axes[0], axes.size())),
+                     Count(sizes.subspan(axes.back() + 1))};
   const Term real = Dequantized(body, 0).Reshape(rows).Apply("Softmax", {}, {{"axis", int64_t{1}}});
   return body.Return({Quantized(body, real.Reshape(shape), 3, body.dtype(0))});
 }
@@ -163,7 +163,7 @@ absl::Status AsStandard(Body& body) {
 // Zero points may be omitted between the inputs that are needed.
 template <absl::Status (*kDefine)(Body&), int... kNeeded>
 absl::Status Needing(Body& body) {
-  for (const int index : {kNeeded...}) FOLDC_RETURN_IF_ERROR(body.KnownShape(index).status());
+  for (const int index : {kNeeded...}) FOLDC_RETURN_IF_ERROR(body.KnownDims(index).status());
   return kDefine(body);
 }
 

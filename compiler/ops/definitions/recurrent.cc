@@ -78,20 +78,21 @@ struct Layer {
   bool reversed = false;  // Its only direction.
   int64_t directions = 1;
   int64_t gates = 1;
-  int64_t steps = 0;
-  int64_t batch = 0;
+  Dim steps;
+  Dim batch;
   int64_t hidden = 0;
   std::vector<Nonlinearity> activations;
 };
 
 absl::StatusOr<Layer> ReadLayer(const Body& body) {
+  FOLDC_RETURN_IF_ERROR(body.KnownShape(kR).status());
   const std::string_view direction = body.attributes().String("direction", "forward");
   Layer layer{.is_lstm = body.node().Is("LSTM"),
               .is_gru = body.node().Is("GRU"),
               .batch_first = body.attributes().Int("layout", 0) != 0,
               .reversed = direction == "reverse",
               .directions = direction == "bidirectional" ? 2 : 1,
-              .hidden = body.dim(kR, 2)};
+              .hidden = body.dim(kR, 2).number()};
   std::vector<std::string> defaults = {"Tanh"};
   if (layer.is_gru) defaults = {"Sigmoid", "Tanh"};
   if (layer.is_lstm) defaults = {"Sigmoid", "Tanh", "Tanh"};
@@ -99,13 +100,12 @@ absl::StatusOr<Layer> ReadLayer(const Body& body) {
   layer.steps = body.dim(kX, layer.batch_first ? 1 : 0);
   layer.batch = body.dim(kX, layer.batch_first ? 0 : 1);
   const int64_t width = layer.gates * layer.hidden;
-  const bool fits =
-      body.rank(kX) == 3 && body.shape_of(kR) == Shape{layer.directions, width, layer.hidden} &&
-      body.shape_of(kW) == Shape{layer.directions, width, body.dim(kX, 2)} &&
-      (!body.has(kBias) || body.shape_of(kBias) == Shape{layer.directions, 2 * width});
+  const bool fits = body.rank(kX) == 3 &&
+                    body.shape_of(kR) == Dims{layer.directions, width, layer.hidden} &&
+                    MayEqual(body.shape_of(kW), Dims{layer.directions, width, body.dim(kX, 2)}) &&
+                    (!body.has(kBias) || body.shape_of(kBias) == Dims{layer.directions, 2 * width});
   if (!fits) return Invalid("its weights do not fit input ", ShapeText(body.shape_of(kX)));
-  if (layer.steps == 0 || layer.steps > kMaxTableElements)
-    return Declined("it has ", layer.steps, " steps");
+  if (layer.steps.Is(0)) return Declined("it has 0 steps");
   FOLDC_ASSIGN_OR_RETURN(layer.activations,
                          ReadActivations(body.attributes(), defaults, layer.directions));
   return layer;
@@ -185,11 +185,11 @@ class Cell {
 };
 
 // Fills the body of `scan`. Past its length, a sequence keeps its states and gives zeros.
-void DefineStep(Node& scan, const Cell& cell, size_t num_states) {
+void DefineStep(const Body& body, Node& scan, const Cell& cell, size_t num_states) {
   Graph& step = scan.AddSubgraph("body");
   Terms arguments;
   for (int i = 0; i < scan.num_inputs(); ++i)
-    arguments.emplace_back(step.AddInput({.name = absl::StrCat("argument", i)}));
+    arguments.emplace_back(step.AddInput({.name = absl::StrCat("argument", i)}), body);
   Terms results = cell.Step(arguments[num_states], arguments);
   results.push_back(results[0]);
   for (size_t i = 0; i < results.size(); ++i) {
@@ -223,10 +223,10 @@ Terms RunDirection(const Body& body, const Layer& layer, int64_t direction) {
                            {{"num_scan_inputs", scanned},
                             {"scan_input_directions", Ints(scanned, backwards)},
                             {"scan_output_directions", Ints{backwards}}});
-  DefineStep(scan, cell, num_states);
+  DefineStep(body, scan, cell, num_states);
   Terms outputs(num_states + 1);
   for (int i = 1; i <= num_states + 1; ++i)
-    outputs[i % outputs.size()] = Term(scan.AddOutput("state"));
+    outputs[i % outputs.size()] = Term(scan.AddOutput("state"), body);
   return outputs;
 }
 

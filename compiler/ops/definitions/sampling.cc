@@ -18,6 +18,8 @@ struct Tap {
   Term weight;  // Null for one.
 };
 
+Term Times(Term x, const Dim& size) { return size.Is(1) ? x : x * x.Size(size); }
+
 // The whole positions around `x` that are read, with their weights.
 std::vector<Tap> Neighbours(Term x, std::string_view mode) {
   if (mode == "nearest") return {{.index = x.Apply("Round")}};
@@ -31,35 +33,33 @@ std::vector<Tap> Neighbours(Term x, std::string_view mode) {
       {floor - 1, far(t + 1)}, {floor, near(t)}, {floor + 1, near(1 - t)}, {floor + 2, far(2 - t)}};
 }
 
-Tap Padded(Tap tap, const Sampler& sampler, int64_t size) {
-  const auto last = static_cast<double>(size - 1);
+Tap Padded(Tap tap, const Sampler& sampler, const Dim& size) {
   Term index = tap.index.Clamp(-0x1p30, 0x1p30).As(DType::kInt32);
-  if (sampler.padding == "reflection" && size > 1) {
-    const double period = sampler.align_corners ? 2 * last : 2 * (last + 1);
-    const Term phase = index.Apply("Mod", {index.Number(period)});
-    index = phase.Apply("Min", {(sampler.align_corners ? period : period - 1) - phase});
+  if (sampler.padding == "reflection") {
+    const Dim period = Dim::Max(2 * (sampler.align_corners ? size - 1 : size), 1);
+    const Term phase = index.Apply("Mod", {index.Size(period)});
+    index = phase.Apply("Min", {index.Size(sampler.align_corners ? period : period - 1) - phase});
   }
-  const Term inside = index.Clamp(0, last);
+  const Term inside = index.Apply("Clip", {index.Number(0), index.Size(size - 1)});
   if (sampler.padding == "zeros") tap.weight = tap.weight * Equal(index, inside).Like(tap.index);
   return {inside, tap.weight};
 }
 
 // `image` is [n, channels, spatial...], and `positions` has a term [n, 1, count] for each spatial
 // axis. The result is [n, channels, count].
-Term Sample(Term image, IntSpan shape, const Terms& positions, int64_t count,
+Term Sample(Term image, DimSpan shape, const Terms& positions, const Dim& count,
             const Sampler& sampler) {
-  const Ints strides = DenseStrides(shape);
   std::vector<Tap> taps(1);
   for (size_t axis = 2; axis < shape.size(); ++axis) {
     std::vector<Tap> combined;
     for (const Tap& neighbour : Neighbours(positions[axis - 2], sampler.mode)) {
       const Tap own = Padded(neighbour, sampler, shape[axis]);
-      const Term offset = own.index * static_cast<double>(strides[axis]);
+      const Term offset = Times(own.index, Count(shape.subspan(axis + 1)));
       for (const Tap& tap : taps) combined.push_back({tap.index + offset, tap.weight * own.weight});
     }
     taps = std::move(combined);
   }
-  const Term flat = image.Reshape({shape[0], shape[1], strides[1]});
+  const Term flat = image.Reshape({shape[0], shape[1], Count(shape.subspan(2))});
   Term sum;
   for (const Tap& tap : taps) {
     const Term read = flat.Apply("GatherElements", {tap.index.Expand({shape[0], shape[1], count})},
@@ -70,11 +70,11 @@ Term Sample(Term image, IntSpan shape, const Terms& positions, int64_t count,
 }
 
 absl::Status CheckImage(const Body& body) {
-  const Shape shape = body.shape_of(0);
+  const Dims shape = body.shape_of(0);
   constexpr size_t kMaxRank = 6;
   if (shape.size() < 3) return Invalid("its input has no spatial axes");
   if (!IsFloat(body.dtype(0)) || shape.size() > kMaxRank ||
-      Count(IntSpan(shape).subspan(2)) > INT32_MAX) {
+      Count(DimSpan(shape).subspan(2)).number() > INT32_MAX) {
     return Declined("foldc does not sample ", body.dtype(0), ShapeText(shape));
   }
   return absl::OkStatus();
@@ -86,24 +86,25 @@ DType WorkingType(const Body& body) {
 
 absl::Status GridSample(Body& body) {
   FOLDC_RETURN_IF_ERROR(CheckImage(body));
-  const Shape image = body.shape_of(0);
-  const Shape grid = body.shape_of(1);
+  const Dims image = body.shape_of(0);
+  const Dims grid = body.shape_of(1);
   const int64_t rank = std::ssize(image) - 2;
-  if (grid.size() != image.size() || grid[0] != image[0] || grid.back() != rank) {
+  if (grid.size() != image.size() || !MayEqual(grid[0], image[0]) || !MayEqual(grid.back(), rank)) {
     return Invalid("grid ", ShapeText(grid), " does not fit image ", ShapeText(image));
   }
   const Sampler sampler{.mode = body.attributes().String("mode", "linear"),
                         .padding = body.attributes().String("padding_mode", "zeros"),
                         .align_corners = body.attributes().Int("align_corners", 0) != 0};
-  Shape output = image;
+  Dims output = image;
   std::copy_n(grid.begin() + 1, rank, output.begin() + 2);
-  const int64_t count = Count(IntSpan(output).subspan(2));
+  const Dim count = Count(DimSpan(output).subspan(2));
   const Term points = body.in(1).As(WorkingType(body)).Reshape({image[0], 1, count, rank});
   Terms positions;
   for (int64_t axis = 0; axis < rank; ++axis) {
     const Term x = points.At(3, rank - 1 - axis) + 1;
-    const auto size = static_cast<double>(image[axis + 2]);
-    positions.push_back(sampler.align_corners ? x * 0.5 * (size - 1) : ((x * size) - 1) * 0.5);
+    const Dim& size = image[axis + 2];
+    positions.push_back(sampler.align_corners ? Times(x * 0.5, size - 1)
+                                              : (Times(x, size) - 1) * 0.5);
   }
   const Term samples = Sample(body.in(0).As(WorkingType(body)), image, positions, count, sampler);
   return body.Return({samples.Reshape(output).Like(body.in(0))});
@@ -111,13 +112,13 @@ absl::Status GridSample(Body& body) {
 
 // Where each tap of each output position lies on `axis` without offsets: [taps, positions].
 Term RegularPositions(const Body& body, const Window& window, int axis) {
-  const auto along = [&](const Ints& sizes, int64_t step) {
+  const auto along = [&](const Dims& sizes, int64_t step) {
     const Term steps =
         body.Iota(ShapeAlong(window.rank(), axis, sizes[axis])) * static_cast<double>(step);
     return steps.Expand(sizes).Reshape({Count(sizes)});
   };
-  return along(window.kernel, window.dilations[axis]).Unsqueeze(1) +
-         along(window.output, window.strides[axis]) - static_cast<double>(window.pads_begin[axis]);
+  return along(DimsOf(window.kernel), window.dilations[axis]).Unsqueeze(1) +
+         along(window.output, window.strides[axis]) - body.Scalar(window.pads_begin[axis]);
 }
 
 absl::Status DeformConv(Body& body) {
@@ -125,19 +126,18 @@ absl::Status DeformConv(Body& body) {
   FOLDC_ASSIGN_OR_RETURN(const Window window, ReadConv(body));
   const int64_t groups = body.attributes().Int("offset_group", 1);
   const int64_t taps = Count(window.kernel);
-  const int64_t count = Count(window.output);
-  if (groups < 1 || window.in_channels % groups != 0 ||
-      CheckedCount(window.output) !=
-          Count(IntSpan(body.shape_of(2)).subspan(std::min(body.rank(2), 2)))) {
+  const Dim count = Count(window.output);
+  if (groups < 1 || window.in_channels.Fixed() % groups != 0 ||
+      !MayEqual(count, Count(DimSpan(body.shape_of(2)).subspan(std::min(body.rank(2), 2))))) {
     return Invalid("its offsets ", ShapeText(body.shape_of(2)), " in ", groups,
                    " group(s) do not fit");
   }
-  Shape image = body.shape_of(0);
-  image[0] *= groups;
-  image[1] /= groups;
+  Dims image = body.shape_of(0);
+  image[0] = image[0] * groups;
+  image[1] = window.in_channels.Fixed() / groups;
   const DType type = WorkingType(body);
   const Term offsets = body.in(2).As(type).Reshape({image[0], taps, window.rank(), count});
-  const Shape flat = {image[0], 1, taps * count};
+  const Dims flat = {image[0], 1, taps * count};
   Terms positions;
   for (int axis = 0; axis < window.rank(); ++axis) {
     positions.push_back(
@@ -145,9 +145,9 @@ absl::Status DeformConv(Body& body) {
   }
   Term columns = Sample(body.in(0).As(type), image, positions, taps * count, {}).Like(body.in(0));
   if (body.has(4)) columns = columns * body.in(4).Reshape(flat);
-  const int64_t depth = window.in_channels / window.groups * taps;
+  const int64_t depth = window.in_channels.Fixed() / window.groups * taps;
   Term result = body.in(1)
-                    .Reshape({window.groups, window.out_channels / window.groups, depth})
+                    .Reshape({window.groups, window.out_channels.Fixed() / window.groups, depth})
                     .Apply("MatMul", {columns.Reshape({window.batch, window.groups, depth, count})})
                     .Reshape(window.OutputShape());
   if (body.has(3))

@@ -33,7 +33,7 @@ double InputWeight(const Transform& transform, int64_t j) {
 }
 
 // From [..., inputs, input_parts] to [..., outputs, output_parts], where `rows` is the "...".
-absl::StatusOr<Term> Transformed(const Body& body, Term signal, Shape rows,
+absl::StatusOr<Term> Transformed(const Body& body, Term signal, Dims rows,
                                  const Transform& transform) {
   if (transform.length < 1 || transform.input_parts < 1 || transform.input_parts > 2 ||
       !IsFloat(body.dtype(0))) {
@@ -69,43 +69,47 @@ absl::StatusOr<Term> Transformed(const Body& body, Term signal, Shape rows,
 }
 
 absl::Status Dft(Body& body) {
-  const Shape shape = body.shape_of(0);
+  const Dims shape = body.shape_of(0);
   const int64_t fallback = body.opset() < 20 ? body.attributes().Int("axis", 1) : -2;
   FOLDC_ASSIGN_OR_RETURN(const int64_t stated, body.has(2) ? body.KnownInt(2) : fallback);
   FOLDC_ASSIGN_OR_RETURN(const int axis, NormalizeAxis(stated, body.rank(0)));
   if (axis == body.rank(0) - 1) return Invalid("its axis is that of the real and imaginary parts");
-  Transform transform{.inputs = shape[axis],
-                      .input_parts = shape.back(),
+  if (!AreNumbers({shape[axis], shape.back()})) return body.KnownShape(0).status();
+  Transform transform{.inputs = shape[axis].Fixed(),
+                      .input_parts = shape.back().Fixed(),
                       .inverse = body.attributes().Int("inverse", 0) != 0,
                       .one_sided = body.attributes().Int("onesided", 0) != 0};
   const int64_t natural =
-      transform.inverse && transform.one_sided ? 2 * (shape[axis] - 1) : shape[axis];
+      transform.inverse && transform.one_sided ? 2 * (transform.inputs - 1) : transform.inputs;
   FOLDC_ASSIGN_OR_RETURN(transform.length, body.has(1) ? body.KnownInt(1) : natural);
   Ints there = AllAxes(body.rank(0));
   Ints back = there;
   std::rotate(there.begin() + axis, there.begin() + axis + 1, there.end() - 1);
   std::rotate(back.begin() + axis, back.end() - 2, back.end() - 1);
-  const Shape rows = Permuted(shape, IntSpan(there).first(there.size() - 2));
+  const Dims rows = Permuted(shape, IntSpan(there).first(there.size() - 2));
   FOLDC_ASSIGN_OR_RETURN(const Term result,
                          Transformed(body, body.in(0).Transpose(there), rows, transform));
   return body.Return({result.Transpose(back)});
 }
 
 absl::Status Stft(Body& body) {
-  const Shape shape = body.shape_of(0);
+  const Dims shape = body.shape_of(0);
+  if (body.dim(0, -1).is_symbolic()) return body.KnownShape(0).status();
+  if (body.has(2)) FOLDC_RETURN_IF_ERROR(body.KnownShape(2).status());
   FOLDC_ASSIGN_OR_RETURN(const int64_t step, body.KnownInt(1));
-  FOLDC_ASSIGN_OR_RETURN(const int64_t length, body.has(3) ? body.KnownInt(3) : body.dim(2, 0));
-  if (shape.size() != 3 || step < 1 || length < 1 || length > shape[1]) {
+  FOLDC_ASSIGN_OR_RETURN(const int64_t length,
+                         body.has(3) ? body.KnownInt(3) : body.dim(2, 0).number());
+  if (shape.size() != 3 || step < 1 || length < 1 || IsNegative(shape[1] - length)) {
     return Invalid("frames of ", length, " in steps of ", step, " do not fit signal ",
                    ShapeText(shape));
   }
-  const int64_t count = ((shape[1] - length) / step) + 1;
+  const Dim count = Dim::Max((shape[1] - length).FloorDividedBy(step) + 1, 0);
   const Term positions = (body.Iota({count, 1}) * static_cast<double>(step)) + body.Iota({length});
   Term frames = body.in(0).Apply("Gather", {positions}, {{"axis", int64_t{1}}});
   if (body.has(2)) frames = frames * body.in(2).Reshape({length, 1});
   const Transform transform{.length = length,
                             .inputs = length,
-                            .input_parts = shape[2],
+                            .input_parts = shape[2].Fixed(),
                             .one_sided = body.attributes().Int("onesided", 1) != 0};
   FOLDC_ASSIGN_OR_RETURN(const Term result,
                          Transformed(body, frames, {shape[0], count}, transform));

@@ -28,7 +28,7 @@ absl::Status ImageScaler(Body& body) {
   const Term scaled = body.in(0) * body.attributes().Float("scale", 1);
   const auto* bias = body.attributes().Find<std::vector<float>>("bias");
   if (bias == nullptr) return body.Return({scaled});
-  if (body.rank(0) != 4 || body.dim(0, 1) != std::ssize(*bias)) {
+  if (body.rank(0) != 4 || !MayEqual(body.dim(0, 1), std::ssize(*bias))) {
     return Invalid("its ", bias->size(), " biases do not fit shape ", ShapeText(body.shape_of(0)));
   }
   return body.Return(
@@ -36,7 +36,7 @@ absl::Status ImageScaler(Body& body) {
 }
 
 absl::Status Crop(Body& body) {
-  const Shape shape = body.shape_of(0);
+  const Dims shape = body.shape_of(0);
   const Ints border = body.attributes().IntList("border");  // Left, top, right, bottom.
   const Ints scale = body.attributes().IntList("scale");    // Height, width.
   if (shape.size() != 4 || border.size() != 4 || (!scale.empty() && scale.size() != 2)) {
@@ -47,9 +47,9 @@ absl::Status Crop(Body& body) {
     const int64_t start = border[3 - axis];
     const int64_t end_border = border[5 - axis];
     const auto misfit = [&] { return Invalid("its crop does not fit shape ", ShapeText(shape)); };
-    if (start < 0 || start > shape[axis] || end_border < 0) return misfit();
-    const int64_t size = scale.empty() ? shape[axis] - start - end_border : scale[axis - 2];
-    if (size < 0 || size > shape[axis] - start) return misfit();
+    if (start < 0 || IsNegative(shape[axis] - start) || end_border < 0) return misfit();
+    const Dim size = scale.empty() ? shape[axis] - start - end_border : scale[axis - 2];
+    if (IsNegative(size) || IsNegative(shape[axis] - start - size)) return misfit();
     result = result.Slice(axis, start, size);
   }
   return body.Return({result});
