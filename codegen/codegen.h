@@ -8,28 +8,11 @@
 #include <vector>
 
 #include "codegen/ir/remark.h"
+#include "codegen/target/target.h"
 #include "compiler/ir/graph.h"
 #include "runtime/plan/plan.h"
 
 namespace foldc {
-
-enum class Precision : uint8_t { kFp32, kTf32, kFp16 };
-enum class Storage : uint8_t { kBuffer, kImage };
-
-// What code generation assumes of the device that a schedule is for.
-struct Target {
-  // Limits that every device of the class meets. `run` and `bench` put in the real ones.
-  static Target ForClass(runtime::DeviceClass device_class);
-  static Target ForHopper();
-
-  runtime::DeviceClass device_class = runtime::DeviceClass::kCpu;
-  bool is_hopper = false;  // Of the NVIDIA class: compute capability 9.0 alone, for its wgmma.
-  int compute_units = 0;
-  int64_t parameter_bytes = 0;
-  int64_t local_memory_bytes = 0;
-  int64_t max_allocation_bytes = 0;
-  int64_t max_image_side = 0;
-};
 
 // The measured best variant of each kernel, by Tunable::key.
 using TuningChoices = std::map<std::string, std::string, std::less<>>;

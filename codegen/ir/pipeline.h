@@ -35,6 +35,7 @@ struct Field {
     kInput,
     kOutput,
     kConstant,
+    kPrepared,  // Computed from constants by one stage, which runs once, at creation.
   };
 
   bool is_constant() const { return role == Role::kConstant; }
@@ -42,7 +43,9 @@ struct Field {
   bool is_scratch() const { return is_temporary() || role == Role::kPinned; }
   bool is_used() const { return !readers.empty() || !writers.empty(); }
   // Inputs, outputs and images have their memory to themselves.
-  bool has_offset() const { return is_constant() || (is_scratch() && !is_image); }
+  bool has_offset() const {
+    return is_constant() || role == Role::kPrepared || (is_scratch() && !is_image);
+  }
   int64_t count() const { return Count(shape); }
   // An element of a packed type has a byte to itself.
   int element_bytes() const {

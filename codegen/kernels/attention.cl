@@ -4,10 +4,10 @@
 #define LOAD_CHUNK(operand, row, chunk) \
   (NAME(operand)(ARGS, batch, row, chunk, elements), (float8)(LIST_8(elements)))
 
-kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void NAME(entry)(KERNEL_PARAMS) {
+INLINE void NAME(task)(TASK_PARAMS, const uint group, local uint4* scratch) {
   const int id = get_local_id(0);
   const int member = id / TEAMS;
-  const int own = get_group_id(0) * TEAMS + id % TEAMS;
+  const int own = group * TEAMS + id % TEAMS;
   const int batch = min(own, BATCHES * ROWS - 1) / ROWS;
   const int row = own % ROWS;
 
@@ -37,8 +37,8 @@ kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void NAME(entry)(KERNE
 
   float share = 1 / total;
 #if TEAM > 1
-  local float2 states[GROUP];
-  local float8 parts[GROUP];
+  local float8* parts = (local float8*)scratch;
+  local float2* states = (local float2*)(parts + GROUP);
   states[id] = (float2)(greatest, total);
   barrier(CLK_LOCAL_MEM_FENCE);
   float overall = greatest;
@@ -61,6 +61,3 @@ kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void NAME(entry)(KERNE
     if (member == 0 && own < BATCHES * ROWS) NAME(store)(ARGS, batch, row, i, results);
   }
 }
-
-#undef TEAMS
-#undef LOAD_CHUNK

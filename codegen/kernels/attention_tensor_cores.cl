@@ -27,10 +27,10 @@
     x = combined;               \
   }
 
-kernel __attribute__((reqd_work_group_size(THREADS, 1, 1))) void NAME(entry)(KERNEL_PARAMS) {
-  DECLARE_TILES(BLOCK * (3 * DEPTH_CHUNKS + 2 * COLUMN_CHUNKS));
-  const int batch = (uint)get_group_id(0) / CEIL_DIV(ROWS, BLOCK);
-  const uint first_row = (uint)get_group_id(0) % CEIL_DIV(ROWS, BLOCK) * BLOCK;
+INLINE void NAME(task)(TASK_PARAMS, const uint group, local uint4* scratch) {
+  DECLARE_TILES;
+  const int batch = group / CEIL_DIV(ROWS, BLOCK);
+  const uint first_row = group % CEIL_DIV(ROWS, BLOCK) * BLOCK;
   const uint id = (uint)get_local_id(0) % THREADS;
   const uint lane = id % 32;
   const uint warp_row = id / 32 * 16;
@@ -106,12 +106,3 @@ kernel __attribute__((reqd_work_group_size(THREADS, 1, 1))) void NAME(entry)(KER
     }
   }
 }
-
-#undef THREADS
-#undef STEPS
-#undef KEY_TILE
-#undef VALUE_TILE
-#undef BRING
-#undef BRING_KEYS
-#undef EACH
-#undef ACROSS_ROW

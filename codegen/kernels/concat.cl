@@ -9,8 +9,7 @@
     for (int i = 0; i < sizeof(UNIT); ++i) convert(piece.bytes + i); \
     break;
 
-kernel void NAME(entry)(KERNEL_PARAMS) {
-  const size_t item = get_global_id(0);
+INLINE void NAME(task)(TASK_PARAMS, const size_t item) {
   if (item >= (size_t)ROWS * COLUMNS) return;
   const size_t row = item / COLUMNS;
   const int column = item % COLUMNS;
@@ -37,6 +36,3 @@ kernel void NAME(entry)(KERNEL_PARAMS) {
 #endif
   ((global UNIT*)(RESULT))[row * RESULT_COLUMNS + FIRST_COLUMN + column] = piece.unit;
 }
-
-#undef CONVERSION
-#undef SOURCE

@@ -4,8 +4,7 @@
 #define TILES_M CEIL_DIV(M, TILE_M)
 #define TILES_N CEIL_DIV(N, TILE_N)
 
-kernel void NAME(entry)(KERNEL_PARAMS) {
-  const uint item = get_global_id(0);
+INLINE void NAME(task)(TASK_PARAMS, const uint item) {
   const int batch = item / (TILES_M * TILES_N);
   if (batch >= BATCHES) return;
   const int vector = COLUMNS_FIRST ? item % TILES_N : item / TILES_M % TILES_N;
@@ -35,7 +34,3 @@ kernel void NAME(entry)(KERNEL_PARAMS) {
     NAME(store)(ARGS, batch, first_row + i, vector, 1, results[i]);
   }
 }
-
-#undef VECTOR
-#undef TILES_M
-#undef TILES_N

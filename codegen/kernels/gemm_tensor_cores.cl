@@ -36,9 +36,8 @@
 #define EACH_BLOCK \
   UNROLL for (int i = 0; i < ROW_BLOCKS; ++i) UNROLL for (int j = 0; j < COLUMN_BLOCKS; ++j)
 
-kernel __attribute__((reqd_work_group_size(THREADS, 1, 1))) void NAME(entry)(KERNEL_PARAMS) {
-  DECLARE_TILES(GREATER(LESSER(STAGES, STEPS) * TILE_SIZE, (SLICES - 1) * BLOCK_M * BLOCK_N / 4));
-  const uint group = get_group_id(0);
+INLINE void NAME(task)(TASK_PARAMS, const uint group, local uint4* scratch) {
+  DECLARE_TILES;
   const int first_column = group % CEIL_DIV(N, BLOCK_N) * BLOCK_N;
   const int first_row = group / CEIL_DIV(N, BLOCK_N) % CEIL_DIV(M, BLOCK_M) * BLOCK_M;
   const int batch = group / (CEIL_DIV(N, BLOCK_N) * CEIL_DIV(M, BLOCK_M));
@@ -127,7 +126,6 @@ kernel __attribute__((reqd_work_group_size(THREADS, 1, 1))) void NAME(entry)(KER
     sums[i][j][2] += partial.z;
     sums[i][j][3] += partial.w;
   }
-#undef PARTIAL
 #endif
 
   UNROLL for (int i = 0; i < ROW_BLOCKS * 2; ++i) {
@@ -143,20 +141,3 @@ kernel __attribute__((reqd_work_group_size(THREADS, 1, 1))) void NAME(entry)(KER
     }
   }
 }
-
-#undef WGMMA
-#undef AHEAD
-#undef FETCHES_FIRST
-#undef THREADS
-#undef ROW_BLOCKS
-#undef COLUMN_BLOCKS
-#undef TILE_SIZE
-#undef EACH_CHUNK
-#undef B_COLUMN
-#undef PANEL
-#undef TILE_SLOT
-#undef A_SLOT
-#undef B_SLOT
-#undef FETCH
-#undef STASH
-#undef EACH_BLOCK

@@ -31,9 +31,8 @@
   EACH_VECTOR(B_VECTORS)                                                                \
     (tile)[DEPTH * A_PITCH + B_DEPTH * B_PITCH + B_VECTOR] = (float4)(LIST_4(next_b[i]));
 
-kernel __attribute__((reqd_work_group_size(THREADS, 1, 1))) void NAME(entry)(KERNEL_PARAMS) {
-  local float4 tiles[GREATER(2 * TILE_SIZE, SLICES > 1 ? SLICES * BLOCK_M * B_PITCH : 0)];
-  const uint group = get_group_id(0);
+INLINE void NAME(task)(TASK_PARAMS, const uint group, local uint4* scratch) {
+  local float4* tiles = (local float4*)scratch;
   const int first_vector = group % CEIL_DIV(N, BLOCK_N) * B_PITCH;
   const int first_row = group / CEIL_DIV(N, BLOCK_N) % CEIL_DIV(M, BLOCK_M) * BLOCK_M;
   const int batch = group / (CEIL_DIV(N, BLOCK_N) * CEIL_DIV(M, BLOCK_M));
@@ -101,20 +100,3 @@ kernel __attribute__((reqd_work_group_size(THREADS, 1, 1))) void NAME(entry)(KER
   }
 #endif
 }
-
-#undef THREADS_M
-#undef THREADS_N
-#undef THREADS
-#undef A_PITCH
-#undef B_PITCH
-#undef TILE_SIZE
-#undef A_VECTORS
-#undef B_VECTORS
-#undef EACH_VECTOR
-#undef A_ROW
-#undef A_CHUNK
-#undef B_DEPTH
-#undef B_VECTOR
-#undef FETCH
-#undef STASH
-#undef FINISH

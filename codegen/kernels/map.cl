@@ -1,7 +1,6 @@
 // Elementwise operators, data movement and small windows. Each of ITEMS work-items computes one
 // tile; REST more compute the single elements that fill no vector.
-kernel void NAME(entry)(KERNEL_PARAMS) {
-  const int item = get_global_id(0);
+INLINE void NAME(task)(TASK_PARAMS, const int item) {
   if (item < ITEMS) NAME(compute)(ARGS, item);
 #if REST > 0
   if (item >= ITEMS && item < ITEMS + REST) NAME(compute_rest)(ARGS, item - ITEMS);

@@ -1,5 +1,5 @@
-// What every kernel may use. A kernel is a template of this folder, preceded by the #defines and
-// accessors that specialise it; NAME(x) makes x the instance's own. Templates #undef what they define.
+// What every task may use. A task is a template of this folder, preceded by the #defines and
+// accessors that specialise it; NAME(x) makes x the instance's own. Its macros end with it.
 #ifdef cl_khr_fp64
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
 #endif
@@ -9,6 +9,16 @@
 #define HAS_PTX 1
 #else
 #define HAS_PTX 0
+#endif
+
+// A kernel's local memory. The stand-ins for PTX exchange six words a work-item.
+#if HAS_PTX
+#define DECLARE_SCRATCH(bytes, items) local uint4 scratch[(bytes) / 16] __attribute__((aligned(1024)))
+#elif defined(ALLOW_PTX)
+#define DECLARE_SCRATCH(bytes, items) \
+  local uint4 scratch[((bytes) + 24 * (items)) / 16] __attribute__((aligned(32)))
+#else
+#define DECLARE_SCRATCH(bytes, items) local uint4 scratch[(bytes) / 16] __attribute__((aligned(32)))
 #endif
 
 #define INLINE static inline __attribute__((always_inline))

@@ -9,7 +9,8 @@
 
 #if TEAM > 1
 #define COMBINE_TEAM(result, type)                                                              \
-  local type result##_parts[LANES][GROUP];                                                      \
+  local type(*result##_parts)[GROUP] = (local type(*)[GROUP])spare;                             \
+  spare += sizeof(type[LANES][GROUP]);                                                          \
   for (int apart = TEAM / 2; apart > 0; apart /= 2) {                                           \
     if (member >= apart && member < 2 * apart) EACH_LANE result##_parts[lane][id] = result[lane]; \
     barrier(CLK_LOCAL_MEM_FENCE);                                                               \
@@ -38,15 +39,16 @@
   }                                                                                  \
   COMBINE_TEAM(result, type)
 
-kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void NAME(entry)(KERNEL_PARAMS) {
+INLINE void NAME(task)(TASK_PARAMS, const uint group, local uint4* scratch) {
   const int id = get_local_id(0);
   const int member = id / MEMBER_STRIDE % TEAM;
-  const int own_row = get_group_id(0) * TEAMS + (MEMBERS_ADJACENT ? id / TEAM : id % TEAMS);
+  const int own_row = group * TEAMS + (MEMBERS_ADJACENT ? id / TEAM : id % TEAMS);
   const int row = min(own_row, ROWS - 1);  // Spare teams still have to reach the barriers.
   int steps = STEPS;
 #if COUNTS_STEPS
   NAME(count_steps)(ARGS, row, &steps);
 #endif
+  local uchar* spare = (local uchar*)scratch;
   FIRST_TYPE first[LANES];
   SECOND_TYPE second[LANES];
   REDUCE(first, FIRST_TYPE, FIRST_IDENTITY)
@@ -59,10 +61,3 @@ kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void NAME(entry)(KERNE
     }
   }
 }
-
-#undef TEAMS
-#undef MEMBER_STRIDE
-#undef BLOCK
-#undef EACH_LANE
-#undef COMBINE_TEAM
-#undef REDUCE

@@ -1,5 +1,5 @@
 // NVIDIA's warp-wide matrix instructions. Without PTX, slow stand-ins with the same effect let the
-// kernels be tested on any device. A kernel has `id`, THREADS and HALVES, begins with
+// kernels be tested on any device. A task has `id`, THREADS and HALVES, begins with
 // DECLARE_TILES, and reaches every use of these with its whole work-group.
 
 // Where a chunk of 16 bytes lies in a tile with `chunks` to a row: swizzled, so that the eight rows
@@ -30,8 +30,8 @@
 #if HAS_PTX
 
 #define WARP_UNROLL UNROLL
-#define DECLARE_TILES(count)                               \
-  local uint4 tiles[count] __attribute__((aligned(1024))); \
+#define DECLARE_TILES           \
+  local uint4* tiles = scratch; \
   const uint tiles_address = (uint)(size_t)tiles
 #define COPY_CHUNK(slot, source, exists)                                                      \
   asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(tiles_address + (slot) * 16), \
@@ -74,9 +74,9 @@
 #else
 
 #define WARP_UNROLL _Pragma("unroll 1")
-#define DECLARE_TILES(count) \
-  local uint4 tiles[count];  \
-  local uint exchange[THREADS][6]
+#define DECLARE_TILES                                    \
+  local uint(*exchange)[6] = (local uint(*)[6])scratch; \
+  local uint4* tiles = (local uint4*)(exchange + THREADS)
 #define COPY_CHUNK(slot, source, exists) \
   tiles[slot] = (exists) ? *(global const uint4*)(source) : (uint4)0
 #define END_COPIES()

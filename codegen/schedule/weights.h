@@ -32,10 +32,9 @@ class WeightPlacer {
       : store_(store), max_allocation_bytes_(max_allocation_bytes), schedule_(schedule) {}
 
   Location Place(const Field& constant);
-
- private:
   Location Reserve(int64_t bytes);
 
+ private:
   WeightStore& store_;
   int64_t max_allocation_bytes_;
   runtime::Schedule& schedule_;

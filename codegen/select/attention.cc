@@ -21,18 +21,18 @@ class AttentionSelector {
         rows_(ExtentOf(attention_.row)),
         keys_(ExtentOf(attention_.key)) {}
 
-  Launch Run() && {
+  Task Run() && {
     writer_.Define("ROWS", rows_);
     writer_.Define("KEYS", keys_);
     writer_.Define("COLUMNS", ExtentOf(attention_.column));
-    launch_.flops =
+    task_.flops =
         2 * batches_ * rows_ * keys_ * (ExtentOf(attention_.depth) + ExtentOf(attention_.column));
-    if (selection_.has_tensor_cores() && selection_.options.precision == Precision::kFp16) {
+    if (selection_.uses_tensor_cores() && selection_.options.precision == Precision::kFp16) {
       WriteForTensorCores();
     } else {
       WritePortable();
     }
-    return std::move(launch_);
+    return std::move(task_);
   }
 
  private:
@@ -102,15 +102,14 @@ class AttentionSelector {
     AddScores(1, keys_);
     AddStore(kChunk);
     int64_t team = 1;
-    const int64_t wanted_items =
-        selection_.is_cpu() ? 0 : int64_t{256} * selection_.target.compute_units;
+    const int64_t wanted_items = selection_.target.busy_items() / 4;
     while (team < 8 && team * batches_ * rows_ < wanted_items) team *= 2;
-    const int64_t group = selection_.is_cpu() ? 1 : 128;
+    const int64_t group = std::min<int64_t>(selection_.target.max_team_size, 128);
     writer_.Define("BATCHES", batches_);
     writer_.Define("TEAM", team);
     writer_.Define("GROUP", group);
-    SetGrid(launch_, CeilDiv(batches_ * rows_, group / team), group);
-    launch_.local_memory_bytes = team > 1 ? group * (kChunk + 2) * 4 : 0;
+    task_.SetGroups(CeilDiv(batches_ * rows_, group / team), group);
+    task_.local_memory_bytes = team > 1 ? group * (kChunk + 2) * 4 : 0;
     writer_.Finish("attention", "attention.cl");
   }
 
@@ -129,8 +128,8 @@ class AttentionSelector {
     AddStore(2);
     writer_.Define("HALVES", 1);
     writer_.Define("BLOCK", kBlock);
-    SetGrid(launch_, batches_ * CeilDiv(rows_, kBlock), 2 * kBlock);
-    launch_.local_memory_bytes = kBlock * ((3 * depth_chunks) + (2 * column_chunks)) * kChunkBytes;
+    task_.SetGroups(batches_ * CeilDiv(rows_, kBlock), 2 * kBlock);
+    task_.local_memory_bytes = kBlock * ((3 * depth_chunks) + (2 * column_chunks)) * kChunkBytes;
     writer_.Finish("attention", "attention_tensor_cores.cl");
   }
 
@@ -140,13 +139,13 @@ class AttentionSelector {
   int64_t batches_;
   int64_t rows_;
   int64_t keys_;
-  Launch launch_;
-  KernelWriter writer_{selection_, launch_};
+  Task task_;
+  KernelWriter writer_{selection_, task_};
 };
 
 }  // namespace
 
-Launch SelectAttention(const Stage& stage, const Selection& selection) {
+Task SelectAttention(const Stage& stage, const Selection& selection) {
   return AttentionSelector(stage, selection).Run();
 }
 

@@ -24,7 +24,7 @@ int32_t NumberOf(T item, std::vector<T>& list) {
   return number;
 }
 
-// The parts that one launch copies.
+// The parts that one task copies.
 struct Batch {
   std::vector<FieldId> sources;
   Exprs conversions;
@@ -35,7 +35,7 @@ struct Batch {
 
 class ConcatSelector {
  public:
-  ConcatSelector(const Stage& stage, const Selection& selection)
+  ConcatSelector(const Stage& stage, Selection& selection)
       : stage_(stage),
         work_(stage.As<ConcatStage>()),
         selection_(selection),
@@ -45,16 +45,16 @@ class ConcatSelector {
     for (const FieldId part : work_.parts) unit_ = PowerOfTwoDividing(RowBytes(part), unit_);
   }
 
-  std::vector<Launch> Run() {
-    std::vector<Launch> launches;
+  std::vector<Task> Run() {
+    std::vector<Task> tasks;
     int64_t first_column = 0;
     for (size_t part = 0; part < work_.parts.size();) {
       Batch batch{.first_column = first_column};
       part = Fill(batch, part);
-      launches.push_back(Copy(batch));
+      tasks.push_back(Copy(batch));
       first_column += batch.columns;
     }
-    return launches;
+    return tasks;
   }
 
  private:
@@ -80,14 +80,14 @@ class ConcatSelector {
     return part;
   }
 
-  Launch Copy(const Batch& batch) {
-    Launch launch;
-    KernelWriter writer(selection_, launch);
+  Task Copy(const Batch& batch) {
+    Task task;
+    KernelWriter writer(selection_, task);
     Field table = ConstantField(Tensor::Of<int32_t>({std::ssize(batch.table)}, batch.table));
     table.inner_axis = 0;
     const FieldId result = stage_.stores[0].field;
     writer.Define("RESULT", writer.AddressOfBytes(result, true));
-    writer.Define("TABLE", writer.AddressOfBytes(pipeline_.AddField(std::move(table)), false));
+    writer.Define("TABLE", writer.AddressOfBytes(selection_.AddConstant(std::move(table)), false));
     std::string sources;
     for (size_t i = 0; i < batch.sources.size(); ++i) {
       absl::StrAppend(&sources, " \\\n  SOURCE(", i, ", ",
@@ -108,23 +108,22 @@ class ConcatSelector {
     writer.Define("COLUMNS", batch.columns);
     writer.Define("FIRST_COLUMN", batch.first_column);
     writer.Define("RESULT_COLUMNS", RowBytes(result) / unit_);
-    const int64_t group = selection_.is_cpu() ? 32 : 128;
-    SetGrid(launch, CeilDiv(rows_ * batch.columns, group), group);
+    task.SetItems(rows_ * batch.columns, selection_.target.item_group_size);
     writer.Finish("concat", "concat.cl");
-    return launch;
+    return task;
   }
 
   const Stage& stage_;
   const ConcatStage& work_;
-  const Selection& selection_;
-  Pipeline& pipeline_;
+  Selection& selection_;
+  const Pipeline& pipeline_;
   int64_t rows_ = 1;
   int64_t unit_ = 16;  // Bytes: the widest vector that keeps every row of every part aligned.
 };
 
 }  // namespace
 
-std::vector<Launch> SelectConcat(const Stage& stage, const Selection& selection) {
+std::vector<Task> SelectConcat(const Stage& stage, Selection& selection) {
   return ConcatSelector(stage, selection).Run();
 }
 

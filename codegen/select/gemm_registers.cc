@@ -1,4 +1,6 @@
-// The product for CPUs, and for types other than float everywhere.
+// The GEMM without local memory: for targets where that does not pay, and for rare types.
+#include <bit>
+
 #include "codegen/ir/index.h"
 #include "codegen/ir/value.h"
 #include "codegen/select/product.h"
@@ -9,27 +11,27 @@ namespace {
 
 // As much depth as fits one step evenly, and within one tap if it can: the bounds test is then made
 // once for the step.
-int64_t StepDepth(const Product& product) {
-  constexpr int64_t kMost = 64;
+int64_t StepDepth(const Product& product, int64_t most) {
   for (const int64_t whole : {product.inner_depth(), product.k}) {
-    for (int64_t depth = std::min(whole, kMost); depth >= 16; --depth) {
+    for (int64_t depth = std::min(whole, most); depth >= 16; --depth) {
       if (whole % depth == 0 && depth % PowerOfTwoDividing(whole, 8) == 0) return depth;
     }
   }
-  return std::min<int64_t>(product.k, 16);
+  return std::min({product.k, most, int64_t{16}});
 }
 
 }  // namespace
 
-Launch SelectRegisterGemm(const Stage& stage, const Selection& selection) {
-  Launch launch;
-  KernelWriter writer(selection, launch);
+Task SelectRegisterGemm(const Stage& stage, Selection& selection) {
+  Task task;
+  KernelWriter writer(selection, task);
   Product product(stage, selection);
   const DType type = stage.As<Contraction>().result->type;
-  // Twelve vectors of sums and three for the operands fill AVX2's sixteen registers.
-  const int64_t columns = !selection.is_cpu() || product.n <= 4 ? 4 : product.n <= 8 ? 8 : 16;
-  const int64_t rows = CeilDiv(product.m, CeilDiv(product.m, selection.is_cpu() ? 6 : 4));
-  const int64_t depth = selection.is_cpu() ? StepDepth(product) : std::min<int64_t>(product.k, 8);
+  const RegisterTile& tile = selection.target.register_tile;
+  const int64_t columns = std::clamp<int64_t>(
+      static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(product.n))), 4, tile.columns);
+  const int64_t rows = CeilDiv(product.m, CeilDiv(product.m, tile.rows));
+  const int64_t depth = StepDepth(product, tile.depth);
   const int64_t lanes = product.RunOfA(8) == 8 || depth > 32 ? PowerOfTwoDividing(depth, 8) : depth;
   product.PackWeights(columns, Narrowing::kNone);
 
@@ -49,7 +51,7 @@ Launch SelectRegisterGemm(const Stage& stage, const Selection& selection) {
   }
   writer.AddAccessor("load_b", "int batch, int vector, int step, int depth, ELEMENT* b",
                      AssignEach("b", b));
-  product.Finish(writer, columns, launch);
+  product.Finish(writer, columns, task);
 
   // Neighbouring work-items share whichever operand would otherwise leave the cache.
   constexpr int64_t kCacheBytes = 256 << 10;
@@ -64,10 +66,9 @@ Launch SelectRegisterGemm(const Stage& stage, const Selection& selection) {
   writer.Define("STEPS", steps);
   writer.Define("COLUMNS_FIRST", columns_first ? 1 : 0);
   const int64_t items = product.batches * CeilDiv(product.m, rows) * CeilDiv(product.n, columns);
-  const int64_t group = selection.is_cpu() ? 1 : 64;
-  SetGrid(launch, CeilDiv(items, group), group);
+  task.SetItems(items, tile.group_size);
   writer.Finish("gemm", "gemm_registers.cl");
-  return launch;
+  return task;
 }
 
 }  // namespace foldc

@@ -2,6 +2,7 @@
 #include "absl/strings/str_join.h"
 #include "codegen/ir/index.h"
 #include "codegen/select/chunks.h"
+#include "codegen/select/product.h"
 #include "codegen/select/tensor_core_variants.h"
 
 namespace foldc {
@@ -39,23 +40,19 @@ void DefineGroupMma(int64_t columns, bool halves, KernelWriter& writer) {
 
 }  // namespace
 
-Launch SelectTensorCoreGemm(const Stage& stage, const Selection& selection) {
-  Launch launch;
-  KernelWriter writer(selection, launch);
+Task SelectTensorCoreGemm(const Stage& stage, Selection& selection) {
+  Task task;
+  KernelWriter writer(selection, task);
   Product product(stage, selection);
   const int64_t elements = ChunkElements(selection);
   const bool halves = selection.options.precision == Precision::kFp16;
   product.PackWeights(1, halves ? Narrowing::kHalf : Narrowing::kTf32);
-  const MmaProblem problem{
-      .product = product,
-      .elements = elements,
-      .copies_a = IsCopiedChunk(ChunkOf(product, true, 4, elements), writer, selection),
-      .gathers_a = product.RunOfA(4) < 4,
-      .epilogue_instructions = product.EpilogueInstructions(),
-      .epilogue_bytes = product.EpilogueBytes()};
-  const MmaVariant variant = ChooseVariant(
-      product.Key(halves ? "mma_fp16" : "mma_tf32"), AllVariants(problem, selection.target),
-      [&](const MmaVariant& each) { return LoadOf(each, problem); }, selection, launch);
+  GemmProblem problem = product.Problem();
+  problem.elements = elements;
+  problem.copies_a = IsCopiedChunk(ChunkOf(product, true, 4, elements), writer, selection);
+  const MmaVariant variant =
+      ChooseVariant(product.Key(halves ? "mma_fp16" : "mma_tf32"),
+                    MmaVariants(problem, selection.target), problem, selection, task);
 
   constexpr std::string_view kParameters = "int batch, int row, int step, int chunk";
   AddChunkSource("A", kParameters, ChunkOf(product, true, variant.chunks, elements), writer,
@@ -66,7 +63,7 @@ Launch SelectTensorCoreGemm(const Stage& stage, const Selection& selection) {
   const bool narrow = selection.pipeline.field(stage.stores[0].field).element_bytes() <= 2;
   const int64_t lanes = narrow && variant.warp_n() % 32 == 0 ? 8 : 4;
   writer.PredicateStores();
-  product.Finish(writer, lanes, launch);
+  product.Finish(writer, lanes, task);
   writer.Define("HALVES", halves ? 1 : 0);
   writer.Define("LANES", lanes);
   writer.Define("BLOCK_M", variant.block_m);
@@ -79,13 +76,13 @@ Launch SelectTensorCoreGemm(const Stage& stage, const Selection& selection) {
   writer.Define("IN_GROUPS", variant.in_groups ? 1 : 0);
   writer.Define("LAG", variant.lag());
   if (variant.in_groups) DefineGroupMma(variant.warp_n(), halves, writer);
-  writer.Define("STEPS", problem.Steps(variant));
+  writer.Define("STEPS", variant.Steps(problem));
   writer.Define("A_RUN", problem.gathers_a ? 1 : variant.chunks);
   writer.Define("B_RUN", product.RunOfB(4) < 4 ? 1 : variant.chunks);
-  SetGrid(launch, LoadOf(variant, problem).groups, variant.threads());
-  launch.local_memory_bytes = variant.LocalBytes(problem.Steps(variant));
+  task.SetGroups(problem.Blocks(variant.block_m, variant.block_n), variant.threads());
+  task.local_memory_bytes = variant.LocalBytes(variant.Steps(problem));
   writer.Finish("mma", "gemm_tensor_cores.cl");
-  return launch;
+  return task;
 }
 
 }  // namespace foldc

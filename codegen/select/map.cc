@@ -1,9 +1,10 @@
 // Maps and windows: each work-item computes a small tile of results.
 #include <algorithm>
+#include <bit>
 
 #include "absl/strings/str_join.h"
 #include "codegen/ir/index.h"
-#include "codegen/select/launch.h"
+#include "codegen/select/task.h"
 #include "codegen/select/tiling.h"
 #include "codegen/select/writer.h"
 #include "codegen/transform/cost.h"
@@ -12,8 +13,10 @@
 namespace foldc {
 namespace {
 
-// A point with this many results is a tile already, and fills the registers.
-constexpr int64_t kStoresOfATile = 16;
+// What the registers hold of a work-item's results: so many vectors, and of vectors side by side
+// so many elements.
+constexpr int64_t kMaxBlock = 8;
+constexpr int64_t kMaxRowElements = 32;
 
 // A work-item's share: `lanes` along the innermost axis, and a block of the two outside that.
 struct MapTile {
@@ -33,7 +36,7 @@ int64_t CountTaps(const Pipeline& pipeline, ExprSpan loads) {
 
 // Larger blocks share more loads between results, but leave fewer work-items to fill the device.
 std::vector<MapTile> WindowTiles(const Selection& selection, const Shape& extents, int64_t lanes,
-                                 int64_t taps) {
+                                 int64_t taps, int64_t results) {
   constexpr int64_t kMaxUnrolledTerms = 600;
   const auto extent = [&](size_t back) {
     return back <= extents.size() ? extents[extents.size() - back] : 1;
@@ -44,7 +47,8 @@ std::vector<MapTile> WindowTiles(const Selection& selection, const Shape& extent
          {std::pair(1, 1), {1, 2}, {2, 1}, {2, 2}, {1, 4}, {4, 1}, {2, 4}}) {
       const MapTile tile{.lanes = width_in_lanes, .height = height, .width = width};
       const int64_t block = tile.height * tile.width;
-      const bool too_large = block * tile.lanes * taps > kMaxUnrolledTerms;
+      const bool too_large =
+          block * tile.lanes * taps > kMaxUnrolledTerms || block * results > kMaxBlock;
       if (tile.lanes < std::min<int64_t>(lanes, 4) || height > extent(3) || width > extent(2) ||
           (block > 1 && too_large)) {
         continue;
@@ -54,7 +58,7 @@ std::vector<MapTile> WindowTiles(const Selection& selection, const Shape& extent
       const double waste =
           static_cast<double>(RoundUp(extent(3), height) * RoundUp(extent(2), width)) /
           static_cast<double>(extent(3) * extent(2));
-      const double wanted_items = selection.is_cpu() ? 1 : 1024.0 * selection.target.compute_units;
+      const auto wanted_items = static_cast<double>(selection.target.busy_items());
       const double loads = (height + 2.0) * (width + 2.0) / static_cast<double>(block);
       ranked.emplace_back((loads + 4) * waste * std::max(1.0, wanted_items / items), tile);
     }
@@ -74,33 +78,30 @@ class MapSelector {
         target_(selection.pipeline.field(stage.stores[0].field)),
         tiling_(Tiling::AsInMemory(stage.As<MapStage>().axes, target_, stage.stores[0].index)),
         extents_(ExtentsOf(tiling_.variables())),
-        loads_(stage.Loads()) {}
+        loads_(stage.Loads()),
+        results_(std::ranges::count(stage.stores, stage.stores[0].field, &Store::field)) {}
 
-  Launch Run() && {
-    const int64_t vector_bytes = selection_.is_cpu() ? 32 : 16;
-    const int64_t widest = std::clamp<int64_t>(vector_bytes / target_.element_bytes(), 1, 16);
+  Task Run() && {
+    const auto room = static_cast<int64_t>(
+        std::bit_floor(std::clamp<uint64_t>(kMaxRowElements / results_, 2, 16)));
+    const int64_t widest =
+        std::clamp<int64_t>(selection_.target.vector_bytes / target_.element_bytes(), 1, room);
     const int64_t inner = extents_.empty() ? 1 : extents_.back();
     const int64_t taps = CountTaps(selection_.pipeline, loads_);
     int64_t lanes = PowerOfTwoDividing(inner, widest);
     if (target_.is_image) lanes = target_.shape[target_.inner_axis] > 1 ? kTexelChannels : 1;
-    if (std::ranges::count(stage_.stores, stage_.stores[0].field, &Store::field) >=
-            kStoresOfATile &&
-        !target_.is_image) {
-      tiling_.SetTile(Outer(1), std::min<int64_t>(lanes, 2));
-      WriteTiles();
-    } else if (taps > 2) {
+    if (taps > 2) {
       TileWindow(lanes, taps);
     } else if (lanes < widest && Count(extents_) >= widest && IsDense()) {
       WriteFlat(widest);
     } else {
       TileTranspose(lanes);
     }
-    launch_.flops =
-        Count(extents_) * CostOf(selection_.pipeline, stage_.stores[0].value).operations;
+    task_.flops = Count(extents_) * CostOf(selection_.pipeline, stage_.stores[0].value).operations;
     const bool concatenates =
-        launch_.flops == 0 && std::ranges::count(stage_.operators, "Concat") > 0;
+        task_.flops == 0 && std::ranges::count(stage_.operators, "Concat") > 0;
     writer_.Finish(concatenates ? "concat" : taps > 2 ? "window" : "map", "map.cl");
-    return std::move(launch_);
+    return std::move(task_);
   }
 
  private:
@@ -116,7 +117,7 @@ class MapSelector {
   }
 
   void TileWindow(int64_t lanes, int64_t taps) {
-    const std::vector<MapTile> tiles = WindowTiles(selection_, extents_, lanes, taps);
+    const std::vector<MapTile> tiles = WindowTiles(selection_, extents_, lanes, taps, results_);
     std::vector<std::string> names;
     names.reserve(tiles.size());
     for (const MapTile& tile : tiles) names.push_back(tile.Name());
@@ -125,7 +126,7 @@ class MapSelector {
         absl::StrCat("window ", absl::StrJoin(extents_, "x"), " from ", source.count(), " taps ",
                      taps, " loads ", loads_.size(), " bytes ", target_.element_bytes(),
                      target_.is_image ? " image" : "");
-    const MapTile tile = tiles[selection_.Choose(key, std::move(names), launch_)];
+    const MapTile tile = tiles[selection_.Choose(key, std::move(names), task_)];
     tiling_.SetTile(Outer(1), tile.lanes);
     tiling_.SetTile(Outer(2), tile.width);
     tiling_.SetTile(Outer(3), tile.height);
@@ -165,8 +166,8 @@ class MapSelector {
   void ShareIndexArithmetic() {
     constexpr double kWorthSharing = 4;
     constexpr int64_t kMostRows = 8;
-    const int64_t wanted_items = int64_t{32768} * selection_.target.compute_units;
-    if (selection_.is_cpu() || tiling_.num_tiles() < wanted_items || loads_.size() != 1) return;
+    const int64_t wanted_items = 32 * selection_.target.busy_items();
+    if (wanted_items == 0 || tiling_.num_tiles() < wanted_items || loads_.size() != 1) return;
     double least = WorkPerResult(1);
     int64_t best = 1;
     if (least < kWorthSharing) return;
@@ -207,11 +208,9 @@ class MapSelector {
   }
 
   void SetItems(int64_t items, int64_t rest) {
-    // One group size for all keeps a CPU driver from compiling a kernel again for each.
-    const int64_t group = selection_.is_cpu() ? 32 : 128;
     writer_.Define("ITEMS", items);
     writer_.Define("REST", rest);
-    SetGrid(launch_, CeilDiv(items + rest, group), group);
+    task_.SetItems(items + rest, selection_.target.item_group_size);
   }
 
   const Stage& stage_;
@@ -220,13 +219,14 @@ class MapSelector {
   Tiling tiling_;
   Shape extents_;
   Exprs loads_;
-  Launch launch_;
-  KernelWriter writer_{selection_, launch_};
+  int64_t results_;  // Of each point.
+  Task task_;
+  KernelWriter writer_{selection_, task_};
 };
 
 }  // namespace
 
-Launch SelectMap(const Stage& stage, const Selection& selection) {
+Task SelectMap(const Stage& stage, const Selection& selection) {
   return MapSelector(stage, selection).Run();
 }
 

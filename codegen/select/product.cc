@@ -18,7 +18,7 @@ Expr Position(ExprSpan variables) { return Flatten(variables, ExtentsOf(variable
 
 }  // namespace
 
-Product::Product(const Stage& stage, const Selection& selection)
+Product::Product(const Stage& stage, Selection& selection)
     : batches(CountOf(stage.As<Contraction>().batch)),
       m(CountOf(stage.As<Contraction>().rows)),
       n(ExtentOf(stage.As<Contraction>().column)),
@@ -27,7 +27,7 @@ Product::Product(const Stage& stage, const Selection& selection)
       selection_(selection),
       b_(stage.As<Contraction>().b) {}
 
-Expr Product::Packed(Expr load, int64_t panel, Narrowing narrowing) const {
+Expr Product::Packed(Expr load, int64_t panel, Narrowing narrowing) {
   const Contraction& product = stage_.As<Contraction>();
   const Field& weights = selection_.pipeline.FieldOf(load);
   if (!weights.is_constant() || weights.count() < batches * n * k ||
@@ -64,7 +64,7 @@ Expr Product::Packed(Expr load, int64_t panel, Narrowing narrowing) const {
     if (panel > 1) pack.axes.push_back({columns, steps->back(), 1});
     packed.packs.push_back(std::move(pack));
   }
-  return selection_.pipeline.Load(selection_.pipeline.AddField(std::move(packed)),
+  return selection_.pipeline.Load(selection_.AddConstant(std::move(packed)),
                                   {Position(product.batch), product.column / panel,
                                    Position(product.depth), product.column % panel});
 }
@@ -136,7 +136,7 @@ int64_t Product::EpilogueInstructions() const {
   return instructions;
 }
 
-void Product::Finish(KernelWriter& writer, int64_t lanes, Launch& launch) const {
+void Product::Finish(KernelWriter& writer, int64_t lanes, Task& task) const {
   const Expr result = stage_.As<Contraction>().result;
   std::vector<Store> stores;
   for (int64_t lane = 0; lane < lanes; ++lane) {
@@ -152,7 +152,17 @@ void Product::Finish(KernelWriter& writer, int64_t lanes, Launch& launch) const 
                      {}, std::move(stores));
   writer.Define("M", m);
   writer.Define("N", n);
-  launch.flops = 2 * batches * m * n * k;
+  task.flops = 2 * batches * m * n * k;
+}
+
+GemmProblem Product::Problem() const {
+  return {.batches = batches,
+          .m = m,
+          .n = n,
+          .k = k,
+          .gathers_a = RunOfA(4) < 4,
+          .epilogue_instructions = EpilogueInstructions(),
+          .epilogue_bytes = EpilogueBytes()};
 }
 
 std::string Product::Key(std::string_view family) const {

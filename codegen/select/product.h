@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "codegen/select/launch.h"
+#include "codegen/select/ranking.h"
 #include "codegen/select/writer.h"
 
 namespace foldc {
@@ -13,7 +13,7 @@ namespace foldc {
 // share. Its expressions are in terms of the templates' variable `batch`.
 class Product {
  public:
-  Product(const Stage& stage, const Selection& selection);
+  Product(const Stage& stage, Selection& selection);
 
   // Repacks the right operand's weights in panels of `panel` columns, each row-major, so a panel of
   // 1 runs along the depth. Does nothing unless they are read without padding or gathering.
@@ -30,8 +30,9 @@ class Product {
 
   // Adds the accessor store(batch, row, vector, inside, sums) for `lanes` columns from vector *
   // lanes on, and defines the sizes. It stores only if `inside`, but loads in any case.
-  void Finish(KernelWriter& writer, int64_t lanes, Launch& launch) const;
+  void Finish(KernelWriter& writer, int64_t lanes, Task& task) const;
 
+  GemmProblem Problem() const;
   // Names the problem for tuning.
   std::string Key(std::string_view family) const;
   // The size of the innermost axis of the depth.
@@ -49,10 +50,10 @@ class Product {
  private:
   Substitution At(Expr row, Expr depth, Expr column) const;
   int64_t RunOf(Expr operand, int64_t limit) const;
-  Expr Packed(Expr load, int64_t panel, Narrowing narrowing) const;
+  Expr Packed(Expr load, int64_t panel, Narrowing narrowing);
 
   const Stage& stage_;
-  const Selection& selection_;
+  Selection& selection_;
   Expr b_;
 };
 

@@ -4,7 +4,7 @@
 
 #include "codegen/ir/index.h"
 #include "codegen/ir/value.h"
-#include "codegen/select/launch.h"
+#include "codegen/select/task.h"
 #include "codegen/select/tiling.h"
 #include "codegen/select/writer.h"
 #include "codegen/transform/layout.h"
@@ -12,7 +12,6 @@
 namespace foldc {
 namespace {
 
-constexpr int64_t kGroupSize = 256;
 constexpr std::array<std::string_view, 2> kNames = {"first", "second"};
 constexpr std::array<std::string_view, 2> kMacros = {"FIRST", "SECOND"};
 
@@ -25,7 +24,7 @@ class ReduceSelector {
         rows_(work_.axes),
         steps_(work_.inner) {}
 
-  Launch Run() && {
+  Task Run() && {
     ChooseTiles();
     const Expr row = Variable("row", rows_.num_tiles());
     const Expr step = LoopVariable("step", steps_.num_tiles());
@@ -43,9 +42,9 @@ class ReduceSelector {
     AddStores(parameters);
     SetTeams();
     if (work_.needed_terms.is_null())
-      launch_.flops = CountOf(work_.axes) * CountOf(work_.inner) * std::ssize(work_.reductions);
+      task_.flops = CountOf(work_.axes) * CountOf(work_.inner) * std::ssize(work_.reductions);
     writer_.Finish("reduce", "reduce.cl");
-    return std::move(launch_);
+    return std::move(task_);
   }
 
  private:
@@ -69,15 +68,15 @@ class ReduceSelector {
       const Field& source = pipeline.FieldOf(load);
       rows_ = Tiling::AsInMemory(work_.axes, source, load->operands);
       steps_ = Tiling::AsInMemory(work_.inner, source, load->operands);
-      const int64_t widest =
-          std::clamp((selection_.is_cpu() ? 32 : 16) / source.element_bytes(), 1, 8);
+      const int vector_bytes = selection_.target.vector_bytes;
+      const int64_t widest = std::clamp(vector_bytes / source.element_bytes(), 1, 8);
       const std::optional<Expr> along = InnermostVariable(source, load->operands, work_.inner);
       const std::optional<Expr> across = InnermostVariable(source, load->operands, work_.axes);
       members_adjacent_ = along.has_value();
       if (along) {
         steps_.SetTile(*along, PowerOfTwoDividing(ExtentOf(*along), widest));
       } else if (across && !target.is_image) {
-        rows_.SetTile(*across, PowerOfTwoDividing(ExtentOf(*across), selection_.is_cpu() ? 8 : 4));
+        rows_.SetTile(*across, PowerOfTwoDividing(ExtentOf(*across), vector_bytes / 4));
       }
     }
     if (target.is_image) {
@@ -143,13 +142,12 @@ class ReduceSelector {
 
   // As many members to a row as keep the device busy.
   int64_t TeamSize() const {
-    if (selection_.is_cpu()) return 1;
+    const int64_t most = selection_.target.max_team_size;
     const int64_t steps = steps_.num_tiles();
-    const int64_t wanted_items = int64_t{1024} * selection_.target.compute_units;
-    int64_t team = members_adjacent_ ? 32 : 1;
-    while (team < kGroupSize && team * rows_.num_tiles() < wanted_items) team *= 2;
+    int64_t team = members_adjacent_ ? std::min(selection_.target.cost.sub_group_size, most) : 1;
+    while (team < most && team * rows_.num_tiles() < selection_.target.busy_items()) team *= 2;
     // Across rows, neighbours in a group must stay neighbours in memory.
-    if (!members_adjacent_ && rows_.num_tiles() >= 64) team = std::min(team, kGroupSize / 8);
+    if (!members_adjacent_ && rows_.num_tiles() >= 64) team = std::min(team, CeilDiv(most, 8));
     // Idle members cost less than a second round of waiting for memory.
     return std::min(team, static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(steps))));
   }
@@ -157,7 +155,7 @@ class ReduceSelector {
   void SetTeams() {
     const int64_t team = TeamSize();
     const int64_t group =
-        selection_.is_cpu() ? 1 : std::max(team, kGroupSize / (members_adjacent_ ? 2 : 1));
+        std::max(team, selection_.target.max_team_size / (members_adjacent_ ? 2 : 1));
     writer_.Define("ROWS", rows_.num_tiles());
     writer_.Define("STEPS", steps_.num_tiles());
     writer_.Define("LANES", std::ssize(row_points_));
@@ -166,11 +164,10 @@ class ReduceSelector {
     writer_.Define("MEMBERS_ADJACENT", members_adjacent_ ? 1 : 0);
     writer_.Define("PHASES", std::ssize(work_.reductions));
     writer_.Define("STORES_EACH_STEP", work_.stores_along_inner ? 1 : 0);
-    SetGrid(launch_, CeilDiv(rows_.num_tiles(), group / team), group);
+    task_.SetGroups(CeilDiv(rows_.num_tiles(), group / team), group);
     for (const Reduction& reduction : work_.reductions) {
       if (team == 1) continue;
-      launch_.local_memory_bytes +=
-          group * std::ssize(row_points_) * BytesOf(reduction.result->type);
+      task_.local_memory_bytes += group * std::ssize(row_points_) * BytesOf(reduction.result->type);
     }
   }
 
@@ -182,13 +179,13 @@ class ReduceSelector {
   bool members_adjacent_ = false;
   std::vector<Point> row_points_;
   std::vector<Point> step_points_;
-  Launch launch_;
-  KernelWriter writer_{selection_, launch_};
+  Task task_;
+  KernelWriter writer_{selection_, task_};
 };
 
 }  // namespace
 
-Launch SelectReduce(const Stage& stage, const Selection& selection) {
+Task SelectReduce(const Stage& stage, const Selection& selection) {
   return ReduceSelector(stage, selection).Run();
 }
 

@@ -28,24 +28,25 @@ constexpr auto kGroupBlocks = std::to_array<Block>({
 
 int64_t FetchesOfA(const MmaVariant& v) { return CeilDiv(v.block_m * v.chunks, v.threads()); }
 
-int64_t RegistersOf(const MmaVariant& v, const MmaProblem& problem) {
+int64_t RegistersOf(const MmaVariant& v, const GemmProblem& problem) {
   const int64_t fragments = v.in_groups ? 0 : (v.warp_m() + v.warp_n()) / 2;
   const int64_t held = FetchesOfA(v) * (problem.copies_a ? 2 : problem.elements);
   return RoundUp((v.warp_m() * v.warp_n() / 32) + fragments + held + 32, 8);
 }
 
-bool Fits(const MmaVariant& v, const MmaProblem& problem, const Target& target) {
+bool Fits(const MmaVariant& v, const GemmProblem& problem, const Target& target) {
   return v.threads() >= 128 && v.threads() <= (v.in_groups ? 512 : 256) &&
-         v.LocalBytes(problem.Steps(v)) <= target.local_memory_bytes &&
+         v.LocalBytes(v.Steps(problem)) <= target.local_memory_bytes &&
          FetchesOfA(v) <= (problem.copies_a ? 16 : 8) &&
-         (!v.in_groups || (v.chunks >= 8 && RegistersOf(v, problem) * v.threads() <= 65536));
+         (!v.in_groups ||
+          (v.chunks >= 8 && RegistersOf(v, problem) * v.threads() <= target.cost.unit_registers));
 }
 
-bool IsUseful(const MmaVariant& v, const MmaProblem& problem) {
-  const bool fills_stages = v.stages <= problem.Steps(v) && (problem.copies_a || v.stages == 3);
+bool IsUseful(const MmaVariant& v, const GemmProblem& problem) {
+  const bool fills_stages = v.stages <= v.Steps(problem) && (problem.copies_a || v.stages == 3);
   return v.chunks >= 2 * v.slices && v.chunks <= (v.in_groups ? 16 : 8) * v.slices &&
          (v.stages == 2 || fills_stages) &&
-         (v.chunks == 4 || v.chunks * problem.elements < 2 * problem.product.k) &&
+         (v.chunks == 4 || v.chunks * problem.elements < 2 * problem.k) &&
          (v.slices == 1 || v.warp_m() * v.warp_n() <= 2048);
 }
 
@@ -61,7 +62,7 @@ int64_t MmaVariant::LocalBytes(int64_t steps) const {
   return std::max(tiles, (slices - 1) * block_m * block_n * 4);
 }
 
-std::vector<MmaVariant> AllVariants(const MmaProblem& problem, const Target& target) {
+std::vector<MmaVariant> MmaVariants(const GemmProblem& problem, const Target& target) {
   std::vector<MmaVariant> variants;
   const auto add = [&](const Block& block, bool in_groups) {
     const auto [block_m, block_n, warps_m, warps_n] = block;
@@ -75,50 +76,63 @@ std::vector<MmaVariant> AllVariants(const MmaProblem& problem, const Target& tar
     }
   };
   for (const Block& block : kWarpBlocks) add(block, false);
-  if (target.is_hopper) {
+  if (target.Has(runtime::kWarpGroups)) {
     for (const Block& block : kGroupBlocks) add(block, true);
   }
   return variants;
 }
 
-GroupLoad LoadOf(const MmaVariant& v, const MmaProblem& problem) {
+GroupLoad LoadOf(const MmaVariant& v, const GemmProblem& problem, const CostModel& cost) {
+  const MmaRates& rate = cost.mma;
   const auto real = [](int64_t count) { return static_cast<double>(count); };
-  const Product& product = problem.product;
-  const int64_t steps = problem.Steps(v);
+  const int64_t steps = v.Steps(problem);
   const double warps = real(v.threads()) / 32;
   const double turns = real(v.chunks) / 2 / real(v.slices);
   const double products = turns * real(v.warp_m() / 16 * (v.warp_n() / 8));
   // Of 512 bytes. A group reads the right operand once for its four warps.
   const double reads = turns * real(v.warp_m() + (v.warp_n() / (v.in_groups ? 4 : 1))) / 16;
   // Where each work-item has a row to itself, the taps that it gathers are constants.
-  const double gathering =
-      v.block_m >= v.threads() ? 27 : (v.in_groups && v.block_m == 64 ? 80 : 40);
+  const double gathering = v.block_m >= v.threads() ? rate.row_gather_instructions
+                                                    : (v.in_groups && v.block_m == 64
+                                                           ? rate.small_group_gather_instructions
+                                                           : rate.gather_instructions);
   const double fetch =
-      problem.copies_a ? 11 : (problem.gathers_a ? gathering : 18) * real(problem.elements);
-  const double instructions = (v.in_groups ? 8 * turns : products + (2 * reads)) +
-                              (real(FetchesOfA(v)) * fetch) +
-                              (4 * real(CeilDiv(v.block_n * v.chunks, v.threads()))) + 20;
+      problem.copies_a
+          ? rate.copy_instructions
+          : (problem.gathers_a ? gathering : rate.compute_instructions) * real(problem.elements);
+  const double instructions =
+      (v.in_groups ? 8 * turns : products + (2 * reads)) + (real(FetchesOfA(v)) * fetch) +
+      (4 * real(CeilDiv(v.block_n * v.chunks, v.threads()))) + rate.step_instructions;
   const double bytes = real((v.block_m + v.block_n) * v.chunks * kChunkBytes);
-  const double tensor = warps * products * (v.in_groups ? 0.78 : 2.1);
-  const double work = std::max(tensor, (warps * reads * (v.in_groups ? 2.1 : 4.8)) + (bytes / 128));
-  // Rows of half a cache line take as many requests as whole ones.
-  const double memory = bytes / (v.chunks == 4 ? 27 : 56);
-  const double wait = (930 + (v.in_groups ? work * 1.5 : 0)) /
+  const double tensor = warps * products * (v.in_groups ? rate.group_mma_cycles : rate.mma_cycles);
+  const double work =
+      std::max(tensor, (warps * reads * (v.in_groups ? rate.group_read_cycles : rate.read_cycles)) +
+                           (bytes / 128));
+  const double memory =
+      bytes / (v.chunks == 4 ? rate.short_row_bytes_per_cycle : rate.load_bytes_per_cycle);
+  const double wait = (rate.load_latency + (v.in_groups ? work * rate.group_load_delay : 0)) /
                       (problem.copies_a ? real(v.stages - 1 - v.lag()) : 1);
-  const double multiplying =
-      v.in_groups ? (v.lag() > 0 ? 0 : tensor) + (turns * 40) : (products * 6.5) + (reads * 3.1);
+  const double multiplying = v.in_groups
+                                 ? (v.lag() > 0 ? 0 : tensor) + (turns * rate.group_mma_latency)
+                                 : (products * rate.mma_latency) + (reads * rate.read_latency);
   const bool stores_half_vectors = problem.elements == 8 && v.warp_n() % 32 != 0;
-  const double storing = real(problem.epilogue_bytes) / (stores_half_vectors ? 11.4 : 16);
-  const double finishing = (1.4 * real(problem.epilogue_instructions)) + 6.7;
-  return {.groups = product.batches * CeilDiv(product.m, v.block_m) * CeilDiv(product.n, v.block_n),
+  const double storing =
+      real(problem.epilogue_bytes) /
+      (stores_half_vectors ? rate.short_store_bytes_per_cycle : rate.store_bytes_per_cycle);
+  const double finishing =
+      (rate.epilogue_instruction_latency * real(problem.epilogue_instructions)) +
+      rate.result_latency;
+  return {.groups = problem.Blocks(v.block_m, v.block_n),
           .threads = v.threads(),
           .registers = RegistersOf(v, problem),
           .local_bytes = v.LocalBytes(steps),
           .steps = steps,
-          .step_busy = std::max({work, memory, instructions * warps / 4}) + 26,
-          .step_latency = std::max(wait, multiplying + (instructions * 0.62) + 130),
-          .ends_busy = real(v.block_m * v.block_n) * (storing + (real(v.slices - 1) / 2.6)),
-          .ends_latency = 2800 + (finishing * real(v.warp_m() * v.warp_n() / 32))};
+          .step_busy = std::max({work, memory, instructions * warps / 4}) + rate.step_cycles,
+          .step_latency = std::max(
+              wait, multiplying + (instructions * rate.instruction_latency) + rate.step_latency),
+          .ends_busy = real(v.block_m * v.block_n) *
+                       (storing + (real(v.slices - 1) / rate.slice_sums_per_cycle)),
+          .ends_latency = rate.ends_latency + (finishing * real(v.warp_m() * v.warp_n() / 32))};
 }
 
 }  // namespace foldc

@@ -2,8 +2,7 @@
 #ifndef FOLDC_CODEGEN_SELECT_TENSOR_CORE_VARIANTS_H_
 #define FOLDC_CODEGEN_SELECT_TENSOR_CORE_VARIANTS_H_
 
-#include "codegen/select/cost_model.h"
-#include "codegen/select/product.h"
+#include "codegen/select/ranking.h"
 
 namespace foldc {
 
@@ -12,6 +11,9 @@ struct MmaVariant {
   int64_t threads() const { return 32 * warps_m * warps_n * slices; }
   int64_t warp_m() const { return block_m / warps_m; }
   int64_t warp_n() const { return block_n / warps_n; }
+  int64_t Steps(const GemmProblem& problem) const {
+    return CeilDiv(problem.k, chunks * problem.elements);
+  }
   int64_t LocalBytes(int64_t steps) const;
   // How many steps' products may still be running when the next step begins. Each costs a stage.
   int64_t lag() const { return in_groups && stages >= (chunks == 8 ? 4 : 6) ? 1 : 0; }
@@ -26,22 +28,8 @@ struct MmaVariant {
   bool in_groups;  // Four warps multiply together, straight from local memory: Hopper's wgmma.
 };
 
-struct MmaProblem {
-  int64_t Steps(const MmaVariant& variant) const {
-    return CeilDiv(product.k, variant.chunks * elements);
-  }
-
-  const Product& product;
-  int64_t elements;  // In a chunk.
-  bool copies_a;
-  bool gathers_a;
-  // For each result.
-  int64_t epilogue_instructions;
-  int64_t epilogue_bytes;
-};
-
-std::vector<MmaVariant> AllVariants(const MmaProblem& problem, const Target& target);
-GroupLoad LoadOf(const MmaVariant& variant, const MmaProblem& problem);
+std::vector<MmaVariant> MmaVariants(const GemmProblem& problem, const Target& target);
+GroupLoad LoadOf(const MmaVariant& variant, const GemmProblem& problem, const CostModel& cost);
 
 }  // namespace foldc
 

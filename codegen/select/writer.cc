@@ -33,7 +33,7 @@ Expr ReadOf(const Field& field, Expr load) {
 }
 
 std::string PointerType(const Field& field, bool written) {
-  if (field.is_image) return written ? "write_only image2d_t" : "read_only image2d_t";
+  if (field.is_image) return MemoryType(field, written);
   return absl::StrCat("global ", written ? "" : "const ", VectorType(field, 1), "*");
 }
 
@@ -49,13 +49,12 @@ std::vector<Assignment> AssignEach(std::string_view target, ExprSpan values) {
 
 void KernelWriter::Define(std::string_view name, std::string_view value) {
   absl::StrAppend(&defines_, "#define ", name, " ", value, "\n");
-  launch_.macros.emplace_back(name);
 }
 
 int KernelWriter::SlotOf(FieldId field) {
-  auto slot = std::ranges::find(slots_, field, &Slot::field);
-  if (slot == slots_.end()) slot = slots_.insert(slot, {.field = field});
-  return static_cast<int>(slot - slots_.begin());
+  auto slot = std::ranges::find(task_.accesses, field, &Access::field);
+  if (slot == task_.accesses.end()) slot = task_.accesses.insert(slot, {.field = field});
+  return static_cast<int>(slot - task_.accesses.begin());
 }
 
 Substitution KernelWriter::Addressing() const {
@@ -79,15 +78,15 @@ void KernelWriter::Write(std::string_view name, std::string_view parameters,
   }
   std::erase_if(stores, [](const Store& store) { return store.guard == 0; });
 
-  AccessorBody body(selection_.pipeline, selection_.is_cpu() ? 32 : 16,
+  AccessorBody body(selection_.pipeline, selection_.target.vector_bytes,
                     [this](FieldId field) { return absl::StrCat("p", SlotOf(field)); });
   body.Compute(roots);
   for (const auto& [target, value] : assignments) {
     body.AddLine(absl::StrCat(target, " = ", body.NameOf(value), ";"));
   }
   body.AddStores(stores, predicates_stores_);
-  for (const Store& store : stores) slots_[SlotOf(store.field)].written = true;
-  launch_.needs_double |= body.uses_double();
+  for (const Store& store : stores) task_.accesses[SlotOf(store.field)].writes = true;
+  task_.needs_double |= body.uses_double();
   absl::StrAppend(&accessors_, "INLINE void NAME(", name, ")(", parameters, ") {\n", body.text(),
                   "}\n");
 }
@@ -112,7 +111,7 @@ std::optional<Run> KernelWriter::FindRun(ExprSpan lanes) const {
 
 std::string KernelWriter::AddressOfBytes(FieldId id, bool written) {
   const int slot = SlotOf(id);
-  slots_[slot].written |= written;
+  task_.accesses[slot].writes |= written;
   const bool has_offset = selection_.pipeline.field(id).has_offset();
   return absl::StrCat("memory", slot, has_offset ? absl::StrCat(" + offset", slot) : "");
 }
@@ -121,40 +120,36 @@ std::string KernelWriter::PointerTo(FieldId id) {
   const Field& field = selection_.pipeline.field(id);
   std::string bytes = AddressOfBytes(id, false);
   if (field.is_image) return bytes;
-  return absl::StrCat("((", PointerType(field, slots_[SlotOf(id)].written), ")(", bytes, "))");
+  return absl::StrCat("((", PointerType(field, task_.accesses[SlotOf(id)].writes), ")(", bytes,
+                      "))");
 }
 
 void KernelWriter::DefineAccessorArguments() {
   std::vector<std::string> parameters;
   std::vector<std::string> arguments;
-  for (const auto [id, written] : slots_) {
+  for (const auto [id, written] : task_.accesses) {
     const Field& field = selection_.pipeline.field(id);
     parameters.push_back(absl::StrCat(PointerType(field, written), " p", parameters.size()));
     arguments.push_back(PointerTo(id));
-    launch_.needs_double |= field.dtype == DType::kFloat64;
+    task_.needs_double |= field.dtype == DType::kFloat64;
   }
   Define("PARAMS", absl::StrJoin(parameters, ", "));
   Define("ARGS", absl::StrJoin(arguments, ", "));
 }
 
 void KernelWriter::Finish(std::string family, std::string template_file) {
-  using Kind = FieldArgument::Kind;
-  for (int slot = 0; slot < std::ssize(slots_); ++slot) {
-    const auto [id, written] = slots_[slot];
+  std::vector<std::string> parameters;
+  for (int slot = 0; slot < std::ssize(task_.accesses); ++slot) {
+    const auto [id, written] = task_.accesses[slot];
     const Field& field = selection_.pipeline.field(id);
-    // Fields that are live together never overlap, which is all that `restrict` promises.
-    const std::string type =
-        field.is_image ? PointerType(field, written)
-                       : absl::StrCat("global ", written ? "" : "const ", "uchar* restrict");
-    launch_.arguments.push_back({Kind::kMemory, id, type, absl::StrCat("memory", slot)});
-    if (field.has_offset()) {
-      launch_.arguments.push_back({Kind::kOffset, id, "uint", absl::StrCat("offset", slot)});
-    }
+    parameters.push_back(absl::StrCat(MemoryType(field, written), " memory", slot));
+    if (field.has_offset()) parameters.push_back(absl::StrCat("uint offset", slot));
   }
+  Define("TASK_PARAMS", absl::StrJoin(parameters, ", "));
   if (!accessors_.empty()) DefineAccessorArguments();
-  launch_.family = std::move(family);
-  launch_.template_file = std::move(template_file);
-  launch_.instance = defines_ + accessors_;
+  task_.family = std::move(family);
+  task_.template_file = std::move(template_file);
+  task_.instance = defines_ + accessors_;
 }
 
 }  // namespace foldc

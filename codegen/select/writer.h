@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "codegen/select/launch.h"
+#include "codegen/select/task.h"
 
 namespace foldc {
 
@@ -28,8 +28,7 @@ struct Run {
 // from a stage's expressions. A template calls one as NAME(accessor)(ARGS, ...).
 class KernelWriter {
  public:
-  KernelWriter(const Selection& selection, Launch& launch)
-      : selection_(selection), launch_(launch) {}
+  KernelWriter(const Selection& selection, Task& task) : selection_(selection), task_(task) {}
 
   void Define(std::string_view name, std::string_view value);
   void Define(std::string_view name, int64_t value) { Define(name, absl::StrCat(value)); }
@@ -60,11 +59,6 @@ class KernelWriter {
   void Finish(std::string family, std::string template_file);
 
  private:
-  struct Slot {
-    FieldId field;
-    bool written = false;
-  };
-
   void Write(std::string_view name, std::string_view parameters,
              std::vector<Assignment> assignments, std::vector<Store> stores);
   int SlotOf(FieldId field);
@@ -73,8 +67,7 @@ class KernelWriter {
   Substitution Addressing() const;
 
   const Selection& selection_;
-  Launch& launch_;
-  std::vector<Slot> slots_;
+  Task& task_;
   std::string defines_;
   std::string accessors_;
   bool predicates_stores_ = false;

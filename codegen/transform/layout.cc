@@ -123,7 +123,7 @@ for (FieldId id = 0; id < pipeline.num_fields(); ++id) {
     if (!field.is_temporary() || field.dtype != DType::kFloat32 || pipeline.IsRaw(field)) continue;
 if (precision == Precision::kFp16) field.narrowing = Narrowing::kHalf;
     // Tensor cores cut the low bits off, which would bias every layer towards zero.
-    if (precision == Precision::kTf32 && target.device_class == runtime::DeviceClass::kNvidia &&
+    if (precision == Precision::kTf32 && target.Has(runtime::kTensorCores) &&
         std::ranges::any_of(field.readers, multiplies)) {
       field.narrowing = Narrowing::kTf32;
     }

@@ -18,8 +18,8 @@ template <void (*kPass)(Pipeline&, Storage)>
 void ByStorage(Pipeline& pipeline, const CodegenOptions& options, const Target* /*target*/) { kPass(pipeline, options.storage); }
 
 void Winograd(Pipeline& pipeline, const CodegenOptions& options, const Target* target) {
-  // Tensor cores multiply too fast for it to pay, and other devices have not been measured.
-  if (target->device_class == runtime::DeviceClass::kNvidia && options.precision == Precision::kFp32 && options.storage == Storage::kBuffer) UseWinograd(pipeline, *target);
+  // Tensor cores multiply too fast for it to pay.
+  if (target->uses_winograd && options.precision == Precision::kFp32 && options.storage == Storage::kBuffer) UseWinograd(pipeline, *target);
 }
 
 void Narrow(Pipeline& pipeline, const CodegenOptions& options, const Target* target) { ChooseNarrowing(pipeline, options.precision, *target); }

@@ -121,11 +121,8 @@ const auto& product = stage.As<Contraction>();
                                       {y_ + product_.depth[0], x_ + product_.depth[1]})(image_);
   }
 
-  // In cycles of a compute unit, with rates from an H200.
   bool Pays(const Target& target) const {
-    constexpr double kProductsPerCycle = 85;
-    constexpr double kElementsPerCycle = 2.5;
-    constexpr double kLaunchCycles = 12000;
+    const CostModel& cost = target.cost;
     const int64_t channels = ExtentOf(channel_);
     const int64_t columns = ExtentOf(product_.column);
     const int64_t tiles = CountOf(tile_axes_);
@@ -133,14 +130,15 @@ const auto& product = stage.As<Contraction>();
         kPatch * kPatch * ((tiles * (channels + columns)) + (channels * columns));
     const auto cycles = [&](int64_t rows, int64_t moved) {
       const double products = static_cast<double>(rows) * static_cast<double>(channels * columns);
-      return ((products / kProductsPerCycle) + (static_cast<double>(moved) / kElementsPerCycle)) /
+      return ((products / cost.products_per_cycle) +
+              (static_cast<double>(moved) / cost.elements_per_cycle)) /
              target.compute_units;
     };
     const Store& store = stage_.stores[0];
     return InnermostVariable(pipeline_.field(store.field), store.index, {product_.column}) &&
            elements * BytesOf(DType::kFloat32) <=
                std::min<int64_t>(target.max_allocation_bytes, 1 << 30) &&
-           cycles(kPatch * kPatch * tiles, 2 * elements) + (3 * kLaunchCycles) <
+           cycles(kPatch * kPatch * tiles, 2 * elements) + (3 * cost.launch_cycles) <
                0.95 * cycles(kTaps * kTaps * CountOf(product_.rows), 0);
   }
 
@@ -150,6 +148,10 @@ const auto& product = stage.As<Contraction>();
     const Expr place = Variable("place", kPatch * kPatch);
     const FieldId patches = NewField(tile, channel_);
     const FieldId weights = NewField(channel_, column);
+    const auto is_constant = [&](Expr load) { return pipeline_.FieldOf(load).is_constant(); };
+    if (std::ranges::all_of(LoadsIn({product_.b}), is_constant)) {
+      pipeline_.field(weights).role = Field::Role::kPrepared;
+    }
     const FieldId products = NewField(tile, column);
     std::vector<Stage> stages = {
         Spreading(Patch(), patches, tile_axes_, channel_),

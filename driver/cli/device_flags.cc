@@ -1,5 +1,6 @@
 #include "driver/cli/device_flags.h"
 
+#include "codegen/target/resolve.h"
 #include "driver/cli/model_flags.h"
 
 namespace foldc::cli {
@@ -24,8 +25,8 @@ void DeclareKernelFlags(Flags& flags, KernelRequest& request) {
              .choices = {"buffer", "image"}},
             request.storage);
   flags.Add({.names = "--target",
-             .help = "Generate only these classes of device's schedules",
-             .choices = {"hopper", "nvidia", "gpu", "cpu"}},
+             .help = "Generate the schedules for these devices (default: nvidia, gpu and cpu)",
+             .choices = TargetNames()},
             request.targets);
   flags.Add({"--tuning", "FILE", "Use the kernel variants that foldc tune found"},
             request.tuning_path);

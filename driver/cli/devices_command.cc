@@ -1,4 +1,5 @@
 #include "absl/strings/str_format.h"
+#include "codegen/target/resolve.h"
 #include "driver/cli/commands.h"
 #include "driver/common/runtime_status.h"
 #include "runtime/opencl/device.h"
@@ -10,8 +11,9 @@ std::string Details(const runtime::Device& device) {
   std::string text = absl::StrFormat(
       "  platform  %s, driver %s\n  version   %s\n  target    %s\n"
       "  limits    %d compute units, %d MiB of memory, %d MiB in one piece, ",
-      device.platform, device.driver, device.version, runtime::ClassName(device.device_class),
-      device.compute_units, device.memory_bytes >> 20, device.max_allocation_bytes >> 20);
+      device.platform, device.driver, device.version,
+      ResolveTargets({}, Precision::kFp32, &device)[0].family, device.compute_units,
+      device.memory_bytes >> 20, device.max_allocation_bytes >> 20);
   if (device.max_image_side == 0) return text + "no images\n";
   return absl::StrCat(text, "images up to ", device.max_image_side, " a side\n");
 }

@@ -27,7 +27,7 @@ std::vector<double> TimeCalls(DeviceModel& model, bool host_memory, int64_t leas
 void DescribeProgram(const runtime::Program& program, BenchResult& result) {
   result.last_run.device = program.device().name;
   result.driver = program.device().driver;
-  result.target = runtime::ClassName(program.schedule().device_class);
+  result.target = program.schedule().family;
   result.size = SizeOf(program.schedule());
   result.programs_built = static_cast<int>(program.kernels().built_from_source());
 }

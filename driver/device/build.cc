@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "absl/strings/str_join.h"
+#include "codegen/target/resolve.h"
 #include "compiler/ir/clone.h"
 #include "driver/common/usage.h"
 #include "driver/device/job.h"
@@ -10,55 +12,6 @@
 #include "runtime/opencl/memory.h"
 
 namespace foldc {
-namespace {
-
-using runtime::DeviceClass;
-
-Target FittedTo(const runtime::Device* device, Target target) {
-  if (device == nullptr) return target;
-  const DeviceClass device_class = target.device_class;
-  // A GPU's schedule that is forced onto a CPU keeps the shape that it has on a GPU.
-  if (device->device_class != DeviceClass::kCpu || device_class == DeviceClass::kCpu) {
-    target.compute_units = static_cast<int>(device->compute_units);
-  }
-  target.parameter_bytes = static_cast<int64_t>(device->parameter_bytes);
-  // NVIDIA's driver reports less than it grants.
-  if (device_class != DeviceClass::kNvidia) {
-    target.local_memory_bytes =
-        std::min(target.local_memory_bytes, static_cast<int64_t>(device->local_memory_bytes));
-  } else if (device->device_class == DeviceClass::kNvidia) {
-    target.local_memory_bytes =
-        static_cast<int64_t>(runtime::UsableLocalMemory(device_class, *device));
-  }
-  target.max_allocation_bytes = static_cast<int64_t>(device->max_allocation_bytes);
-  target.max_image_side = static_cast<int64_t>(device->max_image_side);
-  return target;
-}
-
-absl::StatusOr<std::vector<Target>> ResolveTargets(absl::Span<const std::string> names,
-                                                   Precision precision,
-                                                   const runtime::Device* device) {
-  std::vector<Target> targets;
-  const int64_t hoppers = std::ranges::count(names, "hopper");
-  int64_t recognised = hoppers;
-  // Without tensor cores, Hopper has nothing of its own.
-  const bool gains = precision != Precision::kFp32 && (device == nullptr || device->is_hopper());
-  for (const DeviceClass each : {DeviceClass::kNvidia, DeviceClass::kGpu, DeviceClass::kCpu}) {
-    const int64_t mentions = std::ranges::count(names, runtime::ClassName(each));
-    recognised += mentions;
-    const bool suits = device == nullptr || each <= device->device_class;
-    const bool is_wanted = names.empty() ? suits : mentions > 0;
-    if (each == DeviceClass::kNvidia && (hoppers > 0 || (is_wanted && gains))) {
-      targets.push_back(FittedTo(device, Target::ForHopper()));
-    }
-    if (is_wanted) targets.push_back(FittedTo(device, Target::ForClass(each)));
-  }
-  if (recognised < std::ssize(names))
-    return BadUsage("a target is one of hopper, nvidia, gpu and cpu");
-  return targets;
-}
-
-}  // namespace
 
 absl::StatusOr<CodegenOptions> ResolveKernelRequest(const KernelRequest& request,
                                                     const runtime::Device* device) {
@@ -75,8 +28,12 @@ absl::StatusOr<CodegenOptions> ResolveKernelRequest(const KernelRequest& request
   } else if (request.storage != "buffer") {
     return BadUsage("the storage is buffer or image, not ", Quoted(request.storage));
   }
-  FOLDC_ASSIGN_OR_RETURN(options.targets,
-                         ResolveTargets(request.targets, options.precision, device));
+  const std::vector<std::string> known = TargetNames();
+  for (const std::string& name : request.targets) {
+    if (std::ranges::count(known, name) > 0) continue;
+    return BadUsage("a target is one of ", absl::StrJoin(known, ", "), ", not ", Quoted(name));
+  }
+  options.targets = ResolveTargets(request.targets, options.precision, device);
   if (!request.tuning_path.empty()) {
     FOLDC_ASSIGN_OR_RETURN(const TuningResults results, ReadTuningFile(request.tuning_path));
     for (const auto& [key, result] : results) options.tuning[key] = result.variant;

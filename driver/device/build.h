@@ -17,12 +17,11 @@ namespace foldc {
 struct KernelRequest {
   std::string precision = "fp32";    // Or "tf32", "fp16".
   std::string storage = "buffer";    // Or "image".
-  std::vector<std::string> targets;  // Of "hopper", "nvidia", "gpu" and "cpu".
+  std::vector<std::string> targets;  // Of TargetNames().
   std::string tuning_path;
 };
 
-// Without a `device`, no targets means all of them. With one, it means the device's own class and
-// then the lesser ones, and the device's limits replace those of each class.
+// `device` may be null; ResolveTargets says what it changes.
 absl::StatusOr<CodegenOptions> ResolveKernelRequest(const KernelRequest& request,
                                                     const runtime::Device* device);
 

@@ -31,7 +31,7 @@ absl::StatusOr<double> BestSeconds(const DeviceSetup& setup, std::string_view ke
   plan.sources.emplace_back(DriverText("driver/device/ceilings.cl"));
   runtime::Schedule& schedule = plan.schedules.emplace_back();
   schedule.build_options = absl::StrCat("-D", kernel, " -DROUNDS=", kRounds);
-  schedule.needs_hopper = absl::StartsWith(kernel, "GROUP_MMA");
+  if (absl::StartsWith(kernel, "GROUP_MMA")) schedule.needs.features = runtime::kWarpGroups;
   schedule.kernels.push_back({"measure", {0}});
   schedule.allocations.resize(2, {.bytes = bytes});
   schedule.steps.push_back({step});
@@ -47,7 +47,7 @@ absl::StatusOr<double> BestSeconds(const DeviceSetup& setup, std::string_view ke
 
 absl::StatusOr<Ceilings> MeasureCeilings(const DeviceSetup& setup) {
   const runtime::Device& device = setup.device;
-  const bool is_cpu = device.device_class == runtime::DeviceClass::kCpu;
+  const bool is_cpu = !device.Has(runtime::kGpu);
   // Far more than any cache holds.
   const uint64_t bytes =
       std::bit_floor(std::min({uint64_t{is_cpu ? 128U : 512U} << 20, device.max_allocation_bytes,
@@ -60,11 +60,13 @@ absl::StatusOr<Ceilings> MeasureCeilings(const DeviceSetup& setup) {
   FOLDC_ASSIGN_OR_RETURN(const double fma, BestSeconds(setup, "FMA", items, items * 4));
   ceilings.fma_flops = rounds * 8 * 8 * 2 / fma;
   const Precision precision = setup.codegen.precision;
-  if (device.device_class == runtime::DeviceClass::kNvidia && precision != Precision::kFp32) {
+  if (device.Has(runtime::kTensorCores) && precision != Precision::kFp32) {
     const bool is_half = precision == Precision::kFp16;
-    const absl::StatusOr<double> mma = BestSeconds(
-        setup, absl::StrCat(device.is_hopper() ? "GROUP_" : "", is_half ? "MMA_FP16" : "MMA_TF32"),
-        items, items * 4);
+    const absl::StatusOr<double> mma =
+        BestSeconds(setup,
+                    absl::StrCat(device.Has(runtime::kWarpGroups) ? "GROUP_" : "",
+                                 is_half ? "MMA_FP16" : "MMA_TF32"),
+                    items, items * 4);
     if (mma.ok())
       ceilings.tensor_flops = rounds / 32 * 8 * (2 * 16 * 8 * (is_half ? 16 : 8)) / *mma;
   }

@@ -57,7 +57,7 @@ absl::StatusOr<std::unique_ptr<DeviceModel>> DeviceModel::Start(const Model& low
   model->start_seconds_ = stopwatch.Seconds() - generating_seconds;
   for (const std::string& rejection : model->program().rejections()) {
     observer.Note(absl::StrCat("falling back to the ",
-                               runtime::TargetName(model->program().schedule()), " schedule from ",
+                               model->program().schedule().target, " schedule from ",
                                rejection));
   }
   NoteUnusedTuning(setup.codegen, compiled, observer);

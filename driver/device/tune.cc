@@ -57,9 +57,8 @@ class Tuner {
   absl::Status MeasureUntuned() {
     FOLDC_ASSIGN_OR_RETURN(const auto model, DeviceModel::Start(lowered_, setup_, observer_));
     const runtime::Schedule& running = model->program().schedule();
-    std::erase_if(setup_.codegen.targets, [&](const Target& each) {
-      return each.device_class != running.device_class || each.is_hopper != running.needs_hopper;
-    });
+    std::erase_if(setup_.codegen.targets,
+                  [&](const Target& each) { return each.name != running.target; });
     FOLDC_ASSIGN_OR_RETURN(reference_, model->Run(job_.feed));
     FOLDC_ASSIGN_OR_RETURN(const auto seconds, TimeVariants(*model));
     for (const Tunable& tunable : model->compiled().tunables) {

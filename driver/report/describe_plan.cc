@@ -77,7 +77,7 @@ void LinkNodesToSteps(Report& report) {
 void DescribePlan(const runtime::Plan& plan, const runtime::Schedule& schedule,
                   const Timings& timings, Report& report) {
   PlanInfo& info = *report.mutable_plan();
-  info.set_target(runtime::ClassName(schedule.device_class));
+  info.set_target(schedule.family);
   info.set_device(Printable(timings.device));
   const ScheduleSize size = SizeOf(schedule);
   info.set_weight_bytes(size.weight_bytes);

@@ -13,7 +13,8 @@ absl::Status AddKernels(const Model& loaded, const OptimizeOptions& options, Ker
     observer.Note(absl::StrCat("the report is of the first --target only, ", request.targets[0]));
   }
   request.targets.resize(1, "gpu");
-  FOLDC_ASSIGN_OR_RETURN(const CodegenOptions codegen, ResolveKernelRequest(request, nullptr));
+  FOLDC_ASSIGN_OR_RETURN(CodegenOptions codegen, ResolveKernelRequest(request, nullptr));
+  codegen.targets.resize(1);
   const auto compile = [&]() -> absl::StatusOr<CompiledModel> {
     FOLDC_ASSIGN_OR_RETURN(const Model lowered, LowerForDevice(loaded, options, observer));
     observer.Begin("generating kernels");

@@ -62,7 +62,7 @@ class Runner {
   size_t OutputPort(size_t output) const { return output_ports_[output]; }
   // Null if there is no such output.
   cl_mem LatestBuffer(size_t output) const;
-  const char* schedule_name() const { return ClassName(program().schedule().device_class); }
+  const char* schedule_name() const { return program().schedule().family.c_str(); }
   Execution& execution() const { return *execution_; }
   const Program& program() const { return *execution_->program(); }
   // A line for each better schedule that was passed over.

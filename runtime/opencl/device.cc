@@ -32,33 +32,34 @@ std::vector<cl_device_id> DevicesOf(cl_platform_id platform) {
   return ids;
 }
 
+void DescribeNvidia(Device& device) {
+  const uint32_t capability =
+      Property<cl_uint>(device.id, kNvidiaMajor) * 10 + Property<cl_uint>(device.id, kNvidiaMinor);
+  device.quirks.understates_group_size = true;
+  device.quirks.slowed_by_flushes = true;
+  if (capability < 80) return;
+  device.features |= capability == 90 ? kTensorCores | kWarpGroups : kTensorCores;
+  uint64_t kilobytes = capability >= 90 && capability < 120 ? 227 : 99;
+  if (capability == 80 || capability == 87) kilobytes = 163;
+  device.quirks.unreported_local_memory_bytes =
+      std::max(kilobytes * 1024, device.local_memory_bytes) - device.local_memory_bytes;
+}
+
 }  // namespace
-
-const char* ClassName(DeviceClass device_class) {
-  if (device_class == DeviceClass::kNvidia) return "nvidia";
-  return device_class == DeviceClass::kGpu ? "gpu" : "cpu";
-}
-
-const char* TargetName(const Schedule& schedule) {
-  return schedule.needs_hopper ? "hopper" : ClassName(schedule.device_class);
-}
 
 Device DescribeDevice(cl_device_id id) {
   Device device;
   device.id = id;
   device.name = Property<std::string>(id, CL_DEVICE_NAME);
+  device.vendor = Property<std::string>(id, CL_DEVICE_VENDOR);
   device.platform =
       Query<std::string>(clGetPlatformInfo, Property<cl_platform_id>(id, CL_DEVICE_PLATFORM),
                          cl_uint{CL_PLATFORM_NAME});
   device.version = Property<std::string>(id, CL_DEVICE_VERSION);
   device.driver = Property<std::string>(id, CL_DRIVER_VERSION);
   const auto extensions = Property<std::string>(id, CL_DEVICE_EXTENSIONS);
-  if (extensions.find("cl_nv_device_attribute_query") != std::string::npos) {
-    device.nvidia_capability =
-        Property<cl_uint>(id, kNvidiaMajor) * 10 + Property<cl_uint>(id, kNvidiaMinor);
-  }
   if ((Property<cl_device_type>(id, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_CPU) == 0) {
-    device.device_class = device.nvidia_capability >= 80 ? DeviceClass::kNvidia : DeviceClass::kGpu;
+    device.features |= kGpu;
   }
   device.compute_units = Property<cl_uint>(id, CL_DEVICE_MAX_COMPUTE_UNITS);
   device.shares_host_memory = Property<cl_bool>(id, CL_DEVICE_HOST_UNIFIED_MEMORY) != 0;
@@ -73,6 +74,8 @@ Device DescribeDevice(cl_device_id id) {
   }
   device.max_group_size = Property<size_t>(id, CL_DEVICE_MAX_WORK_GROUP_SIZE);
   device.max_group_sides = Property<std::array<size_t, 3>>(id, CL_DEVICE_MAX_WORK_ITEM_SIZES);
+  device.quirks.builds_one_at_a_time = device.platform == "Oclgrind";
+  if (extensions.find("cl_nv_device_attribute_query") != std::string::npos) DescribeNvidia(device);
   return device;
 }
 
@@ -97,7 +100,7 @@ std::vector<Device> ListDevices() {
                 "); install your GPU's OpenCL driver, or PoCL for the CPU");
   }
   const auto rank = [](const Device& device) {
-    if (device.device_class == DeviceClass::kCpu) return 2;
+    if (!device.Has(kGpu)) return 2;
     return device.shares_host_memory ? 1 : 0;
   };
   std::stable_sort(devices.begin(), devices.end(),
@@ -115,18 +118,36 @@ Device DeviceAt(size_t index) {
   throw Error(message);
 }
 
-uint64_t UsableLocalMemory(DeviceClass schedule_class, const Device& device) {
-  const uint32_t capability = device.nvidia_capability;
-  if (schedule_class != DeviceClass::kNvidia || capability < 80) return device.local_memory_bytes;
-  if (capability == 80 || capability == 87) return 163 * 1024;
-  return capability >= 90 && capability < 120 ? 227 * 1024 : 99 * 1024;
+bool Meets(const Device& device, const Requirements& needs) {
+  const std::string names = device.vendor + " " + device.name;
+  const auto is_named = [&](const std::string& name) {
+    return names.find(name) != std::string::npos;
+  };
+  return (needs.features & ~device.features) == 0 &&
+         (needs.names.empty() || std::any_of(needs.names.begin(), needs.names.end(), is_named));
+}
+
+std::vector<const Schedule*> SuitedSchedules(const Plan& plan, const Device& device) {
+  std::vector<const Schedule*> all;
+  std::vector<const Schedule*> suited;
+  for (const Schedule& schedule : plan.schedules) {
+    all.push_back(&schedule);
+    if (Meets(device, schedule.needs)) suited.push_back(&schedule);
+  }
+  return suited.empty() ? all : suited;
+}
+
+uint64_t UsableLocalMemory(const Requirements& needs, const Device& device) {
+  const bool is_own_make = (needs.features & kTensorCores) != 0;
+  return device.local_memory_bytes +
+         (is_own_make ? device.quirks.unreported_local_memory_bytes : 0);
 }
 
 void CheckLimits(const Schedule& schedule, const Device& device) {
   if (schedule.needs_double && !device.has_double) {
     throw Error("it needs double precision (cl_khr_fp64), which the device lacks");
   }
-  Require(schedule.local_memory_bytes, UsableLocalMemory(schedule.device_class, device),
+  Require(schedule.local_memory_bytes, UsableLocalMemory(schedule.needs, device),
           "bytes of local memory");
   Require(schedule.parameter_bytes, device.parameter_bytes, "bytes of kernel arguments");
   uint64_t total = 0;

@@ -11,16 +11,25 @@
 
 namespace foldc::runtime {
 
+// Where a driver departs from the specification, or from the others.
+struct Quirks {
+  bool understates_group_size = false;  // It answers 256 for kernels that run with more.
+  bool slowed_by_flushes = false;       // It starts each launch at once in any case.
+  bool builds_one_at_a_time = false;    // Its compiler crashes on two programs of one context.
+  uint64_t unreported_local_memory_bytes = 0;  // What it grants a work-group beyond its answer.
+};
+
 struct Device {
-  bool is_hopper() const { return nvidia_capability == 90; }
+  bool Has(Feature feature) const { return (features & feature) != 0; }
 
   cl_device_id id = nullptr;
   std::string name;
+  std::string vendor;
   std::string platform;
   std::string version;
   std::string driver;
-  DeviceClass device_class = DeviceClass::kCpu;
-  uint32_t nvidia_capability = 0;  // 90 for compute capability 9.0; 0 for other makes.
+  uint32_t features = 0;
+  Quirks quirks;
   uint32_t compute_units = 0;
   bool shares_host_memory = false;
   bool has_double = false;
@@ -33,11 +42,6 @@ struct Device {
   std::array<size_t, 3> max_group_sides{};
 };
 
-// "nvidia", "gpu" or "cpu"
-const char* ClassName(DeviceClass device_class);
-// The same, or "hopper".
-const char* TargetName(const Schedule& schedule);
-
 Device DescribeDevice(cl_device_id id);
 
 // Best first: discrete GPUs, other GPUs, CPUs. Throws if there is none.
@@ -46,8 +50,13 @@ std::vector<Device> ListDevices();
 // An index into ListDevices.
 Device DeviceAt(size_t index);
 
-// NVIDIA's driver reports 48 KB, yet grants its own schedule what the hardware has for one block.
-uint64_t UsableLocalMemory(DeviceClass schedule_class, const Device& device);
+bool Meets(const Device& device, const Requirements& needs);
+
+// The schedules whose requirements `device` meets, best first; all of them if there is none.
+std::vector<const Schedule*> SuitedSchedules(const Plan& plan, const Device& device);
+
+// Only a schedule for the device's own make counts on more than the driver reports.
+uint64_t UsableLocalMemory(const Requirements& needs, const Device& device);
 
 // Throws unless the limits that `device` reports leave room for `schedule`.
 void CheckLimits(const Schedule& schedule, const Device& device);

@@ -20,8 +20,7 @@ void SetArgument(cl_kernel kernel, cl_uint index, const Value& value) {
 }
 
 void CheckGroupSize(cl_kernel kernel, const Step& step, const Device& device) {
-  // NVIDIA's driver answers 256 for kernels that run with more.
-  if (device.nvidia_capability != 0) return;
+  if (device.quirks.understates_group_size) return;
   const auto allowed = Query<size_t>(clGetKernelWorkGroupInfo, kernel, device.id,
                                      cl_uint{CL_KERNEL_WORK_GROUP_SIZE});
   const uint64_t needed = step.local[0] * step.local[1] * step.local[2];
@@ -35,7 +34,7 @@ void CheckGroupSize(cl_kernel kernel, const Step& step, const Device& device) {
 Executable::Executable(const Program& program, const std::vector<Step>& steps, Workspace& workspace)
     : steps_(&steps),
       workspace_(&workspace),
-      needs_flushes_(program.device().nvidia_capability == 0) {
+      needs_flushes_(!program.device().quirks.slowed_by_flushes) {
   for (const Step& step : steps) {
     Command& command = commands_.emplace_back();
     for (size_t i = kFirstReadSize;
@@ -76,7 +75,7 @@ void Executable::Update(cl_kernel kernel, Slot& slot) const {
 
 void Executable::Launch(size_t index, Events* events) {
   // Drivers that batch commands would leave the device idle until the last one is enqueued, and a
-  // phone's watchdog ends a long batch. NVIDIA's starts each at once, and a flush only slows it.
+  // phone's watchdog ends a long batch.
   constexpr size_t kLaunchesPerFlush = 16;
   const Step& step = (*steps_)[index];
   Command& command = commands_[index];

@@ -82,9 +82,8 @@ Kernels::Kernels(const Plan& plan, const Schedule& schedule, cl_context context,
   const std::string options = "-w " + schedule.build_options;
   std::mutex turn;
   ForEachInParallel(programs_.size(), [&](size_t index) {
-    // Oclgrind's compiler crashes when two programs of one context build at once.
     std::unique_lock<std::mutex> lock(turn, std::defer_lock);
-    if (device.platform == "Oclgrind") lock.lock();
+    if (device.quirks.builds_one_at_a_time) lock.lock();
     Built& program = programs_[index];
     const std::string source = ProgramSource(plan, schedule, index, programs_.size());
     if (!cache_folder_.empty()) {
@@ -97,7 +96,7 @@ Kernels::Kernels(const Plan& plan, const Schedule& schedule, cl_context context,
     if (program.handle) return;
     program.handle = BuildFromSource(context, device.id, source, options);
     // Other makes build portable stand-ins for the PTX.
-    if (!schedule.needs_hopper || device.nvidia_capability == 0) return;
+    if ((schedule.needs.features & kWarpGroups) == 0 || !device.Has(kTensorCores)) return;
     const std::string ptx = WithHopperInstructions(BinaryOf(program.handle.get()));
     program.handle = BuildFromBinary(context, device.id, ptx, options);
     if (!program.handle) throw Error("the driver refuses Hopper's instructions");

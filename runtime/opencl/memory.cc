@@ -33,8 +33,9 @@ Owned<cl_mem> MakePacked(const Allocation& allocation, const std::vector<const P
     ApplyPack(*packs[index], weights.at(packs[index]->weight), host.get(), bytes);
   });
   const std::string action = Allocating(bytes);
+  const cl_mem_flags access = packs.empty() ? CL_MEM_READ_WRITE : CL_MEM_READ_ONLY;
   auto buffer =
-      Make(action.c_str(), clCreateBuffer, context, cl_mem_flags{CL_MEM_READ_ONLY}, bytes, nullptr);
+      Make(action.c_str(), clCreateBuffer, context, access, bytes, nullptr);
   Check(
       clEnqueueWriteBuffer(queue, buffer.get(), CL_TRUE, 0, bytes, host.get(), 0, nullptr, nullptr),
       action.c_str());

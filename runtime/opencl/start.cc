@@ -5,20 +5,6 @@
 namespace foldc::runtime {
 namespace {
 
-// The schedules made for the device's class or a lesser one; if there are none, all are tried.
-std::vector<const Schedule*> SuitedSchedules(const Plan& plan, const Device& device) {
-  std::vector<const Schedule*> all;
-  std::vector<const Schedule*> suited;
-  for (const Schedule& schedule : plan.schedules) {
-    all.push_back(&schedule);
-    if (schedule.device_class <= device.device_class &&
-        (!schedule.needs_hopper || device.is_hopper())) {
-      suited.push_back(&schedule);
-    }
-  }
-  return suited.empty() ? all : suited;
-}
-
 cl_device_id FirstDeviceOf(cl_context context) {
   std::vector<cl_device_id> ids(
       std::max(Query<cl_uint>(clGetContextInfo, context, cl_uint{CL_CONTEXT_NUM_DEVICES}), 1U));
@@ -60,6 +46,12 @@ Connection Connect(const StartOptions& options) {
   return connection;
 }
 
+void RunSetup(const Program& program, cl_command_queue queue) {
+  if (program.schedule().setup.empty()) return;
+  Workspace workspace(program, queue);
+  Executable(program, program.schedule().setup, workspace).Enqueue();
+}
+
 std::unique_ptr<Execution> FirstThatWorks(size_t count,
                                           const std::function<Candidate(size_t)>& candidate_at,
                                           const Connection& connection,
@@ -73,6 +65,7 @@ std::unique_ptr<Execution> FirstThatWorks(size_t count,
       CheckLimits(candidate.schedule, connection.device);
       const auto program =
           std::make_shared<const Program>(candidate, connection, cache_folder, rejections);
+      RunSetup(*program, connection.queue.get());
       execution = std::make_unique<Execution>(program, connection.queue.get());
       // Only a launch shows that the driver takes a kernel, and only those that did are cached.
       const bool wants_proof = index + 1 < count || !cache_folder.empty();
@@ -82,7 +75,7 @@ std::unique_ptr<Execution> FirstThatWorks(size_t count,
     });
     if (works) return execution;
     clFinish(connection.queue.get());
-    rejections.push_back(std::string("the ") + TargetName(candidate.schedule) +
+    rejections.push_back("the " + candidate.schedule.target +
                          " schedule: " + error);
   }
   std::string message = "the model cannot run on " + connection.device.name;

@@ -43,10 +43,12 @@ void ForEachField(Part& part, Each& each) {
          part.free_global, part.checks, part.label);
   } else if constexpr (std::is_same_v<Plain, std::array<uint64_t, 3>>) {
     each(part[0], part[1], part[2]);
+  } else if constexpr (std::is_same_v<Plain, Requirements>) {
+    each(part.features, part.names);
   } else if constexpr (std::is_same_v<Plain, Schedule>) {
-    each(part.device_class, part.local_memory_bytes, part.parameter_bytes, part.needs_double,
-         part.needs_hopper, part.build_options, part.prelude, part.kernels, part.allocations,
-         part.packs, part.steps, part.blocks);
+    each(part.target, part.family, part.needs, part.local_memory_bytes, part.parameter_bytes,
+         part.needs_double, part.build_options, part.prelude, part.kernels, part.allocations,
+         part.packs, part.setup, part.steps, part.blocks);
   } else {
     each(part.signatures, part.state, part.weight_bytes, part.sources, part.schedules);
   }

@@ -152,26 +152,35 @@ struct Step {
   uint64_t activation_bytes_live = 0;
 };
 
-enum class DeviceClass : uint8_t {
-  kCpu,     // Shaped for CPUs, yet runs on every OpenCL 1.2 device: the last resort.
-  kGpu,     // Any GPU.
-  kNvidia,  // NVIDIA compute capability 8.0 or later; may hold inline PTX.
+enum Feature : uint8_t {
+  kGpu = 1,          // Any device but a CPU.
+  kTensorCores = 2,  // NVIDIA's, of compute capability 8.0 or later, by inline PTX.
+  kWarpGroups = 4,   // Compute capability 9.0 itself: see runtime/opencl/hopper.h.
 };
 
-// A whole way to run the model on one class of device.
+// The devices that a schedule is made for.
+struct Requirements {
+  uint32_t features = 0;
+  std::vector<std::string> names;  // If there are any, its name or its vendor's holds one of them.
+};
+
+// A whole way to run the model on one kind of device.
 struct Schedule {
-  DeviceClass device_class = DeviceClass::kCpu;
+  std::string target;  // "hopper", say,
+  std::string family;  // which is of "nvidia".
+  Requirements needs;
   // What a device must offer, beside room for the allocations and the launches' work-groups.
   uint64_t local_memory_bytes = 0;
   uint64_t parameter_bytes = 0;
   bool needs_double = false;
-  bool needs_hopper = false;  // Compute capability 9.0 itself: see runtime/opencl/hopper.h.
 
   std::string build_options;
   std::vector<uint32_t> prelude;  // Indexes into Plan::sources.
   std::vector<Kernel> kernels;
   std::vector<Allocation> allocations;  // All signatures share them.
   std::vector<Pack> packs;
+  // Launches that run once, at creation. They fill the allocations of weights that have no packs.
+  std::vector<Step> setup;
   std::vector<std::vector<Step>> steps;    // For each signature. They need an in-order queue.
   std::vector<std::vector<Block>> blocks;  // For each signature.
 };

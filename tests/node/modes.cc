@@ -120,9 +120,7 @@ absl::Status Fold(const NodeCase& test) {
 absl::Status Compile(const NodeCase& test) {
   Feed feed;
   FOLDC_ASSIGN_OR_RETURN(const Model lowered, Lowered(test, feed));
-  return BuildPlan({lowered.graph.get()},
-                   {.targets = {Target::ForClass(runtime::DeviceClass::kCpu)}})
-      .status();
+  return BuildPlan({lowered.graph.get()}, {.targets = {KnownTargets().back()}}).status();
 }
 
 std::vector<absl::Status> RunOnDevice(absl::Span<const NodeCase> tests) {

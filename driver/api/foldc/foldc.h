@@ -53,7 +53,7 @@ struct RunnerOptions {
   std::string name{};                  // Of the files and the namespace; else the model's stem.
   std::string precision = "fp32";      // Or "tf32", "fp16".
   std::string storage = "buffer";      // Or "image".
-  std::vector<std::string> targets{};  // Of "hopper", "nvidia", "gpu" and "cpu"; none means all.
+  std::vector<std::string> targets{};  // As --target spells them; none means the default ones.
   std::filesystem::path tuning{};
   std::string weights = "auto";  // Or "embed", "file".
 };

@@ -1,16 +1,15 @@
-#include "codegen/select/cost_model.h"
+#include "codegen/select/ranking.h"
 
 #include <cmath>
 
 namespace foldc {
 
 double EstimateCycles(const GroupLoad& load, const Target& target) {
-  constexpr int64_t kUnitRegisters = 65536;
-  constexpr int64_t kUnitThreads = 2048;
+  const CostModel& cost = target.cost;
   const int64_t unit_local_bytes = std::max<int64_t>(target.local_memory_bytes, 64 << 10) + 1024;
   const int64_t fit =
-      std::min({kUnitRegisters / (std::min<int64_t>(load.registers, 255) * load.threads),
-                unit_local_bytes / (load.local_bytes + 1024), kUnitThreads / load.threads});
+      std::min({cost.unit_registers / (std::min<int64_t>(load.registers, 255) * load.threads),
+                unit_local_bytes / (load.local_bytes + 1024), cost.unit_items / load.threads});
   const int64_t per_unit = CeilDiv(load.groups, target.compute_units);
   const int64_t resident = std::clamp<int64_t>(fit, 1, per_unit);
   const auto steps = static_cast<double>(load.steps);

@@ -1,16 +1,34 @@
-// A rough model of a GPU, to rank a kernel's variants without running them. Its constants, and
-// those of the kernels' loads, were fitted to the output of `foldc tune --verbose` on an H200.
-#ifndef FOLDC_CODEGEN_SELECT_COST_MODEL_H_
-#define FOLDC_CODEGEN_SELECT_COST_MODEL_H_
+// Ranks a GEMM's variants by the target's cost model.
+#ifndef FOLDC_CODEGEN_SELECT_RANKING_H_
+#define FOLDC_CODEGEN_SELECT_RANKING_H_
 
 #include <algorithm>
 #include <array>
 #include <map>
 #include <vector>
 
-#include "codegen/select/launch.h"
+#include "codegen/select/task.h"
 
 namespace foldc {
+
+// All that the choice of a variant depends on.
+struct GemmProblem {
+  int64_t Blocks(int64_t block_m, int64_t block_n) const {
+    return batches * CeilDiv(m, block_m) * CeilDiv(n, block_n);
+  }
+
+  int64_t batches = 0;
+  int64_t m = 0;
+  int64_t n = 0;
+  int64_t k = 0;
+  bool gathers_a = false;
+  // For each result.
+  int64_t epilogue_instructions = 0;
+  int64_t epilogue_bytes = 0;
+  // On tensor cores.
+  int64_t elements = 0;  // In a chunk.
+  bool copies_a = false;
+};
 
 // What one work-group of a kernel with a main loop asks of a compute unit. Times are in cycles.
 struct GroupLoad {
@@ -27,16 +45,17 @@ struct GroupLoad {
 
 double EstimateCycles(const GroupLoad& load, const Target& target);
 
-// The tuned one of `variants`, else the most promising by the load that `load_of` gives. The launch
+// The tuned one of `variants`, else the most promising by its LoadOf. The task
 // lists the best few for tuning to try, of which few share a tile.
-template <typename Variant, typename LoadOf>
+template <typename Variant>
 Variant ChooseVariant(std::string_view key, const std::vector<Variant>& variants,
-                      const LoadOf& load_of, const Selection& selection, Launch& launch) {
+                      const GemmProblem& problem, const Selection& selection, Task& task) {
   constexpr size_t kLength = 24;
   std::vector<std::pair<double, size_t>> order;
   order.reserve(variants.size());
   for (size_t i = 0; i < variants.size(); ++i) {
-    order.emplace_back(EstimateCycles(load_of(variants[i]), selection.target), i);
+    const GroupLoad load = LoadOf(variants[i], problem, selection.target.cost);
+    order.emplace_back(EstimateCycles(load, selection.target), i);
   }
   std::ranges::sort(order);
   // A stored choice holds however the ranking has changed since.
@@ -53,9 +72,9 @@ Variant ChooseVariant(std::string_view key, const std::vector<Variant>& variants
       names.push_back(variant.Name());
     }
   }
-  return best[selection.Choose(key, std::move(names), launch)];
+  return best[selection.Choose(key, std::move(names), task)];
 }
 
 }  // namespace foldc
 
-#endif  // FOLDC_CODEGEN_SELECT_COST_MODEL_H_
+#endif  // FOLDC_CODEGEN_SELECT_RANKING_H_

@@ -1,0 +1,88 @@
+#include "codegen/schedule/schedule.h"
+
+#include <algorithm>
+
+#include "codegen/schedule/sources.h"
+#include "codegen/schedule/work.h"
+
+namespace foldc {
+namespace {
+
+using runtime::Argument;
+using runtime::Schedule;
+using runtime::Step;
+
+uint64_t ParameterBytes(absl::Span<const Argument> arguments) {
+  uint64_t bytes = 0;
+  for (const Argument& argument : arguments) {
+    bytes = argument.kind == Argument::Kind::kUint ? bytes + 4 : ((bytes + 7) / 8 * 8) + 8;
+  }
+  return bytes;
+}
+
+Step StepOf(const Pipeline& pipeline, const Launch& launch, const Addresses& addresses,
+            SourceTable& sources, Schedule& schedule) {
+  Step step = launch.step;
+  for (const FieldId id : launch.read_by_host) {
+    step.arguments = {addresses.at(id).memory, addresses.at(id).offset};
+  }
+  if (launch.tasks.empty()) return step;
+  const Entry entry = WriteEntry(pipeline, launch, addresses);
+  step.kernel = sources.KernelFor(entry);
+  step.arguments = entry.arguments;
+  step.global = {entry.items, 1, 1};
+  step.local = {entry.group_size, 1, 1};
+  schedule.local_memory_bytes = std::max(schedule.local_memory_bytes, entry.local_memory_bytes);
+  schedule.parameter_bytes = std::max(schedule.parameter_bytes, ParameterBytes(step.arguments));
+  schedule.needs_double |= std::ranges::any_of(launch.tasks, &Task::needs_double);
+  return step;
+}
+
+void ListTunables(absl::Span<const Launch> launches, int signature, CompiledModel& compiled) {
+  for (int step = 0; step < std::ssize(launches); ++step) {
+    for (const Task& task : launches[step].tasks) {
+      if (task.tunable.key.empty()) continue;
+      Tunable& tunable = compiled.tunables.emplace_back(task.tunable);
+      tunable.schedule = static_cast<int>(compiled.plan.schedules.size());
+      tunable.signature = signature;
+      tunable.step = step;
+    }
+  }
+}
+
+}  // namespace
+
+void AddSchedule(std::vector<Pipeline> pipelines, const Target& target,
+                 const CodegenOptions& options, WeightStore& weights, CompiledModel& compiled) {
+  Schedule schedule{.target = std::string(target.name),
+                    .family = std::string(target.family),
+                    .needs = target.needs};
+  MemoryPlanner memory(target, weights, schedule);
+  SourceTable sources(compiled.plan.sources, schedule);
+  // No -cl-std: OpenCL C 1.2 is the default, and PoCL loses its image functions when told so.
+  if (options.storage == Storage::kImage) schedule.build_options += " -DUSES_IMAGES";
+  sources.AddToPrelude("prelude.cl");
+  if (target.UsesTensorCores(options.precision)) {
+    schedule.build_options += " -DALLOW_PTX";
+    sources.AddToPrelude("tensor_cores.cl");
+    if (target.Has(runtime::kWarpGroups)) sources.AddToPrelude("warp_groups.cl");
+  }
+  for (Pipeline& pipeline : pipelines) {
+    Selection selection(pipeline, target, options);
+    Launches launches = ListLaunches(selection);
+    const Addresses addresses = memory.Place(pipeline, launches);
+    ListTunables(launches.calls, static_cast<int>(schedule.steps.size()), compiled);
+    for (const Launch& launch : launches.setup) {
+      schedule.setup.push_back(StepOf(pipeline, launch, addresses, sources, schedule));
+    }
+    std::vector<Step>& steps = schedule.steps.emplace_back();
+    for (const Launch& launch : launches.calls) {
+      steps.push_back(StepOf(pipeline, launch, addresses, sources, schedule));
+    }
+    CountRepeats(steps);
+    schedule.blocks.emplace_back();
+  }
+  compiled.plan.schedules.push_back(std::move(schedule));
+}
+
+}  // namespace foldc

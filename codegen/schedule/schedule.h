@@ -1,0 +1,17 @@
+#ifndef FOLDC_CODEGEN_SCHEDULE_SCHEDULE_H_
+#define FOLDC_CODEGEN_SCHEDULE_SCHEDULE_H_
+
+#include <vector>
+
+#include "codegen/codegen.h"
+#include "codegen/schedule/weights.h"
+
+namespace foldc {
+
+// Adds the target's schedule to the plan. There is a finished pipeline for each signature.
+void AddSchedule(std::vector<Pipeline> pipelines, const Target& target,
+                 const CodegenOptions& options, WeightStore& weights, CompiledModel& compiled);
+
+}  // namespace foldc
+
+#endif  // FOLDC_CODEGEN_SCHEDULE_SCHEDULE_H_

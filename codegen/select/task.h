@@ -1,0 +1,78 @@
+// From a stage to the tasks that compute it. schedule/ makes kernels and launches of those.
+#ifndef FOLDC_CODEGEN_SELECT_TASK_H_
+#define FOLDC_CODEGEN_SELECT_TASK_H_
+
+#include <string>
+#include <vector>
+
+#include "codegen/codegen.h"
+#include "codegen/ir/pipeline.h"
+
+namespace foldc {
+
+struct Access {
+  FieldId field;
+  bool writes = false;  // It may read as well.
+};
+
+// A template of codegen/kernels/, specialised: the function NAME(task). For each access it takes
+// the field's memory and, where that holds others too, a byte offset. Last comes the number of a
+// work-item or, if those cooperate, that of their work-group and its local memory.
+struct Task {
+  void SetItems(int64_t count, int64_t best_group_size);
+  void SetGroups(int64_t count, int64_t size);
+
+  std::string family;  // "map", "gemm", ...
+  std::string template_file;
+  std::string instance;  // The #defines and accessors that specialise it.
+  std::vector<Access> accesses;
+  bool cooperates = false;  // If not, any size of work-group will do.
+  int64_t items = 0;
+  int64_t group_size = 1;
+  int64_t local_memory_bytes = 0;
+  bool needs_double = false;
+
+  StageId stage = 0;
+  int64_t flops = 0;
+  Tunable tunable;  // Without a key if there is no choice.
+};
+
+// The type of the parameter that holds a field's memory.
+std::string MemoryType(const Field& field, bool writes);
+
+class Selection {
+ public:
+  Selection(Pipeline& from, const Target& device, const CodegenOptions& chosen)
+      : pipeline(from), target(device), options(chosen), extended_(from) {}
+
+  // A stage is one task, but for a concat of more parts than a kernel has arguments.
+  std::vector<Task> TasksOf(StageId id);
+
+  // Packed weights and tables are all that selection adds to the pipeline.
+  FieldId AddConstant(Field field) { return extended_.AddField(std::move(field)); }
+
+  bool uses_tensor_cores() const { return target.UsesTensorCores(options.precision); }
+  // The variant that the tuning file names, or "".
+  std::string_view Tuned(std::string_view key) const;
+  // The index of the variant to use: the tuned one if it is still among `variants`, else the first.
+  size_t Choose(std::string_view key, std::vector<std::string> variants, Task& task) const;
+
+  const Pipeline& pipeline;
+  const Target& target;
+  const CodegenOptions& options;
+
+ private:
+  Pipeline& extended_;
+};
+
+Task SelectMap(const Stage& stage, const Selection& selection);
+Task SelectReduce(const Stage& stage, const Selection& selection);
+Task SelectAttention(const Stage& stage, const Selection& selection);
+Task SelectRegisterGemm(const Stage& stage, Selection& selection);
+Task SelectTiledGemm(const Stage& stage, Selection& selection);
+Task SelectTensorCoreGemm(const Stage& stage, Selection& selection);
+std::vector<Task> SelectConcat(const Stage& stage, Selection& selection);
+
+}  // namespace foldc
+
+#endif  // FOLDC_CODEGEN_SELECT_TASK_H_
