@@ -16,12 +16,15 @@ from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
+import downloaded
+import free_sizes
 import movers
 import networks
 import numpy as np
 import tables
 import torch
 import torch_peer
+from blocks import BLOCKS
 from foldc_program import Foldc
 from networks import Case
 
@@ -33,13 +36,17 @@ Update = tuple[Case, tables.Row]
 
 
 def parse_arguments() -> argparse.Namespace:
-    everything = [*networks.CONVOLUTIONAL, *networks.TRANSFORMERS]
+    everything = [*networks.CONVOLUTIONAL, *networks.OTHERS, *BLOCKS]
     parser = argparse.ArgumentParser(prog="bench/gpu", description=__doc__)
     add = parser.add_argument
     add("--foldc", type=Path, default=Path("build/bin/foldc"))
+    add("--baseline", type=Path, metavar="FOLDC", help="time this other foldc as a peer")
+    add("--processes", type=int, default=3, help="take the median of so many")
     add("--networks", nargs="*", choices=everything, default=everything)
     add("--batches", nargs="+", type=int, default=[1, 32])
     add("--precisions", nargs="+", choices=list(TOLERANCE), default=list(TOLERANCE))
+    add("--models", type=Path, metavar="DIR", help="add those that DIR/models.json lists")
+    add("--free-sizes", action="store_true", help="add free sizes beside pinned ones")
     add("--no-movers", action="store_true", help="leave out concat and im2col")
     add("--no-peer", action="store_true", help="time the networks in foldc alone")
     add("--compile", nargs="*", default=[], metavar="PRECISION", help="add torch.compile for these")
@@ -65,13 +72,17 @@ def prepare(foldc: Foldc, rounds: int, case: Case) -> None:
         foldc.bench(*arguments, "--runs", 1, "--tuning", tuning)
 
 
-def time_foldc(foldc: Foldc, case: Case, options: argparse.Namespace) -> tables.Row:
-    arguments = [*model_arguments(case, foldc.folder), "--seconds", 0.15]
+def time_foldc(
+    foldc: Foldc, baseline: Foldc | None, case: Case, options: argparse.Namespace
+) -> tables.Row:
+    arguments = model_arguments(case, foldc.folder)
     row: tables.Row = {"network": case.network, "batch": case.batch}
+    if baseline:
+        row["baseline_ms"] = baseline.time(*arguments)["median_ms"]
     if options.tune > 0:
-        row["untuned_ms"] = foldc.bench(*arguments)["median_ms"]
+        row["untuned_ms"] = foldc.time(*arguments)["median_ms"]
         arguments += ["--tuning", foldc.folder / f"{case}.tuning.json"]
-    row |= foldc.bench(*arguments, "-o", foldc.folder, *["--profile"] * options.profile)
+    row |= foldc.time(*arguments, "-o", foldc.folder, *["--profile"] * options.profile)
     error = networks.relative_error(case, np.load(foldc.folder / "output_0.npy"), foldc.folder)
     return row | {"error": error, "correct": error <= TOLERANCE[case.precision]}
 
@@ -88,27 +99,37 @@ def time_peer(
             yield from zip(chosen, (job.result() for job in jobs), strict=True)
 
 
-def time_networks(foldc: Foldc, options: argparse.Namespace) -> Iterator[Update]:
+def time_networks(
+    foldc: Foldc, baseline: Foldc | None, options: argparse.Namespace
+) -> Iterator[Update]:
     cases = [
         Case(network, batch, precision)
         for precision in options.precisions
         for batch in options.batches
         for network in options.networks
         if network in networks.CONVOLUTIONAL or precision == "fp16"
+        if network not in BLOCKS or batch == 1
     ]
     with ProcessPoolExecutor(WORKERS, SPAWN) as pool, ThreadPoolExecutor(WORKERS) as threads:
         exports = {
-            network: pool.submit(networks.export, network, options.batches, foldc.folder)
+            network: pool.submit(
+                networks.export,
+                network,
+                [1] if network in BLOCKS else options.batches,
+                foldc.folder,
+            )
             for network in options.networks
         }
 
         def export_then_prepare(case: Case) -> None:
             exports[case.network].result()
             prepare(foldc, options.tune, case)
+            if baseline:
+                prepare(baseline, 0, case)
 
         list(threads.map(export_then_prepare, cases))
     for case in cases:
-        yield case, time_foldc(foldc, case, options)
+        yield case, time_foldc(foldc, baseline, case, options)
     if not options.no_peer:
         yield from time_peer(torch_peer.measure, cases, foldc.folder)
     compiled = [case for case in cases if case.precision in options.compile]
@@ -121,28 +142,44 @@ def main() -> int:
     os.environ["PYTHONWARNINGS"] = "ignore"
     rows: dict[Case, tables.Row] = {}
     moves: list[tables.Row] = []
+    models: list[tables.Row] = []
+    sizes: list[tables.Row] = []
 
     def record(what: object) -> None:
         print(f"[{time.monotonic() - START:4.0f} s] {what}", file=sys.stderr, flush=True)
         if options.json:
-            options.json.write_text(json.dumps({"networks": [*rows.values()], "movers": moves}))
+            figures = {"networks": [*rows.values()], "movers": moves, "models": models}
+            options.json.write_text(json.dumps(figures | {"free_sizes": sizes}))
 
     with tempfile.TemporaryDirectory() as scratch:
         folder = options.work or Path(scratch)
         folder.mkdir(parents=True, exist_ok=True)
-        foldc = Foldc(options.foldc.resolve(), folder)
-        for case, figures in time_networks(foldc, options):
+        foldc = Foldc(options.foldc.resolve(), folder, options.processes)
+        baseline = options.baseline and Foldc(options.baseline.resolve(), folder, options.processes)
+        for case, figures in time_networks(foldc, baseline, options):
             rows.setdefault(case, {}).update(figures)
             record(case)
         for row in [] if options.no_movers else movers.measure(foldc):
             moves.append(row)
             record(row["operation"])
+        for row in downloaded.measure(foldc, baseline, options.models) if options.models else []:
+            models.append(row)
+            record(row["network"])
+        for row in free_sizes.measure(foldc) if options.free_sizes else []:
+            sizes.append(row)
+            record(row["network"])
     cudnn = torch.backends.cudnn.version()
     print(f"{torch.cuda.get_device_name()}, PyTorch {torch.__version__}, cuDNN {cudnn}\n")
-    print(tables.networks_table([*rows.values()]))
-    print(tables.means_table([*rows.values()]))
-    print(tables.movers_table(moves))
-    return 0 if all(row["correct"] for row in [*rows.values(), *moves]) else 1
+    for table, listed in (
+        (tables.networks_table, [*rows.values()]),
+        (tables.means_table, [*rows.values()]),
+        (tables.movers_table, moves),
+        (tables.networks_table, models),
+        (tables.free_sizes_table, sizes),
+    ):
+        if listed:
+            print(table(listed))
+    return 0 if all(row["correct"] for row in [*rows.values(), *moves, *models, *sizes]) else 1
 
 
 if __name__ == "__main__":

@@ -16,6 +16,7 @@ def main() -> None:
     parser.add_argument("picture", type=Path)
     options = parser.parse_args()
     rows = json.loads(options.results.read_text())["networks"]
+    rows = [row for row in rows if "graph_ms" in row]
     networks = list(dict.fromkeys(row["network"] for row in rows))
     batches = sorted({row["batch"] for row in rows})
 

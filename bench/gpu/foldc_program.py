@@ -2,6 +2,7 @@
 
 import json
 import os
+import statistics
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +13,7 @@ from typing import Any
 class Foldc:
     program: Path
     folder: Path
+    processes: int = 1
 
     def run(self, *arguments: object) -> str:
         # Where only PoCL is registered, NVIDIA's driver is installed all the same.
@@ -35,3 +37,8 @@ class Foldc:
         if "NVIDIA" not in result["device"]:
             raise RuntimeError(f"foldc ran on {result['device']}, not on PyTorch's card")
         return result
+
+    def time(self, model: Path, *flags: object) -> dict[str, Any]:
+        """With the median time of several processes, since a launch's cost varies between them."""
+        results = [self.bench(model, *flags, "--seconds", 0.15) for _ in range(self.processes)]
+        return results[-1] | {"median_ms": statistics.median(r["median_ms"] for r in results)}

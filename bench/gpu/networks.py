@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import torch
 import torchvision
+from blocks import BLOCKS
 from torch import Tensor, nn
 
 CONVOLUTIONAL = (
@@ -16,8 +17,24 @@ CONVOLUTIONAL = (
     "densenet121",
     "mobilenet_v2",
 )
-TRANSFORMERS = ("bert_base", "vit_b_16")
+# These run in fp16 alone.
+OTHERS = (
+    "efficientnet_b0",
+    "regnet_y_800mf",
+    "mobilenet_v3_large",
+    "shufflenet_v2_x1_0",
+    "resnext50_32x4d",
+    "convnext_tiny",
+    "bert_base",
+    "vit_b_16",
+    "swin_t",
+    "whisper_base_encoder",
+)
 SEQUENCE = 128
+FREE_AXES = {
+    "resnet50": {0: "batch", 2: "height", 3: "width"},
+    "bert_base": {0: "batch", 1: "length"},
+}
 
 
 @dataclass(frozen=True)
@@ -64,16 +81,42 @@ class FusedBert(nn.Module):
         return x
 
 
+class WhisperEncoder(nn.Module):
+    def __init__(self, attention: str) -> None:
+        import transformers
+
+        super().__init__()
+        config = transformers.WhisperConfig(
+            d_model=512,
+            encoder_layers=6,
+            encoder_attention_heads=8,
+            encoder_ffn_dim=2048,
+            decoder_attention_heads=8,
+        )
+        whole = transformers.AutoModel.from_config(config, attn_implementation=attention)
+        self.model = whole.encoder
+
+    def forward(self, mels: Tensor) -> Tensor:
+        return self.model(mels).last_hidden_state
+
+
 def sample_input(network: str, batch: int) -> Tensor:
     generator = torch.Generator().manual_seed(batch)
     if network == "bert_base":
         return torch.randint(30000, (batch, SEQUENCE), generator=generator)
-    return torch.randn(batch, 3, 224, 224, generator=generator)
+    shape = (80, 3000) if network == "whisper_base_encoder" else (3, 224, 224)
+    if network in BLOCKS:
+        shape = BLOCKS[network].input_shape
+    return torch.randn(batch, *shape, generator=generator)
 
 
 def skeleton(network: str, attention: str = "sdpa") -> nn.Module:
     if network == "bert_base":
         return Bert(attention).eval()
+    if network == "whisper_base_encoder":
+        return WhisperEncoder(attention).eval()
+    if network in BLOCKS:
+        return BLOCKS[network].make().eval()
     options = {"aux_logits": False, "init_weights": False} if network == "googlenet" else {}
     return torchvision.models.get_model(network, **options).eval()
 
@@ -94,10 +137,10 @@ def randomise(network: str, model: nn.Module) -> None:
 
 
 def export(network: str, batches: list[int], folder: Path) -> None:
-    """Writes the model for both sides, and an input with its float32 result for each batch."""
+    """Writes the model for both sides, and an input with its float64 result for each batch."""
     if all((folder / f"{network}.{batch}.y.npy").exists() for batch in batches):
         return
-    torch.set_num_threads(4)
+    torch.set_num_threads(2)
     torch.manual_seed(0)
     model = skeleton(network, attention="eager")
     with torch.no_grad():
@@ -105,19 +148,26 @@ def export(network: str, batches: list[int], folder: Path) -> None:
     torch.save(model.state_dict(), folder / f"{network}.pt")
     torch.onnx.export(
         model,
-        (sample_input(network, 2),),
+        (sample_input(network, 1 if network in BLOCKS else 2),),
         folder / f"{network}.onnx",
         dynamo=False,
         opset_version=17,
         input_names=["x"],
         output_names=["y"],
-        dynamic_axes={"x": {0: "batch"}, "y": {0: "batch"}},
+        dynamic_axes={"x": FREE_AXES.get(network, {0: "batch"})},
     )
+    model = model.cuda().double()
     with torch.no_grad():
         for batch in batches:
             x = sample_input(network, batch)
             np.save(folder / f"{network}.{batch}.x.npy", x.numpy())
-            np.save(folder / f"{network}.{batch}.y.npy", model(x).numpy())
+            np.save(
+                folder / f"{network}.{batch}.y.npy",
+                model(x.cuda().double() if x.is_floating_point() else x.cuda())
+                .float()
+                .cpu()
+                .numpy(),
+            )
 
 
 def relative_error(case: Case, result: np.ndarray, folder: Path) -> float:

@@ -11,7 +11,7 @@ from pathlib import Path
 from threading import Barrier, Lock
 
 import torch
-from networks import CONVOLUTIONAL, Bert, Case, FusedBert, relative_error, sample_input, skeleton
+from networks import Bert, Case, FusedBert, relative_error, sample_input, skeleton
 from torch import Tensor, nn
 from torch.fx.experimental.optimization import fuse
 
@@ -43,8 +43,9 @@ def forms_of(case: Case, folder: Path) -> list[tuple[nn.Module, Tensor]]:
     model.load_state_dict(torch.load(folder / f"{case.network}.pt"))
     x = sample_input(case.network, case.batch)
     layouts = [torch.contiguous_format]
-    if case.network in CONVOLUTIONAL:
-        model = fuse(model)  # Batch norms into their convolutions.
+    if any(isinstance(module, nn.BatchNorm2d) for module in model.modules()):
+        model = fuse(model)  # Into their convolutions.
+    if x.dim() == 4:
         layouts.append(torch.channels_last)
     if case.precision == "fp16":
         model, x = model.half(), x.half() if x.is_floating_point() else x
