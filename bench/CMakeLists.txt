@@ -1,3 +1,7 @@
 add_executable(bench_fold_concat fold_concat.cc)
 target_link_libraries(bench_fold_concat PRIVATE foldc_folding_kernels)
 target_precompile_headers(bench_fold_concat REUSE_FROM foldc_pch)
+
+add_executable(bench_fit_rates cost_model/fit.cc)
+target_link_libraries(bench_fit_rates PRIVATE foldc_codegen)
+target_precompile_headers(bench_fit_rates REUSE_FROM foldc_pch)

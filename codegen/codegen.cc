@@ -29,21 +29,29 @@ absl::StatusOr<CompiledModel> BuildPlan(absl::Span<const Graph* const> graphs,
   std::vector<Pipeline> pipelines;
   for (const Graph* graph : graphs) {
     FOLDC_ASSIGN_OR_RETURN(Pipeline pipeline, Translate(*graph));
-    FOLDC_ASSIGN_OR_RETURN(std::vector<StageRemark> remarks,
-                           RunPipelinePasses(pipeline, options, nullptr));
-    if (pipelines.empty()) compiled.remarks = std::move(remarks);
     pipelines.push_back(std::move(pipeline));
     compiled.plan.signatures.push_back(
         {.inputs = PortsOf(graph->input_ports(), graph->inputs()),
          .outputs = PortsOf(graph->output_ports(), graph->outputs())});
   }
   WeightStore weights;
+  std::map<Storage, std::vector<Pipeline>> fused;  // Targets that store alike share this work.
   for (const Target& target : options.targets) {
-    std::vector<Pipeline> own = pipelines;
-    for (Pipeline& pipeline : own) {
-      FOLDC_RETURN_IF_ERROR(RunPipelinePasses(pipeline, options, &target).status());
+    CodegenOptions own = options;
+    if (target.storage == Storage::kImage) own.storage = target.storage;
+    if (!fused.contains(own.storage)) {
+      std::vector<Pipeline>& common = fused[own.storage] = pipelines;
+      for (Pipeline& pipeline : common) {
+        FOLDC_ASSIGN_OR_RETURN(std::vector<StageRemark> remarks,
+                               RunPipelinePasses(pipeline, own, nullptr));
+        if (fused.size() == 1 && &pipeline == common.data()) compiled.remarks = std::move(remarks);
+      }
     }
-    AddSchedule(std::move(own), target, options, weights, compiled);
+    std::vector<Pipeline> finished = fused[own.storage];
+    for (Pipeline& pipeline : finished) {
+      FOLDC_RETURN_IF_ERROR(RunPipelinePasses(pipeline, own, &target).status());
+    }
+    AddSchedule(std::move(finished), target, own, weights, compiled);
   }
   compiled.weights = weights.weights();
   for (const Bytes& weight : compiled.weights) compiled.plan.weight_bytes.push_back(weight.size());

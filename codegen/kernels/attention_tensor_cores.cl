@@ -43,7 +43,7 @@ INLINE void NAME(task)(TASK_PARAMS, const uint group, local uint4* scratch) {
   float greatest[2] = {-FLT_MAX, -FLT_MAX};
   float total[2] = {0, 0};
 
-  _Pragma("unroll 1") for (uint step = 0; step < STEPS; ++step) {
+  ROLLED for (uint step = 0; step < STEPS; ++step) {
     AWAIT_COPIES(0);
     barrier(CLK_LOCAL_MEM_FENCE);
     if (step + 1 < STEPS) { BRING_KEYS(step + 1) }

@@ -65,7 +65,7 @@ INLINE void NAME(task)(TASK_PARAMS, const uint group, local uint4* scratch) {
 #if HAS_PTX && A_RUN == 1 && STEPS <= 6
   UNROLL
 #else
-  _Pragma("unroll 1")
+  ROLLED
 #endif
   for (int step = 0; step < STEPS; ++step) {
     const int next = step + AHEAD;

@@ -1,10 +1,11 @@
 // A work-group computes BLOCK_M by BLOCK_N results from double-buffered tiles of DEPTH in local
 // memory; each work-item keeps TILE_M by TILE_N sums. SLICES sets of work-items divide each tile's
 // depth between them. A_RUN and B_RUN say how many neighbouring work-items fetch along a row.
+#define VECTOR PASTE(ELEMENT, 4)
 #define THREADS_M (BLOCK_M / TILE_M)
 #define THREADS_N (BLOCK_N / TILE_N)
 #define THREADS (THREADS_M * THREADS_N * SLICES)
-// In float4s. A is stored transposed; its spare vector spreads those stores over the banks.
+// In vectors. A is stored transposed; its spare vector spreads those stores over the banks.
 #define A_PITCH (BLOCK_M / 4 + 1)
 #define B_PITCH (BLOCK_N / 4)
 #define TILE_SIZE (DEPTH * (A_PITCH + B_PITCH))
@@ -26,13 +27,13 @@
                  next_b[i]);
 #define STASH(tile)                                                                     \
   EACH_VECTOR(A_VECTORS) UNROLL for (int lane = 0; lane < 4; ++lane) {                  \
-    ((local float*)(tile))[(A_CHUNK * 4 + lane) * A_PITCH * 4 + A_ROW] = next_a[i][lane]; \
+    ((local ELEMENT*)(tile))[(A_CHUNK * 4 + lane) * A_PITCH * 4 + A_ROW] = next_a[i][lane]; \
   }                                                                                     \
   EACH_VECTOR(B_VECTORS)                                                                \
-    (tile)[DEPTH * A_PITCH + B_DEPTH * B_PITCH + B_VECTOR] = (float4)(LIST_4(next_b[i]));
+    (tile)[DEPTH * A_PITCH + B_DEPTH * B_PITCH + B_VECTOR] = (VECTOR)(LIST_4(next_b[i]));
 
 INLINE void NAME(task)(TASK_PARAMS, const uint group, local uint4* scratch) {
-  local float4* tiles = (local float4*)scratch;
+  local VECTOR* tiles = (local VECTOR*)scratch;
   const int first_vector = group % CEIL_DIV(N, BLOCK_N) * B_PITCH;
   const int first_row = group / CEIL_DIV(N, BLOCK_N) % CEIL_DIV(M, BLOCK_M) * BLOCK_M;
   const int batch = group / (CEIL_DIV(N, BLOCK_N) * CEIL_DIV(M, BLOCK_M));
@@ -44,23 +45,23 @@ INLINE void NAME(task)(TASK_PARAMS, const uint group, local uint4* scratch) {
   const uint y = id / patch % THREADS_M;
   const uint x = id / (patch * THREADS_M) % (THREADS_N / patch) * patch + id % patch;
 
-  float4 sums[TILE_M][TILE_N / 4];
+  VECTOR sums[TILE_M][TILE_N / 4];
   UNROLL for (int i = 0; i < TILE_M; ++i) UNROLL for (int j = 0; j < TILE_N / 4; ++j) sums[i][j] = 0;
-  float next_a[CEIL_DIV(A_VECTORS, THREADS)][4];
-  float next_b[CEIL_DIV(B_VECTORS, THREADS)][4];
+  ELEMENT next_a[CEIL_DIV(A_VECTORS, THREADS)][4];
+  ELEMENT next_b[CEIL_DIV(B_VECTORS, THREADS)][4];
   FETCH(0)
   STASH(tiles)
-  _Pragma("unroll 1") for (int step = 0; step < STEPS; ++step) {
+  ROLLED for (int step = 0; step < STEPS; ++step) {
     barrier(CLK_LOCAL_MEM_FENCE);
     if (step + 1 < STEPS) { FETCH(step + 1) }
-    local const float4* tile = tiles + (step & 1) * TILE_SIZE;
-    local const float4* a_rows = tile + slice * A_PITCH + y;
-    local const float4* b_rows = tile + DEPTH * A_PITCH + slice * B_PITCH + x;
+    local const VECTOR* tile = tiles + (step & 1) * TILE_SIZE;
+    local const VECTOR* a_rows = tile + slice * A_PITCH + y;
+    local const VECTOR* b_rows = tile + DEPTH * A_PITCH + slice * B_PITCH + x;
     UNROLL for (int depth = 0; depth < DEPTH; depth += SLICES) {
       UNROLL for (int i = 0; i < TILE_M / 4; ++i) {
-        const float4 a = a_rows[depth * A_PITCH + i * THREADS_M];
+        const VECTOR a = a_rows[depth * A_PITCH + i * THREADS_M];
         UNROLL for (int j = 0; j < TILE_N / 4; ++j) {
-          const float4 b = b_rows[depth * B_PITCH + j * THREADS_N];
+          const VECTOR b = b_rows[depth * B_PITCH + j * THREADS_N];
           sums[i * 4 + 0][j] += a.x * b;
           sums[i * 4 + 1][j] += a.y * b;
           sums[i * 4 + 2][j] += a.z * b;
@@ -74,7 +75,7 @@ INLINE void NAME(task)(TASK_PARAMS, const uint group, local uint4* scratch) {
 #define FINISH(row, vector, sum)                                      \
   if ((M % BLOCK_M == 0 || first_row + row < M) && \
       (N % BLOCK_N == 0 || first_vector + vector < CEIL_DIV(N, 4))) { \
-    const float results[4] = {sum.x, sum.y, sum.z, sum.w};            \
+    const ELEMENT results[4] = {sum.x, sum.y, sum.z, sum.w};            \
     NAME(store)(ARGS, batch, first_row + row, first_vector + vector, 1, results); \
   }
 #if SLICES > 1
@@ -92,7 +93,7 @@ INLINE void NAME(task)(TASK_PARAMS, const uint group, local uint4* scratch) {
 #if SLICES > 1
   barrier(CLK_LOCAL_MEM_FENCE);
   EACH_VECTOR((BLOCK_M * B_PITCH)) {
-    float4 sum = tiles[v];
+    VECTOR sum = tiles[v];
     UNROLL for (int other = 1; other < SLICES; ++other) sum += tiles[other * BLOCK_M * B_PITCH + v];
     const int row = (uint)v / B_PITCH;
     const int vector = (uint)v % B_PITCH;

@@ -23,6 +23,7 @@
 
 #define INLINE static inline __attribute__((always_inline))
 #define UNROLL _Pragma("unroll")
+#define ROLLED _Pragma("unroll 1")
 #define PASTE_NOW(a, b) a##b
 #define PASTE(a, b) PASTE_NOW(a, b)
 #define CEIL_DIV(a, b) (((a) + (b) - 1) / (b))

@@ -73,7 +73,7 @@
 
 #else
 
-#define WARP_UNROLL _Pragma("unroll 1")
+#define WARP_UNROLL ROLLED
 #define DECLARE_TILES                                    \
   local uint(*exchange)[6] = (local uint(*)[6])scratch; \
   local uint4* tiles = (local uint4*)(exchange + THREADS)

@@ -130,8 +130,9 @@ void AccessorBody::ForEachVector(const Neighbours& group, std::string_view quali
     const int width = RunWidth(field, group.base + offset, available, max_vector_bytes_);
     Exprs members;
     for (int lane = 0; lane < width; ++lane) members.push_back((member++)->second);
+    const int64_t rest = offset - start_of_(group.field, offset);
     const std::string address = absl::StrCat(pointer_of_(group.field), " + ", base,
-                                             offset == 0 ? "" : absl::StrCat(" + ", offset));
+                                             rest == 0 ? "" : absl::StrCat(" + ", rest));
     visit(absl::StrCat("*(global ", qualifier, VectorType(field, width), "*)(", address, ")"),
           members);
   }
@@ -174,7 +175,8 @@ void AccessorBody::AddStores(absl::Span<const Store> stores, bool predicated) {
     if (field.is_image) continue;
     const Expr address = AddressOf(field, store.index);
     if (store.keeps_greatest) {
-      const std::string place = absl::StrCat(pointer_of_(store.field), " + ", NameOf(address));
+      const std::string place = absl::StrCat(pointer_of_(store.field), " + ",
+                                             NameOf(address - start_of_(store.field, 0)));
       AddLine(
           Guarded(store.guard, absl::StrCat("atomic_max(", place, ", ", NameOf(store.value), ")")));
     } else {

@@ -12,12 +12,15 @@ namespace foldc {
 // Prints the statements of one accessor. Its expressions have reads and texels, but no loads.
 class AccessorBody {
  public:
-  // `pointer_of` names a field's parameter.
+  // `pointer_of` names a field's parameter. `start_of` says which element that points to, and may
+  // take the one that it is offered.
   AccessorBody(const Pipeline& pipeline, int max_vector_bytes,
-               std::function<std::string(FieldId)> pointer_of)
+               std::function<std::string(FieldId)> pointer_of,
+               std::function<int64_t(FieldId, int64_t)> start_of)
       : pipeline_(pipeline),
         max_vector_bytes_(max_vector_bytes),
-        pointer_of_(std::move(pointer_of)) {}
+        pointer_of_(std::move(pointer_of)),
+        start_of_(std::move(start_of)) {}
 
   // Computes all of `roots`, reading memory first and in vectors.
   void Compute(ExprSpan roots);
@@ -54,6 +57,7 @@ class AccessorBody {
   const Pipeline& pipeline_;
   int max_vector_bytes_;
   std::function<std::string(FieldId)> pointer_of_;
+  std::function<int64_t(FieldId, int64_t)> start_of_;
   absl::flat_hash_map<Expr, std::string> names_;
   std::string text_;
   int variables_ = 0;

@@ -1,5 +1,6 @@
 #include "codegen/schedule/entry.h"
 
+#include <algorithm>
 #include <map>
 
 #include "absl/strings/str_join.h"
@@ -8,32 +9,139 @@ namespace foldc {
 namespace {
 
 using runtime::Argument;
+using Memory = std::pair<Argument::Kind, uint32_t>;
 
 class EntryWriter {
  public:
-  EntryWriter(const Pipeline& pipeline, const Addresses& addresses)
-      : pipeline_(pipeline), addresses_(addresses) {}
+  EntryWriter(const Pipeline& pipeline, const Launch& launch, const Addresses& addresses)
+      : pipeline_(pipeline), launch_(launch), addresses_(addresses), size_(launch.GroupSize()) {
+    for (const Strand& strand : launch.strands) {
+      for (const Task& task : strand.tasks) {
+        for (const Access& access : task.accesses) {
+          if (strand.in_one_group && access.writes) rewritten_.insert(MemoryOf(access.field));
+        }
+      }
+    }
+  }
 
-  Entry Write(const Launch& launch) && {
-    const Task& task = launch.tasks[0];
-    entry_.group_size = task.group_size;
-    entry_.items = RoundUp(task.items, task.group_size);
-    const std::string body = CallOf(task, task.cooperates ? "get_group_id(0)" : "get_global_id(0)");
-    entry_.text = absl::StrCat(
-        "kernel ",
-        task.cooperates
-            ? absl::StrCat("__attribute__((reqd_work_group_size(", task.group_size, ", 1, 1))) ")
-            : "",
-        "void KERNEL(entry)(\n    ", absl::StrJoin(parameters_, ",\n    "), ") {\n",
-        entry_.local_memory_bytes > 0
-            ? absl::StrCat("  DECLARE_SCRATCH(", entry_.local_memory_bytes, ", ", entry_.group_size,
-                           ");\n")
-            : "",
-        "  ", body, "\n}\n");
+  Entry Write() && {
+    int64_t groups = 0;
+    for (const Strand& strand : launch_.strands) {
+      const int64_t first = groups;
+      groups += strand.in_one_group ? 1 : CeilDiv(strand.tasks[0].items, size_);
+      const bool is_last = &strand == &launch_.strands.back();
+      if (!is_last) Open(absl::StrCat("if (get_group_id(0) < ", groups, ")"));
+      if (strand.in_one_group) {
+        AddInTurn(strand);
+      } else {
+        AddSpread(strand.tasks[0], first);
+      }
+      if (is_last) continue;
+      Line("return;");
+      Close();
+    }
+    entry_.group_size = size_;
+    entry_.items = groups * size_;
+    const bool is_sized =
+        !rewritten_.empty() || std::ranges::any_of(launch_.Tasks(), &Task::cooperates);
+    std::string& text = entry_.text = "kernel ";
+    if (is_sized)
+      absl::StrAppend(&text, "__attribute__((reqd_work_group_size(", size_, ", 1, 1))) ");
+    absl::StrAppend(&text, "void KERNEL(entry)(\n    ", absl::StrJoin(parameters_, ",\n    "),
+                    ") {\n");
+    if (entry_.local_memory_bytes > 0) {
+      absl::StrAppend(&text, "  DECLARE_SCRATCH(", entry_.local_memory_bytes, ", ", size_, ");\n");
+    }
+    absl::StrAppend(&text, body_, "}\n");
     return std::move(entry_);
   }
 
  private:
+  void Line(std::string_view text) {
+    absl::StrAppend(&body_, std::string(2 * depth_, ' '), text, "\n");
+  }
+
+  void Open(std::string_view head) {
+    Line(absl::StrCat(head, " {"));
+    ++depth_;
+  }
+
+  void Close() {
+    --depth_;
+    Line("}");
+  }
+
+  void Barrier(std::string_view fence) {
+    if (size_ > 1) Line(absl::StrCat("barrier(CLK_", fence, "_MEM_FENCE);"));
+  }
+
+  void AddSpread(const Task& task, int64_t first_group) {
+    std::string number = task.cooperates ? "get_group_id(0)" : "get_global_id(0)";
+    if (first_group > 0)
+      absl::StrAppend(&number, " - ", first_group * (task.cooperates ? 1 : size_));
+    Call(task, number);
+  }
+
+  void AddInTurn(const Strand& strand) {
+    if (strand.trips > 1)
+      Open(absl::StrCat("ROLLED for (uint trip = 0; trip < ", strand.trips, "u; ++trip)"));
+    Footprint unfenced;
+    for (const Task& task : strand.tasks) {
+      if (unfenced.Conflicts(FootprintOf(pipeline_, {&task}))) {
+        Barrier("GLOBAL");
+        unfenced = {};
+      }
+      unfenced.Add(pipeline_, task);
+      AddWhole(task);
+    }
+    if (strand.trips == 1) return;
+    Barrier("GLOBAL");
+    Close();
+  }
+
+  void AddWhole(const Task& task) {
+    const std::string_view first = task.cooperates ? "0" : "get_local_id(0)";
+    const bool takes_rounds = task.items > size_;
+    if (takes_rounds) {
+      Open(absl::StrCat(task.cooperates ? "ROLLED " : "", "for (uint i = ", first, "; i < ",
+                        task.cooperates ? task.items / size_ : task.items,
+                        "; i += ", task.cooperates ? 1 : size_, ")"));
+    }
+    Call(task, takes_rounds ? "i" : first);
+    if (task.local_memory_bytes > 0) Barrier("LOCAL");
+    if (takes_rounds) Close();
+  }
+
+  void Call(const Task& task, std::string_view number) {
+    std::vector<std::string> arguments;
+    for (const Access& access : task.accesses) {
+      arguments.push_back(MemoryParameter(access));
+      if (pipeline_.field(access.field).has_offset()) {
+        std::string& offset = offsets_[access.field];
+        if (offset.empty())
+          offset = Parameter("uint", "offset", addresses_.at(access.field).offset);
+        arguments.push_back(offset);
+      }
+      if (access.start == 0) continue;
+      arguments.push_back(
+          Parameter("uint", "start", {.value = static_cast<uint32_t>(access.start)}));
+    }
+    arguments.emplace_back(number);
+    if (task.cooperates) arguments.emplace_back(task.local_memory_bytes > 0 ? "scratch" : "0");
+    entry_.local_memory_bytes =
+        std::max<uint64_t>(entry_.local_memory_bytes, task.local_memory_bytes);
+    std::vector<const Task*>& functions = entry_.functions;
+    const auto index =
+        std::ranges::find(functions, task.instance, &Task::instance) - functions.begin();
+    if (index == std::ssize(functions)) functions.push_back(&task);
+    Line(absl::StrCat("KERNEL(t", index, "_task)(", absl::StrJoin(arguments, ", "), ");"));
+  }
+
+  Memory MemoryOf(FieldId field) const {
+    const Argument memory = addresses_.at(field).memory;
+    return {memory.kind, memory.value};
+  }
+
   std::string Parameter(std::string_view type, std::string_view prefix, Argument argument) {
     std::string name = absl::StrCat(prefix, parameters_.size());
     parameters_.push_back(absl::StrCat(type, " ", name));
@@ -42,41 +150,35 @@ class EntryWriter {
   }
 
   // Fields in one buffer share a parameter: NVIDIA's driver takes 0.5 us a launch for each.
-  std::string MemoryOf(const Access& access) {
+  std::string MemoryParameter(const Access& access) {
     const Field& field = pipeline_.field(access.field);
-    const Argument memory = addresses_.at(access.field).memory;
+    const Memory memory = MemoryOf(access.field);
+    const bool is_rewritten = rewritten_.contains(memory);
+    std::string type = MemoryType(field, access.writes || is_rewritten);
     // Fields that are live together never overlap, which is all that `restrict` promises.
-    const std::string type = MemoryType(field, access.writes) + (field.is_image ? "" : " restrict");
-    std::string& name = memories_[{memory.kind, memory.value, type}];
-    if (name.empty()) name = Parameter(type, "memory", memory);
+    if (!field.is_image && !is_rewritten) type += " restrict";
+    std::string& name = memories_[{memory, type}];
+    if (name.empty()) name = Parameter(type, "memory", {memory.first, memory.second});
     return name;
   }
 
-  std::string CallOf(const Task& task, std::string_view number) {
-    std::vector<std::string> arguments;
-    for (const Access& access : task.accesses) {
-      arguments.push_back(MemoryOf(access));
-      if (!pipeline_.field(access.field).has_offset()) continue;
-      arguments.push_back(Parameter("uint", "offset", addresses_.at(access.field).offset));
-    }
-    arguments.emplace_back(number);
-    if (task.cooperates) arguments.emplace_back(task.local_memory_bytes > 0 ? "scratch" : "0");
-    entry_.local_memory_bytes = task.local_memory_bytes;
-    entry_.functions.push_back(&task);
-    return absl::StrCat("KERNEL(t0_task)(", absl::StrJoin(arguments, ", "), ");");
-  }
-
   const Pipeline& pipeline_;
+  const Launch& launch_;
   const Addresses& addresses_;
+  int64_t size_;                // Of a work-group.
+  std::set<Memory> rewritten_;  // Where the kernel may read what it wrote itself.
   Entry entry_;
   std::vector<std::string> parameters_;
-  std::map<std::tuple<Argument::Kind, uint32_t, std::string>, std::string> memories_;
+  std::map<std::pair<Memory, std::string>, std::string> memories_;
+  std::map<FieldId, std::string> offsets_;
+  std::string body_;
+  size_t depth_ = 1;
 };
 
 }  // namespace
 
 Entry WriteEntry(const Pipeline& pipeline, const Launch& launch, const Addresses& addresses) {
-  return EntryWriter(pipeline, addresses).Write(launch);
+  return EntryWriter(pipeline, launch, addresses).Write();
 }
 
 }  // namespace foldc

@@ -2,8 +2,11 @@
 
 #include <map>
 
-#include "absl/strings/str_join.h"
+#include "absl/algorithm/container.h"
+#include "codegen/schedule/one_group.h"
+#include "codegen/schedule/share.h"
 #include "codegen/schedule/work.h"
+#include "codegen/transform/passes.h"
 
 namespace foldc {
 namespace {
@@ -28,49 +31,93 @@ Launch JumpOf(const Stage& stage) {
   return {.step = std::move(step), .read_by_host = stage.RawReads()};
 }
 
-Launch LaunchOf(const Pipeline& pipeline, Task task) {
-  const Stage& stage = pipeline.stage(task.stage);
-  Step step{.label = absl::StrCat(task.family, " ", absl::StrJoin(stage.operators, "+")),
-            .origins = {stage.origins.begin(), stage.origins.end()},
-            .flops = static_cast<uint64_t>(task.flops),
-            .bytes_moved = BytesMoved(pipeline, task)};
-  if (!task.tunable.key.empty()) {
-    absl::StrAppend(&step.label, " (", task.tunable.key, "; ", task.tunable.chosen, ")");
+class Lister {
+ public:
+  explicit Lister(Selection& selection) : selection_(selection), pipeline_(selection.pipeline) {
+    for (StageId id = 0; id < pipeline_.num_stages(); ++id) {
+      tasks_.push_back(selection.TasksOf(id));
+      const auto* flow = pipeline_.stage(id).If<Flow>();
+      if (flow != nullptr && flow->kind != Flow::Kind::kLabel) ++jumps_to_[flow->label];
+    }
   }
-  return {.step = std::move(step), .tasks = {std::move(task)}};
-}
+
+  Launches Run() && {
+    for (StageId id = 0; id < pipeline_.num_stages(); ++id) {
+      AddTasks(id);
+      const auto* flow = pipeline_.stage(id).If<Flow>();
+      if (flow == nullptr) continue;
+      if (flow->kind != Flow::Kind::kLabel) {
+        EndBlock();
+        launches_.calls.push_back(JumpOf(pipeline_.stage(id)));
+      } else if (const std::optional<StageId> end = AddWholeLoop(id)) {
+        id = *end;
+      } else if (jumps_to_.contains(flow->label)) {
+        EndBlock();
+        labelled_[flow->label] = launches_.calls.size();
+      }
+    }
+    EndBlock();
+    for (Launch& launch : launches_.setup) Describe(pipeline_, launch);
+    for (Launch& launch : launches_.calls) {
+      if (launch.strands.empty()) {
+        launch.step.target = labelled_.at(static_cast<int>(launch.step.target));
+      } else {
+        Describe(pipeline_, launch);
+      }
+    }
+    return std::move(launches_);
+  }
+
+ private:
+  bool Does(std::string_view pass) const {
+    return !absl::c_linear_search(selection_.options.skipped_passes, pass);
+  }
+
+  void AddTasks(StageId id) {
+    for (Task& task : tasks_[id]) {
+      const Field& result = pipeline_.field(pipeline_.stage(id).stores[0].field);
+      (result.role == Field::Role::kPrepared ? launches_.setup : block_)
+          .push_back({.strands = {{.tasks = {std::move(task)}}}});
+    }
+  }
+
+  // If `label` begins a counted loop without jumps inside, which one kernel can run, returns its
+  // end.
+  std::optional<StageId> AddWholeLoop(StageId label) {
+    std::vector<const Task*> body;
+    StageId end = label + 1;
+    for (; end < pipeline_.num_stages() && !pipeline_.stage(end).Is<Flow>(); ++end) {
+      for (const Task& task : tasks_[end]) body.push_back(&task);
+    }
+    if (end == pipeline_.num_stages() || !Does(kLoopInKernels)) return std::nullopt;
+    const auto& repeat = pipeline_.stage(end).As<Flow>();
+    const bool is_plain = repeat.kind == Flow::Kind::kRepeat && jumps_to_[repeat.label] == 1 &&
+                          repeat.label == pipeline_.stage(label).As<Flow>().label;
+    std::optional<Launch> loop =
+        is_plain ? LoopInOneGroup(body, repeat.trips, selection_) : std::nullopt;
+    if (!loop) return std::nullopt;
+    block_.push_back(*std::move(loop));
+    return end;
+  }
+
+  void EndBlock() {
+    std::vector<Launch> block = std::exchange(block_, {});
+    if (Does(kShareLaunches)) block = ShareLaunches(std::move(block), selection_);
+    if (Does(kMergeTinyLaunches)) block = RunInOneGroup(std::move(block), selection_);
+    absl::c_move(block, std::back_inserter(launches_.calls));
+  }
+
+  Selection& selection_;
+  const Pipeline& pipeline_;
+  std::vector<std::vector<Task>> tasks_;  // Of each stage.
+  std::map<int, int> jumps_to_;           // By the label.
+  std::map<int, uint32_t> labelled_;
+  std::vector<Launch> block_;  // Since the last jump, or place where one lands.
+  Launches launches_;
+};
 
 }  // namespace
 
-std::vector<FieldId> Launch::Fields() const {
-  std::vector<FieldId> fields = read_by_host;
-  for (const Task& task : tasks) {
-    for (const Access& access : task.accesses) fields.push_back(access.field);
-  }
-  return fields;
-}
-
-Launches ListLaunches(Selection& selection) {
-  const Pipeline& pipeline = selection.pipeline;
-  Launches launches;
-  std::map<uint32_t, uint32_t> labelled;
-  for (StageId id = 0; id < pipeline.num_stages(); ++id) {
-    const Stage& stage = pipeline.stage(id);
-    for (Task& task : selection.TasksOf(id)) {
-      const bool prepares = pipeline.field(stage.stores[0].field).role == Field::Role::kPrepared;
-      (prepares ? launches.setup : launches.calls).push_back(LaunchOf(pipeline, std::move(task)));
-    }
-    if (!stage.Is<Flow>()) continue;
-    if (stage.As<Flow>().kind == Flow::Kind::kLabel) {
-      labelled[stage.As<Flow>().label] = launches.calls.size();
-    } else {
-      launches.calls.push_back(JumpOf(stage));
-    }
-  }
-  for (Launch& launch : launches.calls) {
-    if (launch.tasks.empty()) launch.step.target = labelled.at(launch.step.target);
-  }
-  return launches;
-}
+Launches ListLaunches(Selection& selection) { return Lister(selection).Run(); }
 
 }  // namespace foldc

@@ -4,19 +4,9 @@
 
 #include <vector>
 
-#include "codegen/select/task.h"
+#include "codegen/schedule/launch.h"
 
 namespace foldc {
-
-// A step before it has memory and a kernel.
-struct Launch {
-  // Those of its tasks, and what the host reads.
-  std::vector<FieldId> Fields() const;
-
-  runtime::Step step;       // Its kind, label and origins, and a jump's target.
-  std::vector<Task> tasks;  // None for a jump.
-  std::vector<FieldId> read_by_host;
-};
 
 struct Launches {
   std::vector<Launch> setup;  // They write the prepared fields.

@@ -31,7 +31,7 @@ std::vector<std::pair<FieldId, Lifetime>> LifetimesOfScratch(const Pipeline& pip
   }
   for (int step = 0; step < std::ssize(launches); ++step) {
     const auto target = static_cast<int>(launches[step].step.target);
-    if (!launches[step].tasks.empty() || target > step) continue;
+    if (!launches[step].strands.empty() || target > step) continue;
     for (auto& [id, life] : lives) life.Outlast(target, step);
   }
   return lives;
@@ -71,12 +71,13 @@ void MemoryPlanner::PlaceLasting(const Pipeline& pipeline, const Launch& launch,
 bool MemoryPlanner::PlacePrepared(const Pipeline& pipeline, const Launch& setup,
                                   Addresses& addresses) {
   PlaceLasting(pipeline, setup, addresses);
-  const Task& task = setup.tasks[0];
+  const Task& task = *setup.Tasks()[0];
   const FieldId result = pipeline.stage(task.stage).stores[0].field;
   std::string recipe = task.instance;
-  for (const FieldId id : setup.Fields()) {
+  for (const auto& [id, writes, start] : task.accesses) {
     if (id == result) continue;
-    absl::StrAppend(&recipe, " ", addresses[id].memory.value, "+", addresses[id].offset.value);
+    absl::StrAppend(&recipe, " ", addresses[id].memory.value, "+", addresses[id].offset.value, "+",
+                    start);
   }
   const auto [entry, is_new] = prepared_by_.try_emplace(recipe);
   if (is_new) entry->second = AddressAt(prepared_.Reserve(pipeline.field(result).bytes()));

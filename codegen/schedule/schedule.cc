@@ -26,7 +26,7 @@ Step StepOf(const Pipeline& pipeline, const Launch& launch, const Addresses& add
   for (const FieldId id : launch.read_by_host) {
     step.arguments = {addresses.at(id).memory, addresses.at(id).offset};
   }
-  if (launch.tasks.empty()) return step;
+  if (launch.strands.empty()) return step;
   const Entry entry = WriteEntry(pipeline, launch, addresses);
   step.kernel = sources.KernelFor(entry);
   step.arguments = entry.arguments;
@@ -34,15 +34,15 @@ Step StepOf(const Pipeline& pipeline, const Launch& launch, const Addresses& add
   step.local = {entry.group_size, 1, 1};
   schedule.local_memory_bytes = std::max(schedule.local_memory_bytes, entry.local_memory_bytes);
   schedule.parameter_bytes = std::max(schedule.parameter_bytes, ParameterBytes(step.arguments));
-  schedule.needs_double |= std::ranges::any_of(launch.tasks, &Task::needs_double);
+  schedule.needs_double |= std::ranges::any_of(launch.Tasks(), &Task::needs_double);
   return step;
 }
 
 void ListTunables(absl::Span<const Launch> launches, int signature, CompiledModel& compiled) {
   for (int step = 0; step < std::ssize(launches); ++step) {
-    for (const Task& task : launches[step].tasks) {
-      if (task.tunable.key.empty()) continue;
-      Tunable& tunable = compiled.tunables.emplace_back(task.tunable);
+    for (const Task* task : launches[step].Tasks()) {
+      if (task->tunable.key.empty()) continue;
+      Tunable& tunable = compiled.tunables.emplace_back(task->tunable);
       tunable.schedule = static_cast<int>(compiled.plan.schedules.size());
       tunable.signature = signature;
       tunable.step = step;

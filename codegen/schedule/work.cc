@@ -2,9 +2,30 @@
 
 #include <algorithm>
 
+#include "absl/strings/str_join.h"
 #include "codegen/ir/index.h"
 
 namespace foldc {
+namespace {
+
+// "gemm Conv+Relu", or for a series "map Mul, reduce Softmax", in which equal ones stand once.
+std::string LabelOf(const Pipeline& pipeline, const Strand& strand) {
+  std::vector<std::string> labels;
+  for (const Task& task : strand.tasks) {
+    std::string label =
+        absl::StrCat(task.family, " ", absl::StrJoin(pipeline.stage(task.stage).operators, "+"));
+    if (!task.tunable.key.empty()) {
+      absl::StrAppend(&label, " (", task.tunable.key, "; ", task.tunable.chosen, ")");
+    }
+    if (std::ranges::count(labels, label) == 0) labels.push_back(std::move(label));
+  }
+  std::string head =
+      strand.in_one_group ? absl::StrCat("series of ", strand.tasks.size(), ": ") : "";
+  if (strand.trips > 1) head = absl::StrCat("loop of ", strand.trips, " trips: ");
+  return head + absl::StrJoin(labels, ", ");
+}
+
+}  // namespace
 
 uint64_t BytesMoved(const Pipeline& pipeline, const Task& task) {
   const Stage& stage = pipeline.stage(task.stage);
@@ -21,11 +42,26 @@ uint64_t BytesMoved(const Pipeline& pipeline, const Task& task) {
                                  std::max(CountOf(product->rows), CountOf({product->column})));
   }
   uint64_t bytes = 0;
-  for (const auto [id, writes] : task.accesses) {
+  for (const auto [id, writes, start] : task.accesses) {
     const Field& field = pipeline.field(id);
     bytes += std::min(field.count(), writes ? written : read) * field.element_bytes();
   }
   return bytes;
+}
+
+void Describe(const Pipeline& pipeline, Launch& launch) {
+  runtime::Step& step = launch.step;
+  std::set<int32_t> origins;
+  for (const Strand& strand : launch.strands) {
+    absl::StrAppend(&step.label, step.label.empty() ? "" : " | ", LabelOf(pipeline, strand));
+    for (const Task& task : strand.tasks) {
+      const std::set<int32_t>& own = pipeline.stage(task.stage).origins;
+      origins.insert(own.begin(), own.end());
+      step.flops += strand.trips * task.flops;
+      step.bytes_moved += strand.trips * BytesMoved(pipeline, task);
+    }
+  }
+  step.origins.assign(origins.begin(), origins.end());
 }
 
 void CountRepeats(std::vector<runtime::Step>& steps) {

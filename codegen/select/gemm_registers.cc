@@ -33,7 +33,7 @@ Task SelectRegisterGemm(const Stage& stage, Selection& selection) {
   const int64_t rows = CeilDiv(product.m, CeilDiv(product.m, tile.rows));
   const int64_t depth = StepDepth(product, tile.depth);
   const int64_t lanes = product.RunOfA(8) == 8 || depth > 32 ? PowerOfTwoDividing(depth, 8) : depth;
-  product.PackWeights(columns, Narrowing::kNone);
+  product.PackWeights(columns);
 
   const int64_t steps = CeilDiv(product.k, depth);
   const Expr start = LoopVariable("step", steps) * depth;

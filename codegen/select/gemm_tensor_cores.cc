@@ -46,13 +46,12 @@ Task SelectTensorCoreGemm(const Stage& stage, Selection& selection) {
   Product product(stage, selection);
   const int64_t elements = ChunkElements(selection);
   const bool halves = selection.options.precision == Precision::kFp16;
-  product.PackWeights(1, halves ? Narrowing::kHalf : Narrowing::kTf32);
+  product.PackWeights(1);
   GemmProblem problem = product.Problem();
   problem.elements = elements;
   problem.copies_a = IsCopiedChunk(ChunkOf(product, true, 4, elements), writer, selection);
-  const MmaVariant variant =
-      ChooseVariant(product.Key(halves ? "mma_fp16" : "mma_tf32"),
-                    MmaVariants(problem, selection.target), problem, selection, task);
+  const MmaVariant variant = ChooseVariant(product.Key(), MmaVariants(problem, selection.target),
+                                           problem, selection, task);
 
   constexpr std::string_view kParameters = "int batch, int row, int step, int chunk";
   AddChunkSource("A", kParameters, ChunkOf(product, true, variant.chunks, elements), writer,

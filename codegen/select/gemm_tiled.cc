@@ -1,5 +1,6 @@
 // The portable GPU product: tiles in local memory, sums in registers.
 #include "codegen/ir/index.h"
+#include "codegen/ir/value.h"
 #include "codegen/select/product.h"
 #include "codegen/select/tiled_variants.h"
 
@@ -7,7 +8,6 @@ namespace foldc {
 namespace {
 
 constexpr int64_t kLanes = TiledVariant::kLanes;
-constexpr int64_t kPanel = 32;
 
 void AddLoads(const Product& product, const TiledVariant& variant, KernelWriter& writer) {
   const int64_t depth = variant.depth();
@@ -20,9 +20,9 @@ void AddLoads(const Product& product, const TiledVariant& variant, KernelWriter&
     a.push_back(product.A(Variable("row", product.m), chunk + lane));
     b.push_back(product.B(start + Variable("depth", depth), (vector * kLanes) + lane));
   }
-  writer.AddAccessor("load_a", "int batch, int row, int step, int chunk, float* a",
+  writer.AddAccessor("load_a", "int batch, int row, int step, int chunk, ELEMENT* a",
                      AssignEach("a", a));
-  writer.AddAccessor("load_b", "int batch, int vector, int step, int depth, float* b",
+  writer.AddAccessor("load_b", "int batch, int vector, int step, int depth, ELEMENT* b",
                      AssignEach("b", b));
 }
 
@@ -32,14 +32,14 @@ Task SelectTiledGemm(const Stage& stage, Selection& selection) {
   Task task;
   KernelWriter writer(selection, task);
   Product product(stage, selection);
-  const bool halves = selection.options.precision == Precision::kFp16;
-  product.PackWeights(kPanel, halves ? Narrowing::kHalf : Narrowing::kNone);
+  product.PackWeights(kTiledPanel);
   const GemmProblem problem = product.Problem();
   const TiledVariant variant = ChooseVariant(
-      product.Key("gemm"), TiledVariants(problem, selection.target), problem, selection, task);
+      product.Key(), TiledVariants(problem, selection.target), problem, selection, task);
 
   AddLoads(product, variant, writer);
   product.Finish(writer, kLanes, task);
+  writer.Define("ELEMENT", ClType(stage.As<Contraction>().result->type));
   writer.Define("BLOCK_M", variant.block_m);
   writer.Define("BLOCK_N", variant.block_n);
   writer.Define("TILE_M", variant.tile_m);

@@ -69,7 +69,17 @@ Expr Product::Packed(Expr load, int64_t panel, Narrowing narrowing) {
                                    Position(product.depth), product.column % panel});
 }
 
-void Product::PackWeights(int64_t panel, Narrowing narrowing) {
+bool Product::uses_tensor_cores() const {
+  return selection_.uses_tensor_cores() && stage_.As<Contraction>().result->type == DType::kFloat32;
+}
+
+void Product::PackWeights(int64_t panel) {
+  // A CPU is bound by converting halves, not by reading them.
+  const bool halves =
+      selection_.options.precision == Precision::kFp16 && selection_.target.Has(runtime::kGpu);
+  const Narrowing narrowing = halves                ? Narrowing::kHalf
+                              : uses_tensor_cores() ? Narrowing::kTf32
+                                                    : Narrowing::kNone;
   Substitution packing;
   packing.OnLoad([&](Expr load) { return Packed(load, panel, narrowing); });
   b_ = packing(b_);
@@ -108,6 +118,17 @@ int64_t Product::RunOf(Expr operand, int64_t limit) const {
 
 int64_t Product::RunOfA(int64_t limit) const { return RunOf(stage_.As<Contraction>().a, limit); }
 int64_t Product::RunOfB(int64_t limit) const { return RunOf(b_, limit); }
+
+Product::Reading Product::ReadingOfB() const {
+  const Exprs loads = LoadsIn({b_});
+  if (loads.empty()) return {};
+  const Expr load = std::ranges::max(
+      loads, {}, [&](Expr each) { return selection_.pipeline.FieldOf(each).count(); });
+  const Field& field = selection_.pipeline.FieldOf(load);
+  return {.along_columns =
+              FirstStep(AddressOf(field, load->operands), stage_.As<Contraction>().column) == 1,
+          .element_bytes = field.element_bytes()};
+}
 
 bool Product::HasPrologue() const {
   return std::ranges::any_of(Subexpressions({stage_.As<Contraction>().a}),
@@ -165,7 +186,12 @@ GemmProblem Product::Problem() const {
           .epilogue_bytes = EpilogueBytes()};
 }
 
-std::string Product::Key(std::string_view family) const {
+std::string Product::Key() const {
+  std::string_view family =
+      stage_.As<Contraction>().result->type == DType::kInt32 ? "gemm_int32" : "gemm";
+  if (uses_tensor_cores()) {
+    family = selection_.options.precision == Precision::kFp16 ? "mma_fp16" : "mma_tf32";
+  }
   return absl::StrCat(family, " b", batches, " m", m, " n", n, " k",
                       absl::StrJoin(ExtentsOf(stage_.As<Contraction>().depth), "x"), " run",
                       RunOfA(8), HasPrologue() ? " prologue" : "", " out", EpilogueBytes());

@@ -9,6 +9,9 @@
 
 namespace foldc {
 
+inline constexpr int64_t kMaxGemvRows = 4;
+inline constexpr int64_t kTiledPanel = 32;
+
 // A contraction as `batches` products of an m by k and a k by n matrix: what the GEMM kernels
 // share. Its expressions are in terms of the templates' variable `batch`.
 class Product {
@@ -17,7 +20,8 @@ class Product {
 
   // Repacks the right operand's weights in panels of `panel` columns, each row-major, so a panel of
   // 1 runs along the depth. Does nothing unless they are read without padding or gathering.
-  void PackWeights(int64_t panel, Narrowing narrowing);
+  void PackWeights(int64_t panel);
+  bool uses_tensor_cores() const;
 
   // Zero past the depth's end. Past the last row or column they are of no meaning, but safe.
   Expr A(Expr row, Expr depth) const;
@@ -25,6 +29,12 @@ class Product {
   // How many elements of a row of A, or of a column of B, are neighbours in memory, up to `limit`.
   int64_t RunOfA(int64_t limit) const;
   int64_t RunOfB(int64_t limit) const;
+  // How the largest field of B lies in memory.
+  struct Reading {
+    bool along_columns = false;
+    int element_bytes = 4;
+  };
+  Reading ReadingOfB() const;
   // Whether A is computed, not just read.
   bool HasPrologue() const;
 
@@ -34,7 +44,7 @@ class Product {
 
   GemmProblem Problem() const;
   // Names the problem for tuning.
-  std::string Key(std::string_view family) const;
+  std::string Key() const;
   // The size of the innermost axis of the depth.
   int64_t inner_depth() const;
   // Bytes that the epilogue reads and writes for each result.

@@ -155,7 +155,9 @@ class ReduceSelector {
   void SetTeams() {
     const int64_t team = TeamSize();
     const int64_t group =
-        std::max(team, selection_.target.max_team_size / (members_adjacent_ ? 2 : 1));
+        selection_.in_one_group
+            ? selection_.target.max_group_size
+            : std::max(team, selection_.target.max_team_size / (members_adjacent_ ? 2 : 1));
     writer_.Define("ROWS", rows_.num_tiles());
     writer_.Define("STEPS", steps_.num_tiles());
     writer_.Define("LANES", std::ssize(row_points_));

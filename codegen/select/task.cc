@@ -2,15 +2,34 @@
 
 #include <algorithm>
 
+#include "codegen/select/product.h"
+
 namespace foldc {
 namespace {
 
+std::string KeyInFile(const Selection& selection, std::string_view key) {
+  std::string own = absl::StrCat(selection.target.family, " ", key);
+  // What was tuned as any GPU holds for a family that has no choice of its own.
+  std::string general = absl::StrCat("gpu ", key);
+  const TuningChoices& tuning = selection.options.tuning;
+  return !selection.target.is_default && !tuning.contains(own) && tuning.contains(general) ? general
+                                                                                           : own;
+}
+
 Task SelectGemm(const Stage& stage, Selection& selection) {
-  if (selection.target.max_tiled_sums == 0 || stage.As<Contraction>().result->type != DType::kFloat32) {
+  constexpr int64_t kLeastGemvDepth = 32;
+  const Product product(stage, selection);
+  const bool has_few_rows = product.m <= kMaxGemvRows && product.k >= kLeastGemvDepth;
+  if (selection.in_one_group || (has_few_rows && selection.target.max_team_size > 1 &&
+                                 selection.Tuned(product.Key()).empty())) {
+    return SelectGemv(stage, selection);
+  }
+  const DType type = stage.As<Contraction>().result->type;
+  if (selection.target.max_tiled_sums == 0 || (type != DType::kFloat32 && type != DType::kInt32)) {
     return SelectRegisterGemm(stage, selection);
   }
-  return selection.uses_tensor_cores() ? SelectTensorCoreGemm(stage, selection)
-                                       : SelectTiledGemm(stage, selection);
+  return product.uses_tensor_cores() ? SelectTensorCoreGemm(stage, selection)
+                                     : SelectTiledGemm(stage, selection);
 }
 
 std::vector<Task> SelectByKind(const Stage& stage, Selection& selection) {
@@ -47,12 +66,26 @@ std::vector<Task> Selection::TasksOf(StageId id) {
   return tasks;
 }
 
-std::string_view Selection::Tuned(std::string_view key) const {
-  auto tuned = options.tuning.find(absl::StrCat(target.family, " ", key));
-  // Files from before a family had a row of its own know it as "gpu".
-  if (tuned == options.tuning.end() && !target.is_default) {
-    tuned = options.tuning.find(absl::StrCat("gpu ", key));
+std::optional<Task> Selection::InOneGroup(const Task& task) {
+  const Stage& stage = pipeline.stage(task.stage);
+  const bool is_tuned = !task.tunable.key.empty() && options.tuning.contains(task.tunable.key);
+  if (target.max_group_size == 1 || !(task.cooperates || stage.Is<Contraction>())) {
+    Task same = task;
+    same.group_size = target.max_group_size;
+    if (!is_tuned) same.tunable = {};  // Its time is not measured by itself.
+    return same;
   }
+  if (is_tuned || stage.Is<Attention>()) return std::nullopt;
+  Target unit = target;
+  unit.compute_units = 1;
+  unit.items_per_unit = target.max_group_size;
+  Selection lone(extended_, unit, options);
+  lone.in_one_group = true;
+  return std::move(lone.TasksOf(task.stage)[0]);
+}
+
+std::string_view Selection::Tuned(std::string_view key) const {
+  const auto tuned = options.tuning.find(KeyInFile(*this, key));
   return tuned == options.tuning.end() ? std::string_view() : tuned->second;
 }
 
@@ -61,7 +94,7 @@ size_t Selection::Choose(std::string_view key, std::vector<std::string> variants
   const auto tuned = std::ranges::find(variants, Tuned(key));
   const size_t index = tuned == variants.end() ? 0 : tuned - variants.begin();
   if (variants.size() > 1) {
-    task.tunable = {.key = absl::StrCat(target.family, " ", key), .chosen = variants[index]};
+    task.tunable = {.key = KeyInFile(*this, key), .chosen = variants[index]};
     task.tunable.variants = std::move(variants);
   }
   return index;

@@ -2,6 +2,7 @@
 #ifndef FOLDC_CODEGEN_SELECT_TASK_H_
 #define FOLDC_CODEGEN_SELECT_TASK_H_
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -13,11 +14,14 @@ namespace foldc {
 struct Access {
   FieldId field;
   bool writes = false;  // It may read as well.
+  // The element that its addresses count from, so that tasks on different slices have one text.
+  int64_t start = 0;
 };
 
 // A template of codegen/kernels/, specialised: the function NAME(task). For each access it takes
-// the field's memory and, where that holds others too, a byte offset. Last comes the number of a
-// work-item or, if those cooperate, that of their work-group and its local memory.
+// the field's memory, a byte offset if that holds others too, and the start unless it is 0. Last
+// comes the number of a work-item or, if those cooperate, that of their work-group and its local
+// memory.
 struct Task {
   void SetItems(int64_t count, int64_t best_group_size);
   void SetGroups(int64_t count, int64_t size);
@@ -48,6 +52,9 @@ class Selection {
   // A stage is one task, but for a concat of more parts than a kernel has arguments.
   std::vector<Task> TasksOf(StageId id);
 
+  // The same work for work-groups of the target's largest size, of which one at a time runs.
+  std::optional<Task> InOneGroup(const Task& task);
+
   // Packed weights and tables are all that selection adds to the pipeline.
   FieldId AddConstant(Field field) { return extended_.AddField(std::move(field)); }
 
@@ -60,6 +67,7 @@ class Selection {
   const Pipeline& pipeline;
   const Target& target;
   const CodegenOptions& options;
+  bool in_one_group = false;
 
  private:
   Pipeline& extended_;
@@ -69,6 +77,7 @@ Task SelectMap(const Stage& stage, const Selection& selection);
 Task SelectReduce(const Stage& stage, const Selection& selection);
 Task SelectAttention(const Stage& stage, const Selection& selection);
 Task SelectRegisterGemm(const Stage& stage, Selection& selection);
+Task SelectGemv(const Stage& stage, Selection& selection);
 Task SelectTiledGemm(const Stage& stage, Selection& selection);
 Task SelectTensorCoreGemm(const Stage& stage, Selection& selection);
 std::vector<Task> SelectConcat(const Stage& stage, Selection& selection);

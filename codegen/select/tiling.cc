@@ -1,8 +1,5 @@
 #include "codegen/select/tiling.h"
 
-#include <algorithm>
-#include <limits>
-
 #include "codegen/ir/index.h"
 #include "codegen/transform/layout.h"
 
@@ -12,15 +9,7 @@ Tiling::Tiling(ExprSpan variables)
     : variables_(WithoutConstants(variables)), tile_(variables_.size(), 1) {}
 
 Tiling Tiling::AsInMemory(ExprSpan variables, const Field& field, ExprSpan index) {
-  const Expr address = AddressOf(field, index);
-  absl::flat_hash_map<Expr, int64_t> strides;
-  Exprs order = WithoutConstants(variables);
-  for (const Expr variable : order) {
-    const int64_t step = std::abs(FirstStep(address, variable).value_or(0));
-    strides[variable] = step == 0 ? std::numeric_limits<int64_t>::max() : step;
-  }
-  std::ranges::stable_sort(order, std::greater(), [&](Expr variable) { return strides[variable]; });
-  return Tiling(order);
+  return Tiling(InMemoryOrder(field, index, variables));
 }
 
 void Tiling::SetTile(Expr variable, int64_t size) {

@@ -57,6 +57,12 @@ int KernelWriter::SlotOf(FieldId field) {
   return static_cast<int>(slot - task_.accesses.begin());
 }
 
+int64_t KernelWriter::StartOf(FieldId field, int64_t offered) {
+  const int slot = SlotOf(field);
+  if (started_.insert(field).second) task_.accesses[slot].start = std::max<int64_t>(offered, 0);
+  return task_.accesses[slot].start;
+}
+
 Substitution KernelWriter::Addressing() const {
   Substitution addressing;
   addressing.OnLoad([this](Expr load) { return ReadOf(selection_.pipeline.FieldOf(load), load); });
@@ -78,8 +84,10 @@ void KernelWriter::Write(std::string_view name, std::string_view parameters,
   }
   std::erase_if(stores, [](const Store& store) { return store.guard == 0; });
 
-  AccessorBody body(selection_.pipeline, selection_.target.vector_bytes,
-                    [this](FieldId field) { return absl::StrCat("p", SlotOf(field)); });
+  AccessorBody body(
+      selection_.pipeline, selection_.target.vector_bytes,
+      [this](FieldId field) { return absl::StrCat("p", SlotOf(field)); },
+      [this](FieldId field, int64_t offered) { return StartOf(field, offered); });
   body.Compute(roots);
   for (const auto& [target, value] : assignments) {
     body.AddLine(absl::StrCat(target, " = ", body.NameOf(value), ";"));
@@ -127,10 +135,11 @@ std::string KernelWriter::PointerTo(FieldId id) {
 void KernelWriter::DefineAccessorArguments() {
   std::vector<std::string> parameters;
   std::vector<std::string> arguments;
-  for (const auto [id, written] : task_.accesses) {
+  for (const auto [id, written, start] : task_.accesses) {
     const Field& field = selection_.pipeline.field(id);
     parameters.push_back(absl::StrCat(PointerType(field, written), " p", parameters.size()));
-    arguments.push_back(PointerTo(id));
+    arguments.push_back(PointerTo(id) +
+                        (start == 0 ? "" : absl::StrCat(" + start", arguments.size())));
     task_.needs_double |= field.dtype == DType::kFloat64;
   }
   Define("PARAMS", absl::StrJoin(parameters, ", "));
@@ -140,10 +149,11 @@ void KernelWriter::DefineAccessorArguments() {
 void KernelWriter::Finish(std::string family, std::string template_file) {
   std::vector<std::string> parameters;
   for (int slot = 0; slot < std::ssize(task_.accesses); ++slot) {
-    const auto [id, written] = task_.accesses[slot];
+    const auto [id, written, start] = task_.accesses[slot];
     const Field& field = selection_.pipeline.field(id);
     parameters.push_back(absl::StrCat(MemoryType(field, written), " memory", slot));
     if (field.has_offset()) parameters.push_back(absl::StrCat("uint offset", slot));
+    if (start != 0) parameters.push_back(absl::StrCat("uint start", slot));
   }
   Define("TASK_PARAMS", absl::StrJoin(parameters, ", "));
   if (!accessors_.empty()) DefineAccessorArguments();

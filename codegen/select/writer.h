@@ -62,12 +62,14 @@ class KernelWriter {
   void Write(std::string_view name, std::string_view parameters,
              std::vector<Assignment> assignments, std::vector<Store> stores);
   int SlotOf(FieldId field);
+  int64_t StartOf(FieldId field, int64_t offered);
   void DefineAccessorArguments();
   // Replaces loads by reads of memory.
   Substitution Addressing() const;
 
   const Selection& selection_;
   Task& task_;
+  std::set<FieldId> started_;  // Those whose start is settled.
   std::string defines_;
   std::string accessors_;
   bool predicates_stores_ = false;

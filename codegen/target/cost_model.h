@@ -55,6 +55,13 @@ struct MmaRates {
   double ends_latency = 2800;
 };
 
+// Of a work-group that has a compute unit to itself.
+struct LoneGroupRates {
+  double products_per_cycle = 20;
+  double bytes_per_cycle = 40;
+  double round_cycles = 400;  // For each of its work-items to load, compute and store once.
+};
+
 struct CostModel {
   // What the work-groups that are resident on a compute unit share.
   int64_t unit_registers = 65536;
@@ -66,6 +73,7 @@ struct CostModel {
   double elements_per_cycle = 2.5;
   double launch_cycles = 12000;
 
+  LoneGroupRates lone_group;
   TiledRates tiled;
   MmaRates mma;
 };

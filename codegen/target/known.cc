@@ -1,4 +1,6 @@
 // A family of devices is a row here, and nothing else.
+#include <cmath>
+
 #include "codegen/target/target.h"
 
 namespace foldc {
@@ -82,13 +84,19 @@ absl::Span<const Target> KnownTargets() {
       // Shaped for CPUs, yet runs on every OpenCL 1.2 device: the last resort.
       {.name = "cpu",
        .needs = {},
+       .max_group_size = 1,
+       .max_kernel_cycles = HUGE_VAL,
        .vector_bytes = 32,
        .items_per_unit = 0,
        .item_group_size = 32,
        .max_team_size = 1,
        .max_tiled_sums = 0,
        // Twelve vectors of sums and three for the operands fill AVX2's sixteen registers.
-       .register_tile = {.rows = 6, .columns = 16, .depth = 64, .group_size = 1}},
+       .register_tile = {.rows = 6, .columns = 16, .depth = 64, .group_size = 1},
+       .cost = {.products_per_cycle = 8,
+                .elements_per_cycle = 2,
+                .launch_cycles = 60000,
+                .lone_group = {.products_per_cycle = 8, .bytes_per_cycle = 16, .round_cycles = 2}}},
   };
   return kTargets;
 }

@@ -15,6 +15,7 @@ Target FittedTo(const runtime::Device& device, Target target) {
   target.parameter_bytes = static_cast<int64_t>(device.parameter_bytes);
   target.max_allocation_bytes = static_cast<int64_t>(device.max_allocation_bytes);
   target.max_image_side = static_cast<int64_t>(device.max_image_side);
+  if (device.max_image_side == 0) target.storage = Storage::kBuffer;
   // A schedule that is forced onto another kind of device keeps the shape that it has on its own.
   const bool suits = runtime::Meets(device, target.needs);
   if (suits) target.compute_units = static_cast<int>(device.compute_units);

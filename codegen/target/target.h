@@ -43,7 +43,8 @@ struct Target {
   int64_t local_memory_bytes = 32 << 10;
   int64_t max_allocation_bytes = 128 << 20;
   int64_t max_image_side = 8192;
-  int64_t max_group_size = 256;
+  int64_t max_group_size = 256;    // Of work-items that cooperate.
+  double max_kernel_cycles = 1e9;  // A GPU's driver may end a kernel that takes seconds.
 
   Storage storage = Storage::kBuffer;  // Unless the user chooses.
   int vector_bytes = 16;

@@ -33,7 +33,8 @@ void RunLoadsAlong(Pipeline& pipeline, Expr expr, Expr variable) {
 
 // What products want of the fields they read.
 void SettleDemands(Pipeline& pipeline, const Stage& stage) {
-  if (const auto* product = stage.If<Contraction>(); product != nullptr && !product->depth.empty()) {
+  if (const auto* product = stage.If<Contraction>();
+      product != nullptr && !product->depth.empty()) {
     RunLoadsAlong(pipeline, product->a, product->depth.back());
   } else if (const auto* attention = stage.If<Attention>()) {
     RunLoadsAlong(pipeline, attention->query, attention->depth);
@@ -47,7 +48,7 @@ Expr LaneVariable(const Pipeline& pipeline, const Stage& stage) {
   if (const auto* product = stage.If<Contraction>()) return product->column;
   if (const auto* attention = stage.If<Attention>()) return attention->column;
   const Exprs variables = stage.Variables();
-const Store& store = stage.stores[0];
+  const Store& store = stage.stores[0];
   std::optional<Expr> lane = InnermostVariable(pipeline.field(store.field), store.index, variables);
   if (const Expr load = MainLoad(pipeline, stage.Loads()); !lane && !load.is_null()) {
     lane = InnermostVariable(pipeline.FieldOf(load), load->operands, variables);
@@ -75,7 +76,7 @@ bool FillsTexels(const Stage& stage, const Store& store, const Field& field) {
   } else {
     lanes = stage.Is<MapStage>() ? stage.As<MapStage>().axes : stage.As<ReduceStage>().axes;
   }
-const int64_t channels = field.shape[field.inner_axis];
+  const int64_t channels = field.shape[field.inner_axis];
   if (channels == 1) return true;
   const std::optional<Expr> lane = InnermostVariable(field, store.index, lanes);
   if (!lane) return false;
@@ -106,9 +107,10 @@ void ChooseLayouts(Pipeline& pipeline) {
   };
   for (FieldId id = 0; id < pipeline.num_fields(); ++id) {
     const Field& field = pipeline.field(id);
-    if ((!field.is_temporary() && !field.is_constant()) || pipeline.IsRaw(field)) keep_row_major(id);
-}
-for (StageId id = 0; id < pipeline.num_stages(); ++id)
+    if ((!field.is_temporary() && !field.is_constant()) || pipeline.IsRaw(field))
+      keep_row_major(id);
+  }
+  for (StageId id = 0; id < pipeline.num_stages(); ++id)
     SettleDemands(pipeline, pipeline.stage(id));
   for (StageId id = 0; id < pipeline.num_stages(); ++id) {
     if (!pipeline.stage(id).stores.empty()) SettleAround(pipeline, pipeline.stage(id));
@@ -118,10 +120,10 @@ for (StageId id = 0; id < pipeline.num_stages(); ++id)
 
 void ChooseNarrowing(Pipeline& pipeline, Precision precision, const Target& target) {
   const auto multiplies = [&](StageId id) { return pipeline.stage(id).Is<Contraction>(); };
-for (FieldId id = 0; id < pipeline.num_fields(); ++id) {
+  for (FieldId id = 0; id < pipeline.num_fields(); ++id) {
     Field& field = pipeline.field(id);
     if (!field.is_temporary() || field.dtype != DType::kFloat32 || pipeline.IsRaw(field)) continue;
-if (precision == Precision::kFp16) field.narrowing = Narrowing::kHalf;
+    if (precision == Precision::kFp16) field.narrowing = Narrowing::kHalf;
     // Tensor cores cut the low bits off, which would bias every layer towards zero.
     if (precision == Precision::kTf32 && target.Has(runtime::kTensorCores) &&
         std::ranges::any_of(field.readers, multiplies)) {
@@ -147,7 +149,7 @@ void ChooseImages(Pipeline& pipeline, const Target& target) {
              });
     };
     field.is_image = !pipeline.IsRaw(field) && std::ranges::all_of(field.writers, writes_texels);
-}
+  }
 }
 
 Ints StridesOf(const Field& field) {
@@ -194,6 +196,18 @@ std::optional<Expr> InnermostVariable(const Field& field, ExprSpan index, ExprSp
     }
   }
   return best;
+}
+
+Exprs InMemoryOrder(const Field& field, ExprSpan index, ExprSpan variables) {
+  const Expr address = AddressOf(field, index);
+  absl::flat_hash_map<Expr, int64_t> strides;
+  Exprs order = WithoutConstants(variables);
+  for (const Expr variable : order) {
+    const int64_t step = std::abs(FirstStep(address, variable).value_or(0));
+    strides[variable] = step == 0 ? INT64_MAX : step;
+  }
+  std::ranges::stable_sort(order, std::greater(), [&](Expr variable) { return strides[variable]; });
+  return order;
 }
 
 Expr MainLoad(const Pipeline& pipeline, ExprSpan loads) {

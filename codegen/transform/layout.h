@@ -41,6 +41,9 @@ TexelIndex TexelIndexOf(const Field& field, ExprSpan index);
 // The variable that moves `index` along the field's innermost axis, if one of `variables` does.
 std::optional<Expr> InnermostVariable(const Field& field, ExprSpan index, ExprSpan variables);
 
+// Outermost first, as they lie in `field` when it is accessed at `index`. Constants are left out.
+Exprs InMemoryOrder(const Field& field, ExprSpan index, ExprSpan variables);
+
 // The load of the largest field that is not a constant; null if there is none.
 Expr MainLoad(const Pipeline& pipeline, ExprSpan loads);
 

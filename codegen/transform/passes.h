@@ -3,6 +3,7 @@
 #define FOLDC_CODEGEN_TRANSFORM_PASSES_H_
 
 #include <string_view>
+
 #include "codegen/codegen.h"
 #include "codegen/ir/pipeline.h"
 
@@ -20,9 +21,16 @@ struct PipelinePass {
 };
 absl::Span<const PipelinePass> PipelinePasses();
 
+// The last in that table work on tasks, so schedule/ runs them.
+inline constexpr std::string_view kLoopInKernels = "loop_in_kernels";
+inline constexpr std::string_view kShareLaunches = "share_launches";
+inline constexpr std::string_view kMergeTinyLaunches = "merge_tiny_launches";
+
 // Runs the passes that are the same for every target or, given a `target`, then the others.
 // Verifies the result and, if `options` say so, each pass's. Returns why stages stayed apart.
-absl::StatusOr<std::vector<StageRemark>> RunPipelinePasses(Pipeline& pipeline, const CodegenOptions& options, const Target* target);
+absl::StatusOr<std::vector<StageRemark>> RunPipelinePasses(Pipeline& pipeline,
+                                                           const CodegenOptions& options,
+                                                           const Target* target);
 
 }  // namespace foldc
 

@@ -92,9 +92,9 @@ class Convolution {
  public:
   static bool HasItsForm(const Stage& stage) {
     if (!stage.Is<Contraction>()) return false;
-const auto& product = stage.As<Contraction>();
- return  product.result->type == DType::kFloat32 &&
-           product.batch.empty() && product.rows.size() >= 2 && product.depth.size() == 3 &&
+    const auto& product = stage.As<Contraction>();
+    return product.result->type == DType::kFloat32 && product.batch.empty() &&
+           product.rows.size() >= 2 && product.depth.size() == 3 &&
            ExtentOf(product.depth[0]) == kTaps && ExtentOf(product.depth[1]) == kTaps;
   }
 
@@ -157,12 +157,12 @@ const auto& product = stage.As<Contraction>();
         Spreading(Patch(), patches, tile_axes_, channel_),
         Spreading(Weights(), weights, {channel_}, column),
         {.work = Contraction{.batch = {place},
-                         .rows = WithoutConstants({tile}),
-                         .column = column,
-                         .depth = {channel_},
-                         .a = pipeline_.Load(patches, {place, tile, channel_}),
-                         .b = pipeline_.Load(weights, {place, channel_, column}),
-                         .result = product_.result},
+                             .rows = WithoutConstants({tile}),
+                             .column = column,
+                             .depth = {channel_},
+                             .a = pipeline_.Load(patches, {place, tile, channel_}),
+                             .b = pipeline_.Load(weights, {place, channel_, column}),
+                             .result = product_.result},
          .stores = {{products, {place, tile, column}, product_.result}}},
         Gathering(products)};
     for (Stage& stage : stages) {
@@ -198,7 +198,7 @@ const auto& product = stage.As<Contraction>();
   // Stores one of `values` in each matrix of `field`.
   static Stage Spreading(const Exprs& values, FieldId field, const Exprs& rows, Expr column) {
     Stage stage{.work = MapStage{rows}};
-stage.As<MapStage>().axes.push_back(column);
+    stage.As<MapStage>().axes.push_back(column);
     for (int64_t place = 0; place < std::ssize(values); ++place) {
       stage.stores.push_back(
           {field, {place, Flatten(rows, ExtentsOf(rows)), column}, values[place]});
@@ -213,7 +213,7 @@ stage.As<MapStage>().axes.push_back(column);
       return pipeline_.Load(products, {(i * kPatch) + j, tile, product_.column});
     });
     Stage stage{.work = MapStage{tile_axes_}};
-stage.As<MapStage>().axes.push_back(product_.column);
+    stage.As<MapStage>().axes.push_back(product_.column);
     for (int64_t i = 0; i < std::ssize(results); ++i) {
       const Exprs at = {(tile_y_ * kTile) + (i / kTile), (tile_x_ * kTile) + (i % kTile)};
       Point point{.at = Substitution({y_, x_, product_.result}, {at[0], at[1], results[i]}),

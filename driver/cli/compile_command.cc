@@ -15,9 +15,8 @@ std::string ScheduleTable(const runtime::Plan& plan) {
   std::vector<TableRow> rows{{"schedule", "launches", "kernels", "weights", "activations"}};
   for (const runtime::Schedule& schedule : plan.schedules) {
     const ScheduleSize size = SizeOf(schedule);
-    rows.push_back({schedule.target, absl::StrCat(size.launches),
-                    absl::StrCat(size.kernels), ByteSizeText(size.weight_bytes),
-                    ByteSizeText(size.activation_bytes)});
+    rows.push_back({schedule.target, absl::StrCat(size.launches), absl::StrCat(size.kernels),
+                    ByteSizeText(size.weight_bytes), ByteSizeText(size.activation_bytes)});
   }
   return TableText(rows, "lrrrr");
 }

@@ -21,7 +21,7 @@ void DeclareKernelFlags(Flags& flags, KernelRequest& request) {
        .choices = {"fp32", "tf32", "fp16"}},
       request.precision);
   flags.Add({.names = "--storage",
-             .help = "Where activations live (default: buffer); images suit mobile GPUs",
+             .help = "Where activations live (default: image for adreno and mali, else buffer)",
              .choices = {"buffer", "image"}},
             request.storage);
   flags.Add({.names = "--target",

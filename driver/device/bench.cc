@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "absl/strings/match.h"
 #include "driver/common/runtime_status.h"
 #include "driver/device/timing.h"
 
@@ -28,6 +29,8 @@ void DescribeProgram(const runtime::Program& program, BenchResult& result) {
   result.last_run.device = program.device().name;
   result.driver = program.device().driver;
   result.target = program.schedule().family;
+  result.storage =
+      absl::StrContains(program.schedule().build_options, "USES_IMAGES") ? "image" : "buffer";
   result.size = SizeOf(program.schedule());
   result.programs_built = static_cast<int>(program.kernels().built_from_source());
 }

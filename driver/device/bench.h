@@ -34,6 +34,7 @@ struct LaunchProfile {
 struct BenchResult {
   RunResult last_run;
   std::string driver;
+  std::string storage;
   std::string target;
   std::vector<double> call_seconds;
   ScheduleSize size;

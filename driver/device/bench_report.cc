@@ -61,7 +61,7 @@ std::string BenchText(const Job& job, const BenchRequest& request, const BenchRe
   std::string text =
       absl::StrFormat("device    %s, driver %s\n", result.last_run.device, result.driver);
   absl::StrAppendFormat(&text, "schedule  %s, %s, %s storage: %d launches of %d kernels\n",
-                        result.target, kernels.precision, kernels.storage, result.size.launches,
+                        result.target, kernels.precision, result.storage, result.size.launches,
                         result.size.kernels);
   absl::StrAppendFormat(&text, "memory    %.1f MB of weights, %.1f MB of activations\n",
                         static_cast<double>(result.size.weight_bytes) * 1e-6,
@@ -93,7 +93,7 @@ absl::StatusOr<std::string> BenchJson(const Job& job, const BenchRequest& reques
   bench.set_driver(AsUtf8(result.driver));
   bench.set_target(result.target);
   bench.set_precision(request.device.kernels.precision);
-  bench.set_storage(request.device.kernels.storage);
+  bench.set_storage(result.storage);
   bench.set_runs(static_cast<int>(result.call_seconds.size()));
   bench.set_median_ms(Milliseconds(result, 0.5));
   bench.set_min_ms(Milliseconds(result, 0));

@@ -25,7 +25,7 @@ absl::StatusOr<CodegenOptions> ResolveKernelRequest(const KernelRequest& request
   }
   if (request.storage == "image") {
     options.storage = Storage::kImage;
-  } else if (request.storage != "buffer") {
+  } else if (request.storage != "buffer" && !request.storage.empty()) {
     return BadUsage("the storage is buffer or image, not ", Quoted(request.storage));
   }
   const std::vector<std::string> known = TargetNames();
@@ -34,6 +34,9 @@ absl::StatusOr<CodegenOptions> ResolveKernelRequest(const KernelRequest& request
     return BadUsage("a target is one of ", absl::StrJoin(known, ", "), ", not ", Quoted(name));
   }
   options.targets = ResolveTargets(request.targets, options.precision, device);
+  for (Target& target : options.targets) {
+    if (!request.storage.empty()) target.storage = options.storage;
+  }
   if (!request.tuning_path.empty()) {
     FOLDC_ASSIGN_OR_RETURN(const TuningResults results, ReadTuningFile(request.tuning_path));
     for (const auto& [key, result] : results) options.tuning[key] = result.variant;

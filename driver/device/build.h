@@ -16,7 +16,7 @@ namespace foldc {
 // How kernels are generated, as the command line spells it.
 struct KernelRequest {
   std::string precision = "fp32";    // Or "tf32", "fp16".
-  std::string storage = "buffer";    // Or "image".
+  std::string storage;               // "buffer" or "image"; empty leaves it to each target.
   std::vector<std::string> targets;  // Of TargetNames().
   std::string tuning_path;
 };

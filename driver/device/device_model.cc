@@ -56,9 +56,8 @@ absl::StatusOr<std::unique_ptr<DeviceModel>> DeviceModel::Start(const Model& low
   FOLDC_RETURN_IF_ERROR(started);
   model->start_seconds_ = stopwatch.Seconds() - generating_seconds;
   for (const std::string& rejection : model->program().rejections()) {
-    observer.Note(absl::StrCat("falling back to the ",
-                               model->program().schedule().target, " schedule from ",
-                               rejection));
+    observer.Note(absl::StrCat("falling back to the ", model->program().schedule().target,
+                               " schedule from ", rejection));
   }
   NoteUnusedTuning(setup.codegen, compiled, observer);
   return model;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "absl/strings/str_format.h"
+#include "codegen/transform/passes.h"
 #include "driver/common/compare.h"
 #include "driver/device/timing.h"
 
@@ -29,6 +30,7 @@ class Tuner {
         verbose_(verbose),
         observer_(observer) {
     setup_.start.cache_folder.clear();  // Most of these programs never run again.
+    setup_.codegen.skipped_passes.emplace_back(kShareLaunches);  // Each task needs its own time.
     tolerance_ = ToleranceOf(*job.model.graph);
     if (setup_.codegen.precision != Precision::kFp32) {
       tolerance_ = std::max(tolerance_, kReducedPrecisionTolerance);

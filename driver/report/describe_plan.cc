@@ -43,12 +43,12 @@ void WriteStep(const runtime::Step& step, const runtime::Schedule& schedule, Sou
   info.set_bytes_moved(static_cast<int64_t>(step.bytes_moved));
 }
 
-// A label is the kernel's family, a space, and its operators joined by "+".
+// A task's label is its family, a space, and its operators joined by "+".
 bool OnlyConcatenates(const StepInfo& step) {
   static constexpr auto kPlainCopies = std::to_array<std::string_view>(
       {"Concat", "Flatten", "Identity", "Reshape", "Squeeze", "Unsqueeze"});
   const std::vector<std::string_view> words = absl::StrSplit(step.label(), absl::ByAnyChar(" +"));
-  return words[0] == "concat" ||
+  return absl::c_linear_search(words, "concat") ||
          std::all_of(words.begin() + 1, words.end(),
                      [](std::string_view op) { return absl::c_linear_search(kPlainCopies, op); });
 }

@@ -17,6 +17,7 @@ namespace {
 // The most nodes that unrolling one loop may make. A device pays for each iteration's round trip.
 constexpr int64_t kLongestUnrolledInFile = 256;
 constexpr int64_t kLongestUnrolledOnDevice = 1 << 15;
+constexpr int64_t kLongestUnrolledRecurrence = 4;
 
 struct Unrolled {
   int64_t nodes = 0;
@@ -169,6 +170,14 @@ bool UnrollScan(Node& node, Rewriter& rewriter) {
   const ValueSpan scanned = node.inputs().subspan(carried);
   const int64_t trips = scanned[0]->type().dim(Listed(node, "scan_input_axes", 0)).number();
   if (trips < 1) return rewriter.Missed(node, "its length is only known at run time");
+  // Integers may decide shapes, and constants may fold, once the turns are written out.
+  const auto is_data = [](const Value* value) {
+    return IsFloat(value->dtype()) || value->dtype() == DType::kBool;
+  };
+  if (trips > kLongestUnrolledRecurrence && scanned[0]->constant() == nullptr &&
+      std::ranges::all_of(node.inputs(), is_data)) {
+    return rewriter.Missed(node, "a recurrence runs as a loop");
+  }
   if (!MayUnroll(node, trips, rewriter)) return false;
   Iterations iterations{.carried = {node.inputs().begin(), node.inputs().begin() + carried}};
   for (int64_t trip = 0; trip < trips; ++trip) {

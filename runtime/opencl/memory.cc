@@ -34,8 +34,7 @@ Owned<cl_mem> MakePacked(const Allocation& allocation, const std::vector<const P
   });
   const std::string action = Allocating(bytes);
   const cl_mem_flags access = packs.empty() ? CL_MEM_READ_WRITE : CL_MEM_READ_ONLY;
-  auto buffer =
-      Make(action.c_str(), clCreateBuffer, context, access, bytes, nullptr);
+  auto buffer = Make(action.c_str(), clCreateBuffer, context, access, bytes, nullptr);
   Check(
       clEnqueueWriteBuffer(queue, buffer.get(), CL_TRUE, 0, bytes, host.get(), 0, nullptr, nullptr),
       action.c_str());

@@ -75,8 +75,7 @@ std::unique_ptr<Execution> FirstThatWorks(size_t count,
     });
     if (works) return execution;
     clFinish(connection.queue.get());
-    rejections.push_back("the " + candidate.schedule.target +
-                         " schedule: " + error);
+    rejections.push_back("the " + candidate.schedule.target + " schedule: " + error);
   }
   std::string message = "the model cannot run on " + connection.device.name;
   for (const std::string& rejection : rejections) message += "\n  " + rejection;

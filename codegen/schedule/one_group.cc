@@ -1,0 +1,81 @@
+#include "codegen/schedule/one_group.h"
+
+#include <algorithm>
+
+#include "codegen/schedule/work.h"
+
+namespace foldc {
+namespace {
+
+// Every one is inlined, and compilers take more than linear time.
+constexpr size_t kMaxTasks = 24;
+
+struct LoneWork {
+  Strand strand{.in_one_group = true};
+  double cycles = 0;
+};
+
+// Nothing if it would take `max_cycles` or more.
+std::optional<LoneWork> ForOneGroup(absl::Span<const Task* const> tasks, double max_cycles,
+                                    Selection& selection) {
+  const LoneGroupRates& rate = selection.target.cost.lone_group;
+  LoneWork work;
+  for (const Task* task : tasks) {
+    const auto bytes = static_cast<double>(BytesMoved(selection.pipeline, *task));
+    work.cycles += std::max(static_cast<double>(task->flops) / 2 / rate.products_per_cycle,
+                            bytes / rate.bytes_per_cycle);
+  }
+  for (const Task* task : tasks) {
+    std::optional<Task> own = work.cycles < max_cycles ? selection.InOneGroup(*task) : std::nullopt;
+    if (!own) return std::nullopt;
+    work.cycles += rate.round_cycles * static_cast<double>(CeilDiv(own->items, own->group_size));
+    work.strand.tasks.push_back(*std::move(own));
+  }
+  if (work.cycles >= max_cycles) return std::nullopt;
+  return work;
+}
+
+bool IsLoop(const Launch& launch) {
+  return std::ranges::any_of(launch.strands, &Strand::in_one_group);
+}
+
+}  // namespace
+
+std::optional<Launch> LoopInOneGroup(absl::Span<const Task* const> body, uint32_t trips,
+                                     Selection& selection) {
+  const Target& target = selection.target;
+  if (body.empty() || body.size() > kMaxTasks ||
+      !FootprintOf(selection.pipeline, body).FitsAKernelWith({})) {
+    return std::nullopt;
+  }
+  const double launching = target.cost.launch_cycles * static_cast<double>(body.size());
+  std::optional<LoneWork> work =
+      ForOneGroup(body, std::min(launching, target.max_kernel_cycles / trips), selection);
+  if (!work) return std::nullopt;
+  work->strand.trips = trips;
+  return Launch{.strands = {std::move(work->strand)}};
+}
+
+std::vector<Launch> RunInOneGroup(std::vector<Launch> launches, Selection& selection) {
+  // The host issues the next launch while the device works, so only the shortest gain.
+  const double max_cycles = selection.target.cost.launch_cycles / 3;
+  std::vector<Launch> merged;
+  std::optional<Strand> run;  // What the last of them is, or would be, in one work-group.
+  for (Launch& launch : launches) {
+    const std::vector<const Task*> tasks = launch.Tasks();
+    std::optional<LoneWork> work =
+        IsLoop(launch) ? std::nullopt : ForOneGroup(tasks, max_cycles, selection);
+    if (work && run && run->tasks.size() + tasks.size() <= kMaxTasks &&
+        FootprintOf(selection.pipeline, merged.back().Tasks())
+            .FitsAKernelWith(FootprintOf(selection.pipeline, tasks))) {
+      std::ranges::move(work->strand.tasks, std::back_inserter(run->tasks));
+      merged.back().strands = {*run};
+      continue;
+    }
+    run = work ? std::optional(std::move(work->strand)) : std::nullopt;
+    merged.push_back(std::move(launch));
+  }
+  return merged;
+}
+
+}  // namespace foldc
