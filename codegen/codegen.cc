@@ -2,37 +2,24 @@
 
 #include "codegen/ops/translate.h"
 #include "codegen/schedule/schedule.h"
+#include "codegen/schedule/signature.h"
 #include "codegen/transform/passes.h"
 #include "compiler/base/status.h"
 
 namespace foldc {
 namespace {
 
-std::vector<runtime::Port> PortsOf(const std::vector<Port>& ports, ValueSpan values) {
-  std::vector<runtime::Port> result;
-  for (size_t i = 0; i < ports.size(); ++i) {
-    const Shape shape = ShapeOf(*values[i]);
-    result.push_back({.name = ports[i].name,
-                      .dtype = static_cast<int>(values[i]->dtype()),
-                      .shape = {shape.begin(), shape.end()},
-                      .bytes = PayloadBytes(values[i]->dtype(), Count(shape))});
-  }
-  return result;
-}
-
-}  // namespace
-
-absl::StatusOr<CompiledModel> BuildPlan(absl::Span<const Graph* const> graphs,
-                                        const CodegenOptions& options) {
+absl::StatusOr<CompiledModel> Generate(absl::Span<const Graph* const> graphs,
+                                       const CodegenOptions& options) {
   const ExprArena arena;
   CompiledModel compiled;
   std::vector<Pipeline> pipelines;
+  std::vector<SizeTable> sizes;
   for (const Graph* graph : graphs) {
+    ChooseTypicalSizes(*graph, options);
     FOLDC_ASSIGN_OR_RETURN(Pipeline pipeline, Translate(*graph));
+    sizes.emplace_back(InputShapes(*graph), pipeline);
     pipelines.push_back(std::move(pipeline));
-    compiled.plan.signatures.push_back(
-        {.inputs = PortsOf(graph->input_ports(), graph->inputs()),
-         .outputs = PortsOf(graph->output_ports(), graph->outputs())});
   }
   WeightStore weights;
   std::map<Storage, std::vector<Pipeline>> fused;  // Targets that store alike share this work.
@@ -51,11 +38,28 @@ absl::StatusOr<CompiledModel> BuildPlan(absl::Span<const Graph* const> graphs,
     for (Pipeline& pipeline : finished) {
       FOLDC_RETURN_IF_ERROR(RunPipelinePasses(pipeline, own, &target).status());
     }
-    AddSchedule(std::move(finished), target, own, weights, compiled);
+    AddSchedule(std::move(finished), absl::MakeSpan(sizes), target, own, weights, compiled);
+  }
+  for (size_t i = 0; i < graphs.size(); ++i) {
+    const Pipeline& checked = fused.empty() ? pipelines[i] : fused.begin()->second[i];
+    compiled.plan.signatures.push_back(
+        SignatureOf(*graphs[i], checked.requirements(), options, sizes[i]));
   }
   compiled.weights = weights.weights();
   for (const Bytes& weight : compiled.weights) compiled.plan.weight_bytes.push_back(weight.size());
   return compiled;
+}
+
+}  // namespace
+
+absl::StatusOr<CompiledModel> BuildPlan(absl::Span<const Graph* const> graphs,
+                                        const CodegenOptions& options) {
+  try {
+    return Generate(graphs, options);
+  } catch (const SizeTooComplex&) {
+    return WithRemedy(Declined("its sizes depend on its free dimensions in too complex a way"),
+                      "pin some of them with --dim NAME=N");
+  }
 }
 
 }  // namespace foldc

@@ -56,7 +56,7 @@ struct CompiledModel {
 };
 
 // `graphs` are one model after lowering, once for each set of input shapes. Declines with one
-// message that lists every unsupported node and every unpinned dimension.
+// message that lists every unsupported node.
 absl::StatusOr<CompiledModel> BuildPlan(absl::Span<const Graph* const> graphs,
                                         const CodegenOptions& options);
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "codegen/ir/index.h"
+#include "codegen/ir/sizes.h"
 #include "codegen/ir/value.h"
 
 namespace foldc {
@@ -37,9 +38,11 @@ Expr WithOperands(Expr expr, Exprs operands) {
     case ExprKind::kSum:
       return Dot(operands, expr->coefficients, expr->number);
     case ExprKind::kDivide:
-      return operands[0] / expr->number;
+      return operands[0] / (operands.size() > 1 ? SizeOf(operands[1]) : expr->number);
     case ExprKind::kModulo:
-      return operands[0] % expr->number;
+      return operands[0] % (operands.size() > 1 ? SizeOf(operands[1]) : expr->number);
+    case ExprKind::kScale:
+      return operands[0] * SizeOf(operands[1]);
     case ExprKind::kNonNegative:
       return AtLeast(operands[0], 0);
     case ExprKind::kAnd:
@@ -59,6 +62,8 @@ Expr WithOperands(Expr expr, Exprs operands) {
 Expr::Expr(int64_t index)
     : Expr(ExprArena::Intern({.number = index, .min = index, .max = index})) {}
 
+SizeFacts& ExprArena::facts() { return current_arena->facts_; }
+
 ExprArena::ExprArena() : outer_(current_arena) { current_arena = this; }
 ExprArena::~ExprArena() { current_arena = outer_; }
 
@@ -73,6 +78,9 @@ bool ExprArena::Equal::operator()(const ExprNode* a, const ExprNode* b) const {
 Expr ExprArena::Intern(ExprNode node) {
   if (node.kind != ExprKind::kVariable) {
     node.in_loop = std::ranges::any_of(node.operands, [](Expr part) { return part->in_loop; });
+  }
+  if (node.is_index() && !node.operands.empty()) {
+    node.is_free = std::ranges::any_of(node.operands, [](Expr part) { return part->is_free; });
   }
   node.hash = HashOf(node);
   ExprArena& arena = *current_arena;

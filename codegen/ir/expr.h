@@ -2,7 +2,8 @@
 // so comparing them is free and common subexpressions are shared by construction.
 //
 // *Indexes* are integers with a known range; they simplify as they are built (index.h). A condition
-// is an index in [0, 1]. *Values* have an element type (value.h).
+// is an index in [0, 1]. One that depends on sizes which each call decides is *free* (sizes.h).
+// *Values* have an element type (value.h).
 #ifndef FOLDC_CODEGEN_IR_EXPR_H_
 #define FOLDC_CODEGEN_IR_EXPR_H_
 
@@ -14,6 +15,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
 #include "codegen/ir/op.h"
+#include "compiler/ir/dim.h"
 #include "compiler/tensor/dtype.h"
 #include "compiler/tensor/shape.h"
 
@@ -21,12 +23,16 @@ namespace foldc {
 
 inline constexpr DType kIndexType = DType::kUndefined;
 
+// Stands for a bound that depends on free sizes.
+inline constexpr int64_t kUnbounded = int64_t{1} << 60;
+
 struct ExprNode;
 
 class Expr {
  public:
   Expr() = default;
-  Expr(int64_t index);  // NOLINT(google-explicit-constructor)
+  Expr(int64_t index);    // NOLINT(google-explicit-constructor)
+  Expr(const Dim& size);  // NOLINT(google-explicit-constructor)
   explicit Expr(std::floating_point auto) = delete;
   explicit Expr(const ExprNode& node) : node_(&node) {}
 
@@ -47,10 +53,10 @@ using Exprs = std::vector<Expr>;
 using ExprSpan = absl::Span<const Expr>;
 
 enum class ExprKind : uint8_t {
-  kVariable,     // `text`
+  kVariable,     // `text`. A free one's extent is size number `number`.
   kSum,          // `number` + `coefficients` . `operands`; a constant index has no operands.
-  kDivide,       // A nonnegative index / `number`.
-  kModulo,       // A nonnegative index % `number`.
+  kDivide,       // An index / `number`, or / the kSize operands[1].
+  kModulo,       // Likewise.
   kNonNegative,  // An index >= 0.
   kAnd,          // Of conditions.
   kSelect,       // operands[0] ? operands[1] : operands[2]
@@ -60,6 +66,8 @@ enum class ExprKind : uint8_t {
   kTexel,        // Image field `number` at x = operands[0], y = operands[1], as a float4.
   kLiteral,      // The integer `number`, or the double with those bits.
   kFormula,  // OpenCL C `text` with $0, $1, ... for the operands. It takes `number` instructions.
+  kSize,     // Size number `number` of the arena. It is not negative.
+  kScale,    // An index that is no sum, times a kSize.
 };
 
 struct ExprNode {
@@ -79,7 +87,17 @@ struct ExprNode {
   int64_t max = 0;
   // Whether it changes in a kernel's main loop. Sums put such terms last, so the rest is hoisted.
   bool in_loop = false;
+  bool is_free =
+      false;          // Of an index: whether sizes.h knows its range better than `min` and `max`.
   uint64_t hash = 0;  // Of the structure, and the same in every run.
+};
+
+// What an arena knows of free sizes.
+struct SizeFacts {
+  std::deque<Dim> sizes;
+  absl::flat_hash_map<std::string, int64_t> numbers;  // By KeyOfDim, as is the next.
+  absl::flat_hash_map<std::string, int64_t> typical;  // Of roots, and of whatever has been asked.
+  absl::flat_hash_map<Expr, std::pair<Dim, Dim>> ranges;
 };
 
 // Owns the expressions that this thread makes while it lives.
@@ -92,6 +110,7 @@ class ExprArena {
 
   // The one expression equal to `node`, as it is: the builders in index.h and value.h simplify.
   static Expr Intern(ExprNode node);
+  static SizeFacts& facts();
 
  private:
   struct Hash {
@@ -103,6 +122,7 @@ class ExprArena {
 
   std::deque<ExprNode> nodes_;
   absl::flat_hash_set<const ExprNode*, Hash, Equal> known_;
+  SizeFacts facts_;
   ExprArena* outer_;
 };
 

@@ -3,13 +3,40 @@
 #include <algorithm>
 #include <numeric>
 
-#include "absl/strings/str_cat.h"
 #include "codegen/ir/value.h"
 
 namespace foldc {
 namespace {
 
 int64_t FloorDiv(int64_t a, int64_t b) { return (a / b) - (a % b < 0 ? 1 : 0); }
+
+bool IsUnbounded(int64_t bound) { return std::abs(bound) >= kUnbounded; }
+
+// Adds `factor` times `end`, the end of a range, to `bound`. What is unbounded stays so.
+void Extend(int64_t& bound, int64_t factor, int64_t end, int64_t unbounded) {
+  int64_t product = 0;
+  const bool overflows = IsUnbounded(bound) || IsUnbounded(end) ||
+                         __builtin_mul_overflow(factor, end, &product) || IsUnbounded(product) ||
+                         IsUnbounded(bound + product);
+  bound = overflows ? unbounded : bound + product;
+}
+
+bool IsBelow(Expr index, const Dim& end) {
+  if (!index->is_free && end.is_number()) return index->min >= 0 && index->max < end.Fixed();
+  return IsNeverNegative(index) && IsAtLeast(end - 1, Greatest(index));
+}
+
+// An atom of a sum is `base` times `size`.
+struct Scaled {
+  explicit Scaled(Expr atom) : base(atom) {
+    if (atom->kind == ExprKind::kScale) *this = {atom->operands[0], SizeOf(atom->operands[1])};
+    if (atom->kind == ExprKind::kSize) *this = {1, SizeOf(atom)};
+  }
+  Scaled(Expr of, Dim by) : base(of), size(std::move(by)) {}
+
+  Expr base;
+  Dim size = 1;
+};
 
 bool ComesBefore(Expr a, Expr b) {
   return std::pair(a->in_loop, a->hash) < std::pair(b->in_loop, b->hash);
@@ -57,26 +84,30 @@ struct Linear {
 
 // x / c * c + x % c => x, and x / c % d * c + x % c => x % (c * d).
 bool JoinDigits(Linear& sum) {
-  for (const auto [digit, weight] : sum.terms) {
-    if (digit->kind != ExprKind::kModulo) continue;
+  for (const auto [atom, weight] : sum.terms) {
+    if ((atom->kind == ExprKind::kScale ? atom->operands[0] : atom)->kind != ExprKind::kModulo)
+      continue;
+    const auto [digit, stride] = Scaled(atom);
     const Expr whole = digit->operands[0];
-    const int64_t base = digit->number;
+    const Dim base = DivisorOf(digit);
     const Expr upper = whole / base;
-    if (sum.Contains(upper, weight * base)) {
-      sum.Add(digit, -weight);
-      sum.Add(upper, -weight * base);
-      sum.Add(whole, weight);
+    if (const Expr weighted = upper * (base * stride); sum.Contains(weighted, weight)) {
+      sum.Add(atom, -weight);
+      sum.Add(weighted, -weight);
+      sum.Add(whole * stride, weight);
       return true;
     }
-    for (const auto [next, next_weight] : sum.terms) {
-      if (next->kind != ExprKind::kModulo || next_weight != weight * base) continue;
+    for (const auto [next_atom, next_weight] : sum.terms) {
+      const auto [next, next_stride] = Scaled(next_atom);
+      if (next->kind != ExprKind::kModulo || next_stride * next_weight != base * stride * weight)
+        continue;
       if (!Linear(next->operands[0]).Contains(upper, 1)) continue;
-      const Expr joined = (((next->operands[0] - upper) * base) + whole) % (base * next->number);
+      const Expr joined = (((next->operands[0] - upper) * base) + whole) % (base * DivisorOf(next));
       // Splitting into the same digits again is no progress.
       if (Linear(joined).CoefficientOf(digit) != 0) continue;
-      sum.Add(digit, -weight);
-      sum.Add(next, -next_weight);
-      sum.Add(joined, weight);
+      sum.Add(atom, -weight);
+      sum.Add(next_atom, -next_weight);
+      sum.Add(joined * stride, weight);
       return true;
     }
   }
@@ -92,8 +123,8 @@ Expr Canonical(Linear sum) {
   for (const auto [atom, coefficient] : sum.terms) {
     node.operands.push_back(atom);
     node.coefficients.push_back(coefficient);
-    node.min += coefficient * (coefficient > 0 ? atom->min : atom->max);
-    node.max += coefficient * (coefficient > 0 ? atom->max : atom->min);
+    Extend(node.min, coefficient, coefficient > 0 ? atom->min : atom->max, -kUnbounded);
+    Extend(node.max, coefficient, coefficient > 0 ? atom->max : atom->min, kUnbounded);
   }
   return ExprArena::Intern(std::move(node));
 }
@@ -117,7 +148,8 @@ Split SplitAt(Expr index, int64_t unit) {
       low.Add(atom, coefficient);
     }
   }
-  high.constant = FloorDiv(Canonical(low)->min, unit);
+  const int64_t least = Canonical(low)->min;
+  high.constant = FloorDiv(IsUnbounded(least) ? low.constant : least, unit);
   low.constant -= high.constant * unit;
   return {.high = Canonical(high), .low = Canonical(low)};
 }
@@ -127,46 +159,65 @@ int64_t CleanFactor(Expr index, int64_t divisor) {
   int64_t best = 1;
   for (const int64_t coefficient : index->coefficients) {
     const int64_t factor = std::gcd(coefficient, divisor);
-    if (factor > best && SplitAt(index, factor).low->max < factor) best = factor;
+    if (factor > best && IsBelow(SplitAt(index, factor).low, factor)) best = factor;
   }
   const int64_t common = std::gcd(CommonFactor(index), divisor);
   return std::max(best, common);
 }
 
-Expr MakeVariable(std::string_view name, int64_t extent, bool in_loop) {
-  if (extent <= 1) return 0;
-  return ExprArena::Intern({.kind = ExprKind::kVariable,
-                            .text = std::string(name),
-                            .max = extent - 1,
-                            .in_loop = in_loop});
+// The same for a free unit, without moving the constant.
+Split SplitAt(Expr index, const Dim& unit) {
+  const Linear sum(index);
+  Expr high = 0;
+  Linear low = sum;
+  Dim sizes = 0;
+  for (const auto [atom, coefficient] : sum.terms) {
+    const auto [base, size] = Scaled(atom);
+    if (base == 1) {
+      sizes = sizes + (size * coefficient);
+    } else if (const std::optional<Dim> times = size.ExactlyDividedBy(unit)) {
+      high = high + (base * *times * coefficient);
+      low.Add(atom, -coefficient);
+    }
+  }
+  // Whole units among the terms that are sizes alone, with or without the constant.
+  for (const Dim& candidate : {sizes, sizes + sum.constant}) {
+    const std::optional<Dim> times = candidate.ExactlyDividedBy(unit);
+    if (!times || candidate.Is(0)) continue;
+    high = high + *times;
+    low.Add(candidate, -1);
+    break;
+  }
+  return {.high = high, .low = Canonical(low)};
+}
+
+Expr Division(ExprKind kind, Expr dividend, const Dim& divisor) {
+  ExprNode node{.kind = kind, .operands = {dividend}, .max = kUnbounded};
+  if (divisor.is_number()) {
+    node.number = divisor.Fixed();
+    if (kind == ExprKind::kModulo) node.max = node.number - 1;
+    if (kind == ExprKind::kDivide && !IsUnbounded(dividend->max))
+      node.max = FloorDiv(dividend->max, node.number);
+  } else {
+    node.operands.push_back(SizeAtom(divisor));
+  }
+  if (kind == ExprKind::kDivide && !IsNeverNegative(dividend)) node.min = -kUnbounded;
+  return ExprArena::Intern(std::move(node));
+}
+
+// What of `divisor` to divide by first, so that `low` splits without a carry; else 1.
+int64_t FirstFactor(Expr low, const Dim& divisor) {
+  return divisor.is_number() ? CleanFactor(low, divisor.Fixed()) : 1;
+}
+
+// How often `part` goes into `whole`, if it always does evenly.
+std::optional<Dim> Times(const Dim& whole, const Dim& part) {
+  if (!whole.is_number() || !part.is_number()) return whole.ExactlyDividedBy(part);
+  return whole.Fixed() % part.Fixed() == 0 ? std::optional<Dim>(whole.Fixed() / part.Fixed())
+                                           : std::nullopt;
 }
 
 }  // namespace
-
-Expr Variable(std::string_view name, int64_t extent) { return MakeVariable(name, extent, false); }
-Expr LoopVariable(std::string_view name, int64_t extent) {
-  return MakeVariable(name, extent, true);
-}
-
-Exprs Variables(std::string_view prefix, IntSpan shape) {
-  Exprs variables;
-  for (const int64_t size : shape) {
-    variables.push_back(Variable(absl::StrCat(prefix, variables.size()), size));
-  }
-  return variables;
-}
-
-Shape ExtentsOf(ExprSpan variables) {
-  Shape extents;
-  for (const Expr variable : variables) extents.push_back(ExtentOf(variable));
-  return extents;
-}
-
-Exprs WithoutConstants(ExprSpan variables) {
-  Exprs kept(variables.begin(), variables.end());
-  std::erase_if(kept, [](Expr variable) { return variable->is_constant(); });
-  return kept;
-}
 
 Expr Dot(ExprSpan indexes, IntSpan coefficients, int64_t constant) {
   Linear sum;
@@ -181,55 +232,73 @@ Expr Dot(ExprSpan indexes, IntSpan coefficients, int64_t constant) {
 
 Expr operator+(Expr a, Expr b) { return Dot({a, b}, {1, 1}); }
 Expr operator-(Expr a, Expr b) { return Dot({a, b}, {1, -1}); }
-Expr operator*(Expr a, int64_t factor) { return Dot({a}, {factor}); }
-
-Expr operator/(Expr a, int64_t divisor) {
-  const auto [high, low] = SplitAt(a, divisor);
-  if (low->max < divisor) return high;
-  if (const int64_t factor = CleanFactor(low, divisor); factor > 1) {
-    return high + (SplitAt(low, factor).high / (divisor / factor));
+Expr operator*(Expr a, const Dim& factor) {
+  if (factor.is_number()) return Dot({a}, {factor.Fixed()});
+  // The numeric part stays a coefficient, which is what proves alignment.
+  const int64_t known = KnownFactor(factor);
+  const Dim free = *Times(factor, known);
+  const Linear terms(a);
+  Linear sum;
+  sum.Add(factor, terms.constant);
+  for (const auto [atom, coefficient] : terms.terms) {
+    const auto [base, size] = Scaled(atom);
+    sum.Add(base == 1 ? Expr(size * free)
+                      : ExprArena::Intern({.kind = ExprKind::kScale,
+                                           .operands = {base, SizeAtom(size * free)},
+                                           .min = base->min < 0 ? -kUnbounded : 0,
+                                           .max = kUnbounded}),
+            coefficient * known);
   }
-  if (low->kind == ExprKind::kDivide) return high + (low->operands[0] / (low->number * divisor));
-  if (low->kind == ExprKind::kModulo && low->number % divisor == 0) {
-    return high + (low->operands[0] / divisor % (low->number / divisor));
-  }
-  return high + ExprArena::Intern({.kind = ExprKind::kDivide,
-                                   .number = divisor,
-                                   .operands = {low},
-                                   .max = low->max / divisor});
+  return Canonical(std::move(sum));
 }
 
-Expr operator%(Expr a, int64_t divisor) {
-  const Expr low = SplitAt(a, divisor).low;
-  if (low->max < divisor) return low;
-  if (const int64_t factor = CleanFactor(low, divisor); factor > 1) {
+Expr operator/(Expr a, const Dim& divisor) {
+  if (const int64_t known = KnownFactor(divisor); divisor.is_symbolic() && known > 1)
+    return a / known / *Times(divisor, known);
+  const auto [high, low] = divisor.is_number() ? SplitAt(a, divisor.Fixed()) : SplitAt(a, divisor);
+  if (IsBelow(low, divisor)) return high;
+  if (const int64_t factor = FirstFactor(low, divisor); factor > 1)
+    return high + (SplitAt(low, factor).high / (divisor.Fixed() / factor));
+  // A free quotient by a number stays as it is, or the first line would split it again.
+  if (low->kind == ExprKind::kDivide && DivisorOf(low).is_number() == divisor.is_number())
+    return high + (low->operands[0] / (DivisorOf(low) * divisor));
+  if (low->kind == ExprKind::kModulo) {
+    if (const std::optional<Dim> digit = Times(DivisorOf(low), divisor))
+      return high + (low->operands[0] / divisor % *digit);
+  }
+  return high + Division(ExprKind::kDivide, low, divisor);
+}
+
+Expr operator%(Expr a, const Dim& divisor) {
+  if (const int64_t known = KnownFactor(divisor); divisor.is_symbolic() && known > 1) {
+    Linear digits(a % known);
+    digits.Add(a / known % *Times(divisor, known), known);
+    return Canonical(std::move(digits));
+  }
+  const Expr low = (divisor.is_number() ? SplitAt(a, divisor.Fixed()) : SplitAt(a, divisor)).low;
+  if (IsBelow(low, divisor)) return low;
+  if (const int64_t factor = FirstFactor(low, divisor); factor > 1) {
     const Split split = SplitAt(low, factor);
     Linear sum(split.low);
-    sum.Add(split.high % (divisor / factor), factor);
+    sum.Add(split.high % (divisor.Fixed() / factor), factor);
     return Canonical(std::move(sum));
   }
-  if (low->kind == ExprKind::kModulo && low->number % divisor == 0) {
+  if (low->kind == ExprKind::kModulo && Times(DivisorOf(low), divisor))
     return low->operands[0] % divisor;
-  }
-  return ExprArena::Intern(
-      {.kind = ExprKind::kModulo, .number = divisor, .operands = {low}, .max = divisor - 1});
+  return Division(ExprKind::kModulo, low, divisor);
 }
 
-Expr Clamp(Expr index, int64_t min, int64_t max) {
-  if (index->max <= min || min == max) return min;
-  if (index->min >= max) return max;
-  if (index->min >= min && index->max <= max) return index;
-  return ExprArena::Intern({.kind = ExprKind::kOp,
-                            .op = Op::kClampIndex,
-                            .operands = {index, min, max},
-                            .min = min,
-                            .max = max});
+Expr Clamp(Expr index, const Dim& min, const Dim& max) {
+  if (IsAtLeast(min, Greatest(index)) || min == max) return min;
+  if (IsAtLeast(Least(index), max)) return max;
+  if (IsAtLeast(Least(index), min) && IsAtLeast(max, Greatest(index))) return index;
+  return Limited(Op::kClampIndex, index, min, max);
 }
 
 Expr AtLeast(Expr a, Expr b) {
   Expr margin = a - b;
-  if (margin->min >= 0) return 1;
-  if (margin->max < 0) return 0;
+  if (IsNeverNegative(margin)) return 1;
+  if (margin->max < 0 || (margin->is_free && IsAtLeast(-1, Greatest(margin)))) return 0;
   // Dividing out gives all lanes of a vector the same condition.
   if (const int64_t factor = CommonFactor(margin); factor > 1) margin = margin / factor;
   return ExprArena::Intern({.kind = ExprKind::kNonNegative, .operands = {margin}, .max = 1});
@@ -254,27 +323,6 @@ Expr All(ExprSpan conditions) {
   return ExprArena::Intern({.kind = ExprKind::kAnd, .operands = std::move(parts), .max = 1});
 }
 
-Expr InBounds(ExprSpan index, IntSpan shape) {
-  Exprs conditions;
-  for (size_t axis = 0; axis < index.size(); ++axis) {
-    conditions.push_back(AtLeast(index[axis], 0));
-    conditions.push_back(Below(index[axis], shape[axis]));
-  }
-  return All(conditions);
-}
-
-Expr Flatten(ExprSpan index, IntSpan shape) { return Dot(index, DenseStrides(shape)); }
-
-Exprs Unflatten(Expr position, IntSpan shape) {
-  Exprs index(shape.size(), 0);
-  const auto outermost = std::ranges::find_if(shape, [](int64_t size) { return size > 1; });
-  for (auto axis = std::ssize(shape) - 1; axis >= outermost - shape.begin(); --axis) {
-    index[axis] = shape.begin() + axis == outermost ? position : position % shape[axis];
-    position = position / shape[axis];
-  }
-  return index;
-}
-
 int64_t ConstantTerm(Expr index) { return index->kind == ExprKind::kSum ? index->number : 0; }
 
 int64_t CommonFactor(Expr index) {
@@ -284,26 +332,17 @@ int64_t CommonFactor(Expr index) {
   return factor;
 }
 
-std::optional<Ints> AffineCoefficients(Expr index, ExprSpan variables) {
-  Ints coefficients(variables.size(), 0);
-  for (const auto [atom, coefficient] : Linear(index).terms) {
-    const auto found = std::ranges::find(variables, atom);
-    if (found == variables.end()) return std::nullopt;
-    coefficients[found - variables.begin()] = coefficient;
+std::optional<AffineIndex> AsAffine(Expr index, ExprSpan variables) {
+  const Linear sum(index);
+  AffineIndex affine{.offset = sum.constant, .steps = Dims(variables.size(), 0)};
+  for (const auto [atom, coefficient] : sum.terms) {
+    const auto [base, size] = Scaled(atom);
+    const auto found = std::ranges::find(variables, base);
+    if (base != 1 && found == variables.end()) return std::nullopt;
+    Dim& total = base == 1 ? affine.offset : affine.steps[found - variables.begin()];
+    total = total + (size * coefficient);
   }
-  return coefficients;
-}
-
-std::optional<int64_t> FirstStep(Expr index, Expr variable) {
-  Substitution before;
-  Substitution after;
-  for (const Expr part : Subexpressions({index})) {
-    if (part->kind != ExprKind::kVariable || !part->is_index()) continue;
-    before.Bind(part, 0);
-    after.Bind(part, part == variable ? 1 : 0);
-  }
-  const Expr step = after(index) - before(index);
-  return step->is_constant() ? std::optional(step->number) : std::nullopt;
+  return affine;
 }
 
 }  // namespace foldc

@@ -17,6 +17,7 @@ constexpr auto kOps = std::to_array<OpInfo>({
     {Op::kMultiply, "multiply", "$0 * $1", 1, "($U)$0 * ($U)$1"},
     {Op::kMultiplyAdd, "multiply_add", "$0 * $1 + $2", 1, "($U)$0 * ($U)$1 + ($U)$2"},
     {Op::kDivide, "divide", "$0 / $1", 1, "$1 == 0 ? 0 : IS_MINUS_ONE($1) ? -($U)$0 : $0 / $1"},
+    {Op::kDivideExactly, "divide_exactly", "divide_exactly($0, $1)", 4},
     {Op::kRemainder, "remainder", "fmod($0, $1)", kLibraryCall,
      "$1 == 0 || IS_MINUS_ONE($1) ? 0 : $0 % $1"},
     {Op::kNegate, "negate", "-$0", 1, "-($U)$0"},

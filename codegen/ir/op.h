@@ -18,6 +18,7 @@ enum class Op : uint8_t {
   kMultiply,
   kMultiplyAdd,
   kDivide,
+  kDivideExactly,
   kRemainder,
   kNegate,
   kAbs,

@@ -44,7 +44,7 @@ Tensor Unpacked(const Tensor& packed) {
 
 Field ConstantField(Tensor tensor) {
   return {.dtype = tensor.dtype(),
-          .shape = tensor.shape(),
+          .shape = DimsOf(tensor.shape()),
           .role = Field::Role::kConstant,
           .constant = IsPacked(tensor.dtype()) ? Unpacked(tensor) : std::move(tensor)};
 }
@@ -63,8 +63,11 @@ Exprs Stage::Variables() const {
   std::vector<Exprs> groups;
   if (const auto* map = If<MapStage>()) groups = {map->axes};
   if (const auto* reduce = If<ReduceStage>()) groups = {reduce->axes, reduce->inner};
-  if (const auto* product = If<Contraction>()) groups = {product->batch, product->rows, {product->column}, product->depth};
-  if (const auto* attention = If<Attention>()) groups = {attention->batch, {attention->row, attention->column, attention->key, attention->depth}};
+  if (const auto* product = If<Contraction>())
+    groups = {product->batch, product->rows, {product->column}, product->depth};
+  if (const auto* attention = If<Attention>())
+    groups = {attention->batch,
+              {attention->row, attention->column, attention->key, attention->depth}};
   Exprs variables;
   for (const Exprs& group : groups) variables.insert(variables.end(), group.begin(), group.end());
   return variables;
@@ -80,8 +83,7 @@ Exprs Stage::Loads() const { return LoadsIn(Expressions()); }
 
 std::vector<FieldId> Stage::RawReads() const {
   if (const auto* concat = If<ConcatStage>()) return concat->parts;
-  if (const auto* flow = If<Flow>(); flow != nullptr && flow->condition >= 0)
-    return {flow->condition};
+  if (const auto* flow = If<Flow>(); flow != nullptr && flow->read >= 0) return {flow->read};
   return {};
 }
 
@@ -114,10 +116,23 @@ std::vector<int> Pipeline::Blocks() const {
   blocks.reserve(stages_.size());
   int flows = 0;
   for (const Stage& stage : stages_) {
-    if (stage.Is<Flow>()) ++flows;
+    if (stage.Is<Flow>() && stage.As<Flow>().kind != Flow::Kind::kReadSizes) ++flows;
     blocks.push_back(flows);
   }
   return blocks;
+}
+
+bool Pipeline::LearnsSizesBetween(StageId first, StageId last) const {
+  const auto next = flows_.upper_bound(first);
+  return next != flows_.end() && *next < last;
+}
+
+void Pipeline::Require(Requirement requirement, StageId before, bool is_certain) {
+  const auto next = flows_.lower_bound(before);
+  std::vector<Requirement>& list = is_certain || next == flows_.begin()
+                                       ? requirements_
+                                       : stages_[*std::prev(next)].As<Flow>().requirements;
+  list.push_back(std::move(requirement));
 }
 
 bool Pipeline::IsRaw(const Field& field) const {
@@ -137,6 +152,7 @@ std::vector<StageRemark> Pipeline::TakeRemarks(std::string_view pass) {
 
 Stage Pipeline::Take(StageId id) {
   Stage stage = std::exchange(stages_[id], {});
+  flows_.erase(id);
   for (const FieldId read : stage.Reads()) field(read).readers.erase(id);
   for (const Store& store : stage.stores) field(store.field).writers.erase(id);
   return stage;
@@ -145,6 +161,7 @@ Stage Pipeline::Take(StageId id) {
 void Pipeline::Put(StageId id, Stage stage) {
   for (const FieldId read : stage.Reads()) field(read).readers.insert(id);
   for (const Store& store : stage.stores) field(store.field).writers.insert(id);
+  if (stage.Is<Flow>()) flows_.insert(id);
   stages_[id] = std::move(stage);
 }
 
@@ -160,7 +177,7 @@ void Pipeline::InsertStages(std::vector<std::vector<Stage>> extra) {
 
 Expr Pipeline::Load(FieldId id, Exprs index) const {
   const Field& source = field(id);
-  if (source.count() == 0 || InBounds(index, source.shape) == 0) return Zero(source.dtype);
+  if (source.count().Is(0) || InBounds(index, source.shape) == 0) return Zero(source.dtype);
   return ExprArena::Intern({.kind = ExprKind::kLoad,
                             .type = ComputeType(source.dtype),
                             .number = id,
@@ -175,7 +192,7 @@ Exprs LoadsIn(ExprSpan roots) {
 
 Expr ConvertedByte() { return Placeholder("element[0]", DType::kUint8); }
 
-Exprs AxesOf(IntSpan shape) { return Variables("a", shape); }
+Exprs AxesOf(DimSpan shape) { return Variables("a", shape); }
 
 Stage PlainMap(const Pipeline& pipeline, FieldId field, Expr value) {
   const Exprs axes = AxesOf(pipeline.field(field).shape);

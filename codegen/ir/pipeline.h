@@ -15,8 +15,9 @@
 #include <variant>
 #include <vector>
 
-#include "codegen/ir/expr.h"
 #include "codegen/ir/remark.h"
+#include "codegen/ir/sizes.h"
+#include "compiler/ops/sizes.h"
 #include "compiler/tensor/tensor.h"
 #include "runtime/plan/plan.h"
 
@@ -46,16 +47,18 @@ struct Field {
   bool has_offset() const {
     return is_constant() || role == Role::kPrepared || (is_scratch() && !is_image);
   }
-  int64_t count() const { return Count(shape); }
+  Dim count() const { return Count(shape); }
+  int64_t typical_count() const { return Count(Typical(shape)); }
+  bool is_free() const { return !AreNumbers(shape); }
   // An element of a packed type has a byte to itself.
   int element_bytes() const {
     return narrowing == Narrowing::kHalf ? 2 : std::max(BytesOf(dtype), 1);
   }
-  int64_t bytes() const { return count() * element_bytes(); }
+  Dim bytes() const { return count() * element_bytes(); }
 
   std::string name;  // The model's, if it has one.
   DType dtype = DType::kUndefined;
-  Shape shape;
+  Dims shape;
   Role role = Role::kTemporary;
   int port = 0;
   Tensor constant;
@@ -146,19 +149,35 @@ struct ConcatStage {
   Exprs conversions;  // None, or for each part null or what becomes of its ConvertedByte().
 };
 
-// A jump, or the place where one lands.
+// The model can run only if `margin` is not negative.
+struct Requirement {
+  Dim margin;
+  std::string cause;  // With a {} for each of `shown`.
+  Dims shown;
+};
+
+// What the host does between launches: a jump, the place where one lands, or learning sizes.
 struct Flow {
   enum class Kind : uint8_t {
     kLabel,
     kJump,
-    kJumpIfFalse,  // By `condition`, a bool.
-    kRepeat,       // Jumps back until the stages from the label on have run `trips` times.
+    kJumpIfFalse,  // By `read`, a bool, or else by `size`.
+    kRepeat,  // Jumps back until the stages from the label on have run `size` times, at least once.
+    kReadSizes,  // The int64s of `read` become the `late` sizes.
+    kSetSizes,   // The `values` do, all at once.
   };
+
+  bool jumps() const {
+    return kind == Kind::kJump || kind == Kind::kJumpIfFalse || kind == Kind::kRepeat;
+  }
 
   Kind kind = Kind::kLabel;
   int label = 0;
-  uint32_t trips = 0;
-  FieldId condition = -1;
+  Dim size;
+  FieldId read = -1;
+  Dims late;
+  Dims values;
+  std::vector<Requirement> requirements;  // Of the stages from here to the next flow.
 };
 
 struct Stage {
@@ -222,6 +241,15 @@ class Pipeline {
   // For each stage, how many jumps and labels there are up to it.
   std::vector<int> Blocks() const;
 
+  // Whether the host learns sizes after stage `first` and before `last`. Work must not move up past
+  // that.
+  bool LearnsSizesBetween(StageId first, StageId last) const;
+
+  // Adds it to the flow that stage `before` follows, or if there is none or `is_certain`, to those
+  // that are checked before anything runs.
+  void Require(Requirement requirement, StageId before, bool is_certain);
+  const std::vector<Requirement>& requirements() const { return requirements_; }
+
   // Whether a kernel takes or fills the field as plain row-major bytes, so that nothing can fuse
   // through it or hold it in another form.
   bool IsRaw(const Field& field) const;
@@ -237,6 +265,8 @@ class Pipeline {
  private:
   std::deque<Field> fields_;
   std::deque<Stage> stages_;
+  std::set<StageId> flows_;
+  std::vector<Requirement> requirements_;
   int labels_ = 0;
   std::vector<StageRemark> remarks_;
 };
@@ -248,7 +278,7 @@ Exprs LoadsIn(ExprSpan roots);
 Expr ConvertedByte();
 
 // The variables over a field of `shape`, in which a plain map stores it.
-Exprs AxesOf(IntSpan shape);
+Exprs AxesOf(DimSpan shape);
 
 // A stage that stores `value`, a function of AxesOf(the field's shape), in all of `field`.
 Stage PlainMap(const Pipeline& pipeline, FieldId field, Expr value);

@@ -1,7 +1,9 @@
 #include "codegen/ir/print.h"
+
 #include <algorithm>
 #include <array>
 #include <bit>
+
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_join.h"
 #include "codegen/ir/index.h"
@@ -15,17 +17,21 @@ namespace {
 std::string NameOf(const Pipeline& pipeline, FieldId id) {
   const std::string& name = pipeline.field(id).name;
   if (name.empty()) return absl::StrCat("$", id);
-  const bool is_word = std::ranges::all_of(name, [](char c) { return absl::ascii_isalnum(c) || c == '_'; });
+  const bool is_word =
+      std::ranges::all_of(name, [](char c) { return absl::ascii_isalnum(c) || c == '_'; });
   return is_word ? name : Quoted(name);
 }
 
 std::string FieldText(const Pipeline& pipeline, FieldId id) {
-  constexpr auto kRoles = std::to_array<std::string_view>({"temporary", "pinned", "input", "output", "constant"});
+  constexpr auto kRoles =
+      std::to_array<std::string_view>({"temporary", "pinned", "input", "output", "constant"});
   constexpr auto kNarrowings = std::to_array<std::string_view>({"", " as half", " as tf32"});
   const Field& field = pipeline.field(id);
   const bool is_reordered = field.inner_axis >= 0 && field.inner_axis + 1 < std::ssize(field.shape);
-  return absl::StrCat(kRoles[static_cast<int>(field.role)], " ", NameOf(pipeline, id), ": ", field.dtype, ShapeText(field.shape),
-      is_reordered ? absl::StrCat(" inner axis ", field.inner_axis) : "", kNarrowings[static_cast<int>(field.narrowing)], field.is_image ? " image" : "", "\n");
+  return absl::StrCat(
+      kRoles[static_cast<int>(field.role)], " ", NameOf(pipeline, id), ": ", field.dtype,
+      ShapeText(field.shape), is_reordered ? absl::StrCat(" inner axis ", field.inner_axis) : "",
+      kNarrowings[static_cast<int>(field.narrowing)], field.is_image ? " image" : "", "\n");
 }
 
 class StagePrinter {
@@ -42,20 +48,24 @@ class StagePrinter {
     std::visit([this](const auto& work) { Print(work); }, stage_.work);
     for (const Store& store : stage_.stores) {
       if (store.value.is_null()) continue;
-      const std::string target = absl::StrCat(NameOf(pipeline_, store.field), "[", List(store.index), "]");
+      const std::string target =
+          absl::StrCat(NameOf(pipeline_, store.field), "[", List(store.index), "]");
       const std::string value = Text(store.value);
-      Line(absl::StrCat(target, store.keeps_greatest ? " max= " : " = ", value, store.guard == 1 ? "" : " if " + Text(store.guard)));
+      Line(absl::StrCat(target, store.keeps_greatest ? " max= " : " = ", value,
+                        store.guard == 1 ? "" : " if " + Text(store.guard)));
     }
     return std::move(text_);
   }
 
  private:
-  void Heading(std::string_view kind, std::initializer_list<std::pair<std::string_view, Exprs>> ranges) {
+  void Heading(std::string_view kind,
+               std::initializer_list<std::pair<std::string_view, Exprs>> ranges) {
     absl::StrAppend(&text_, kind, " ", absl::StrJoin(stage_.operators, "+"));
     for (const auto& [role, all] : ranges) {
       const Exprs variables = WithoutConstants(all);
       if (!variables.empty()) absl::StrAppend(&text_, "; ", role);
-      for (const Expr variable : variables) absl::StrAppend(&text_, " ", variable->text, "<", Dim(ExtentOf(variable)).ToString());
+      for (const Expr variable : variables)
+        absl::StrAppend(&text_, " ", variable->text, "<", ExtentOf(variable).ToString());
     }
     text_ += "\n";
   }
@@ -71,18 +81,26 @@ class StagePrinter {
     if (!reduce.needed_terms.is_null()) Define("terms", reduce.needed_terms);
     for (const Reduction& reduction : reduce.reductions) {
       const Op op = reduction.combine(reduction.result, reduction.result)->op;
-      Line(absl::StrCat(reduction.result->text, " = ", InfoOf(op).name, " of ", Text(reduction.term)));
+      Line(absl::StrCat(reduction.result->text, " = ", InfoOf(op).name, " of ",
+                        Text(reduction.term)));
     }
   }
 
   void Print(const Contraction& product) {
-    Heading("gemm", {{"batch", product.batch}, {"M", product.rows}, {"N", {product.column}}, {"K", product.depth}});
+    Heading("gemm", {{"batch", product.batch},
+                     {"M", product.rows},
+                     {"N", {product.column}},
+                     {"K", product.depth}});
     Define("a", product.a);
     Define("b", product.b);
   }
 
   void Print(const Attention& attention) {
-    Heading("attention", {{"batch", attention.batch}, {"row", {attention.row}}, {"key", {attention.key}}, {"depth", {attention.depth}}, {"column", {attention.column}}});
+    Heading("attention", {{"batch", attention.batch},
+                          {"row", {attention.row}},
+                          {"key", {attention.key}},
+                          {"depth", {attention.depth}},
+                          {"column", {attention.column}}});
     Define("query", attention.query);
     Define("key", attention.keys);
     Define("score", attention.score);
@@ -93,37 +111,49 @@ class StagePrinter {
     Heading("concat", {});
     for (size_t i = 0; i < concat.parts.size(); ++i) {
       const bool converts = i < concat.conversions.size() && !concat.conversions[i].is_null();
-      Line(absl::StrCat(NameOf(pipeline_, stage_.stores[0].field), " += ", NameOf(pipeline_, concat.parts[i]), " on axis ", concat.axis, converts ? " as " + Text(concat.conversions[i]) : ""));
+      Line(absl::StrCat(NameOf(pipeline_, stage_.stores[0].field),
+                        " += ", NameOf(pipeline_, concat.parts[i]), " on axis ", concat.axis,
+                        converts ? " as " + Text(concat.conversions[i]) : ""));
     }
   }
 
   void Print(const Flow& flow) {
-    absl::StrAppend(&text_, flow.kind == Flow::Kind::kLabel ? "label " : "jump to ", flow.label);
-    if (flow.kind == Flow::Kind::kJumpIfFalse) absl::StrAppend(&text_, " unless ", NameOf(pipeline_, flow.condition));
-    if (flow.kind == Flow::Kind::kRepeat) absl::StrAppend(&text_, " for ", flow.trips, " trips");
+    const std::string by = flow.read >= 0 ? NameOf(pipeline_, flow.read) : flow.size.ToString();
+    if (!flow.late.empty()) {
+      absl::StrAppend(&text_, "sizes ", ShapeText(flow.late), " = ",
+                      flow.read >= 0 ? by : ShapeText(flow.values));
+    } else {
+      absl::StrAppend(&text_, flow.kind == Flow::Kind::kLabel ? "label " : "jump to ", flow.label);
+    }
+    if (flow.kind == Flow::Kind::kJumpIfFalse) absl::StrAppend(&text_, " unless ", by);
+    if (flow.kind == Flow::Kind::kRepeat) absl::StrAppend(&text_, " for ", by, " trips");
     text_ += "\n";
   }
 
   std::string List(ExprSpan exprs, std::string_view separator = ", ") {
-    return absl::StrJoin(exprs, separator, [this](std::string* out, Expr expr) { *out += Text(expr); });
+    return absl::StrJoin(exprs, separator,
+                         [this](std::string* out, Expr expr) { *out += Text(expr); });
   }
 
   std::string Enclosed(Expr expr) {
     const std::string text = Text(expr);
-    return text.find(' ') == std::string::npos || text.back() == ']' ? text : absl::StrCat("(", text, ")");
+    return text.find(' ') == std::string::npos || text.back() == ']' ? text
+                                                                     : absl::StrCat("(", text, ")");
   }
 
   // The largest steps come first.
   std::string SumText(Expr sum) {
     std::vector<std::pair<int64_t, std::string>> terms;
-    for (size_t i = 0; i < sum->operands.size(); ++i) terms.emplace_back(-sum->coefficients[i], Enclosed(sum->operands[i]));
+    for (size_t i = 0; i < sum->operands.size(); ++i)
+      terms.emplace_back(-sum->coefficients[i], Enclosed(sum->operands[i]));
     std::ranges::sort(terms);
     if (sum->number != 0 || terms.empty()) terms.emplace_back(-sum->number, "");
     std::string text;
     for (const auto& [negated, name] : terms) {
       text += negated > 0 ? (text.empty() ? "-" : " - ") : (text.empty() ? "" : " + ");
       const bool shows_factor = name.empty() || std::abs(negated) != 1;
-      absl::StrAppend(&text, shows_factor ? absl::StrCat(std::abs(negated)) : "", shows_factor && !name.empty() ? "*" : "", name);
+      absl::StrAppend(&text, shows_factor ? absl::StrCat(std::abs(negated)) : "",
+                      shows_factor && !name.empty() ? "*" : "", name);
     }
     return text;
   }
@@ -136,9 +166,13 @@ class StagePrinter {
       case ExprKind::kSum:
         return SumText(expr);
       case ExprKind::kDivide:
-        return absl::StrCat(Enclosed(in[0]), "/", expr->number);
       case ExprKind::kModulo:
-        return absl::StrCat(Enclosed(in[0]), "%", expr->number);
+        return absl::StrCat(Enclosed(in[0]), expr->kind == ExprKind::kDivide ? "/" : "%",
+                            Enclosed(in.size() > 1 ? in[1] : expr->number));
+      case ExprKind::kSize:
+        return absl::StrCat("{", SizeOf(expr).ToString(), "}");
+      case ExprKind::kScale:
+        return absl::StrCat(Text(in[1]), "*", Enclosed(in[0]));
       case ExprKind::kNonNegative:
         return Text(in[0]) + " >= 0";
       case ExprKind::kAnd:
@@ -146,10 +180,12 @@ class StagePrinter {
       case ExprKind::kSelect:
         return absl::StrCat("select(", List(in), ")");
       case ExprKind::kLiteral:
-        return IsFloat(expr->type) ? absl::StrCat(std::bit_cast<double>(expr->number)) : absl::StrCat(expr->number);
+        return IsFloat(expr->type) ? absl::StrCat(std::bit_cast<double>(expr->number))
+                                   : absl::StrCat(expr->number);
       case ExprKind::kOp: {
         const bool retypes = expr->op >= Op::kConvert && !expr->is_index();
-        return absl::StrCat(InfoOf(expr->op).name, retypes ? absl::StrCat("<", expr->type, ">") : "", "(", List(in), ")");
+        return absl::StrCat(InfoOf(expr->op).name,
+                            retypes ? absl::StrCat("<", expr->type, ">") : "", "(", List(in), ")");
       }
       case ExprKind::kFormula:
         return absl::StrCat(Quoted(expr->text), "(", List(in), ")");
@@ -178,14 +214,17 @@ class StagePrinter {
 
 }  // namespace
 
-std::string StageText(const Pipeline& pipeline, const Stage& stage) { return StagePrinter(pipeline, stage).Run(); }
+std::string StageText(const Pipeline& pipeline, const Stage& stage) {
+  return StagePrinter(pipeline, stage).Run();
+}
 
 std::string PipelineText(const Pipeline& pipeline) {
   std::string text;
   for (FieldId id = 0; id < pipeline.num_fields(); ++id) {
     if (pipeline.field(id).is_used()) text += FieldText(pipeline, id);
   }
-  for (StageId id = 0; id < pipeline.num_stages(); ++id) text += StageText(pipeline, pipeline.stage(id));
+  for (StageId id = 0; id < pipeline.num_stages(); ++id)
+    text += StageText(pipeline, pipeline.stage(id));
   return text;
 }
 

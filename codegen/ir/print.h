@@ -3,6 +3,7 @@
 #define FOLDC_CODEGEN_IR_PRINT_H_
 
 #include <string>
+
 #include "codegen/ir/pipeline.h"
 
 namespace foldc {

@@ -151,13 +151,12 @@ int InstructionsOf(Expr expr) {
 }
 
 Expr Select(Expr condition, Expr if_true, Expr if_false) {
-  
   if (if_true->is_index() != if_false->is_index()) {
     return if_true->is_index() ? Select(condition, Convert(if_true, if_false->type), if_false)
                                : Select(condition, if_true, Convert(if_false, if_true->type));
   }
   if (condition->is_constant()) return condition == 0 ? if_false : if_true;
-if (if_true == if_false) return if_true;
+  if (if_true == if_false) return if_true;
   if (if_true->kind == ExprKind::kRead && condition->is_index() &&
       if_false == Zero(if_true->type)) {
     ExprNode read = *if_true.operator->();
@@ -187,13 +186,18 @@ Expr Convert(Expr value, DType type, CastOptions options) {
   return Retyped(Op::kConvert, value, type);
 }
 
-Expr ToIndex(Expr value, int64_t min, int64_t max) {
-  if (min >= max) return min;
+Expr ToIndex(Expr value, const Dim& min, const Dim& max) {
+  return IsAtLeast(min, max) ? min : Limited(Op::kToIndex, value, min, max);
+}
+
+Expr Limited(Op op, Expr value, const Dim& min, const Dim& max) {
+  const Expr low = min;
+  const Expr high = max;
   return ExprArena::Intern({.kind = ExprKind::kOp,
-                            .op = Op::kToIndex,
-                            .operands = {value, min, max},
-                            .min = min,
-                            .max = max});
+                            .op = op,
+                            .operands = {value, low, high},
+                            .min = IsNeverNegative(low) ? std::max<int64_t>(low->min, 0) : low->min,
+                            .max = high->max});
 }
 
 }  // namespace foldc

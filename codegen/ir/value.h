@@ -47,7 +47,9 @@ Expr Select(Expr condition, Expr if_true, Expr if_false);
 // From an index or a value, as ONNX's Cast does; to half or bfloat16 it rounds.
 Expr Convert(Expr value, DType type, CastOptions options = {});
 // An integer value as an index, clamped to [min, max].
-Expr ToIndex(Expr value, int64_t min, int64_t max);
+Expr ToIndex(Expr value, const Dim& min, const Dim& max);
+// One of the operations that give an index, as it is.
+Expr Limited(Op op, Expr value, const Dim& min, const Dim& max);
 
 inline Expr Add(Expr a, Expr b) { return Apply(Op::kAdd, {a, b}); }
 inline Expr Subtract(Expr a, Expr b) { return Apply(Op::kSubtract, {a, b}); }

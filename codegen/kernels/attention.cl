@@ -1,6 +1,7 @@
 // A TEAM of work-items computes one row of attention. Each takes every TEAM-th key and keeps a
 // running softmax: its greatest score so far, and sums that are weighted relative to that.
 #define TEAMS (GROUP / TEAM)
+#define EACH_CHUNK UNROLL for (int i = 0; i < COLUMN_CHUNKS; ++i)
 #define LOAD_CHUNK(operand, row, chunk) \
   (NAME(operand)(ARGS, batch, row, chunk, elements), (float8)(LIST_8(elements)))
 
@@ -15,7 +16,9 @@ INLINE void NAME(task)(TASK_PARAMS, const uint group, local uint4* scratch) {
   float8 query[DEPTH_CHUNKS];
   float8 sums[COLUMN_CHUNKS];
   UNROLL for (int i = 0; i < DEPTH_CHUNKS; ++i) query[i] = LOAD_CHUNK(QUERY, row, i);
-  UNROLL for (int i = 0; i < COLUMN_CHUNKS; ++i) sums[i] = 0;
+  float8 earlier_sums[COLUMN_CHUNKS];
+  EACH_CHUNK sums[i] = earlier_sums[i] = 0;
+  float earlier_total = 0;
   float greatest = -FLT_MAX;
   float total = 0;
   for (int key = member; key < KEYS; key += TEAM) {
@@ -26,13 +29,21 @@ INLINE void NAME(task)(TASK_PARAMS, const uint group, local uint4* scratch) {
     NAME(score)(ARGS, batch, row, key, &score);
     if (score > greatest) {
       const float fade = exp(greatest - score);
-      UNROLL for (int i = 0; i < COLUMN_CHUNKS; ++i) sums[i] *= fade;
+      EACH_CHUNK sums[i] *= fade;
       total *= fade;
+      if (FLUSH > 0) EACH_CHUNK earlier_sums[i] *= fade;
+      earlier_total *= fade;
       greatest = score;
     }
     const float weight = exp(score - greatest);
     total += weight;
-    UNROLL for (int i = 0; i < COLUMN_CHUNKS; ++i) sums[i] += weight * LOAD_CHUNK(VALUE, key, i);
+    EACH_CHUNK sums[i] += weight * LOAD_CHUNK(VALUE, key, i);
+    FLUSH_SUMS(key / TEAM, EACH_CHUNK, sums[i], earlier_sums[i])
+    FLUSH_SUMS(key / TEAM, , total, earlier_total)
+  }
+  if (FLUSH > 0) {
+    EACH_CHUNK sums[i] += earlier_sums[i];
+    total += earlier_total;
   }
 
   float share = 1 / total;
@@ -49,7 +60,7 @@ INLINE void NAME(task)(TASK_PARAMS, const uint group, local uint4* scratch) {
   }
   share = exp(greatest - overall) / total;
 #endif
-  UNROLL for (int i = 0; i < COLUMN_CHUNKS; ++i) {
+  EACH_CHUNK {
     float8 sum = sums[i] * share;
 #if TEAM > 1
     barrier(CLK_LOCAL_MEM_FENCE);

@@ -1,6 +1,7 @@
 // A product without local memory: each work-item keeps TILE_M vectors of TILE_N sums in registers.
 // A step gathers DEPTH columns of A, CHUNK at a time, so that the inner loop has no index arithmetic.
 #define VECTOR PASTE(ELEMENT, TILE_N)
+#define EACH_ROW UNROLL for (int i = 0; i < TILE_M; ++i)
 #define TILES_M CEIL_DIV(M, TILE_M)
 #define TILES_N CEIL_DIV(N, TILE_N)
 
@@ -11,7 +12,8 @@ INLINE void NAME(task)(TASK_PARAMS, const uint item) {
   const int first_row = (COLUMNS_FIRST ? item / TILES_N % TILES_M : item % TILES_M) * TILE_M;
 
   VECTOR sums[TILE_M];
-  UNROLL for (int i = 0; i < TILE_M; ++i) sums[i] = 0;
+  VECTOR totals[TILE_M];
+  EACH_ROW sums[i] = totals[i] = 0;
   for (int step = 0; step < STEPS; ++step) {
     ELEMENT a[TILE_M][DEPTH];
     for (int i = 0; i < TILE_M; ++i) {
@@ -24,12 +26,14 @@ INLINE void NAME(task)(TASK_PARAMS, const uint item) {
       ELEMENT elements[TILE_N];
       NAME(load_b)(ARGS, batch, vector, step, depth, elements);
       const VECTOR b = (VECTOR)(PASTE(LIST_, TILE_N)(elements));
-      UNROLL for (int i = 0; i < TILE_M; ++i) sums[i] = a[i][depth] * b + sums[i];
+      EACH_ROW sums[i] = a[i][depth] * b + sums[i];
     }
+    FLUSH_SUMS(step, EACH_ROW, sums[i], totals[i])
   }
+  if (FLUSH > 0) EACH_ROW sums[i] += totals[i];
 
   ELEMENT results[TILE_M][TILE_N];
-  UNROLL for (int i = 0; i < TILE_M; ++i) PASTE(vstore, TILE_N)(sums[i], 0, results[i]);
+  EACH_ROW PASTE(vstore, TILE_N)(sums[i], 0, results[i]);
   for (int i = 0; i < TILE_M && first_row + i < M; ++i) {
     NAME(store)(ARGS, batch, first_row + i, vector, 1, results[i]);
   }

@@ -62,7 +62,7 @@ INLINE void NAME(task)(TASK_PARAMS, const uint group, local uint4* scratch) {
     END_COPIES();
   }
   // Unrolling turns a short gather's taps into constants.
-#if HAS_PTX && A_RUN == 1 && STEPS <= 6
+#if HAS_PTX && A_RUN == 1 && HAS_FEW_STEPS
   UNROLL
 #else
   ROLLED

@@ -14,6 +14,7 @@
 #define EACH_VECTOR(count)                                          \
   UNROLL for (int i = 0, v = id; i < CEIL_DIV(count, THREADS); ++i, v += THREADS) \
     if (count % THREADS == 0 || v < count)
+#define EACH_SUM UNROLL for (int i = 0; i < TILE_M; ++i) UNROLL for (int j = 0; j < TILE_N / 4; ++j)
 #define A_ROW ((uint)v / A_RUN % BLOCK_M)
 #define A_CHUNK ((uint)v / (A_RUN * BLOCK_M) * A_RUN + (uint)v % A_RUN)
 #define B_DEPTH ((uint)v / B_RUN % DEPTH)
@@ -46,7 +47,8 @@ INLINE void NAME(task)(TASK_PARAMS, const uint group, local uint4* scratch) {
   const uint x = id / (patch * THREADS_M) % (THREADS_N / patch) * patch + id % patch;
 
   VECTOR sums[TILE_M][TILE_N / 4];
-  UNROLL for (int i = 0; i < TILE_M; ++i) UNROLL for (int j = 0; j < TILE_N / 4; ++j) sums[i][j] = 0;
+  VECTOR totals[TILE_M][TILE_N / 4];
+  EACH_SUM sums[i][j] = totals[i][j] = 0;
   ELEMENT next_a[CEIL_DIV(A_VECTORS, THREADS)][4];
   ELEMENT next_b[CEIL_DIV(B_VECTORS, THREADS)][4];
   FETCH(0)
@@ -70,7 +72,9 @@ INLINE void NAME(task)(TASK_PARAMS, const uint group, local uint4* scratch) {
       }
     }
     if (step + 1 < STEPS) { STASH(tiles + (~step & 1) * TILE_SIZE) }
+    FLUSH_SUMS(step, EACH_SUM, sums[i][j], totals[i][j])
   }
+  if (FLUSH > 0) EACH_SUM sums[i][j] += totals[i][j];
 
 #define FINISH(row, vector, sum)                                      \
   if ((M % BLOCK_M == 0 || first_row + row < M) && \
@@ -81,7 +85,7 @@ INLINE void NAME(task)(TASK_PARAMS, const uint group, local uint4* scratch) {
 #if SLICES > 1
   barrier(CLK_LOCAL_MEM_FENCE);
 #endif
-  UNROLL for (int i = 0; i < TILE_M; ++i) UNROLL for (int j = 0; j < TILE_N / 4; ++j) {
+  EACH_SUM {
     const int row = (i / 4 * THREADS_M + y) * 4 + i % 4;
     const int vector = j * THREADS_N + x;
 #if SLICES > 1

@@ -23,7 +23,8 @@ INLINE void NAME(task)(TASK_PARAMS, const uint group, local uint4* scratch) {
   const int batch = tile / VECTORS / TILES_M;
 
   VECTOR sums[TILE_M];
-  EACH_ROW sums[i] = 0;
+  VECTOR totals[TILE_M];
+  EACH_ROW sums[i] = totals[i] = 0;
 #if HAS_PTX || defined(cl_nv_pragma_unroll)
   _Pragma("unroll 4")
 #endif
@@ -35,7 +36,9 @@ INLINE void NAME(task)(TASK_PARAMS, const uint group, local uint4* scratch) {
       NAME(load_a)(ARGS, batch, min(first_row + i, M - 1), step, a);
       UNROLL for (int depth = 0; depth < CHUNK; ++depth) sums[i] += a[depth] * (VECTOR)(LIST_4(b[depth]));
     }
+    FLUSH_SUMS(step / TEAM, EACH_ROW, sums[i], totals[i])
   }
+  if (FLUSH > 0) EACH_ROW sums[i] += totals[i];
 
 #if TEAM > 1
   local VECTOR(*parts)[GROUP] = (local VECTOR(*)[GROUP])scratch;

@@ -2,7 +2,7 @@
 // tile; REST more compute the single elements that fill no vector.
 INLINE void NAME(task)(TASK_PARAMS, const int item) {
   if (item < ITEMS) NAME(compute)(ARGS, item);
-#if REST > 0
+#if HAS_REST
   if (item >= ITEMS && item < ITEMS + REST) NAME(compute_rest)(ARGS, item - ITEMS);
 #endif
 }

@@ -33,6 +33,10 @@
 #define LIST_8(x) LIST_4(x), LIST_4((x) + 4)
 #define LIST_16(x) LIST_8(x), LIST_8((x) + 8)
 
+// A long sum loses accuracy, so every FLUSH turns it moves into a second one. `each` is a loop's head.
+#define FLUSH_SUMS(turn, each, sum, total) \
+  if (FLUSH > 0 && (uint)((turn) + 1) % GREATER(FLUSH, 1) == 0) each { total += sum; sum = 0; }
+
 // These pass NaN on, as ONNX's operators do and OpenCL's built-ins do not.
 #define NAN_MAX(a, b) ((a) > (b) || (a) != (a) ? (a) : (b))
 #define NAN_MIN(a, b) ((a) < (b) || (a) != (a) ? (a) : (b))
@@ -42,6 +46,18 @@
 #define TRUNCATE(type, x) \
   (fabs(x) < (sizeof(type) == 4 ? 0x1p31f : 0x1p63f) ? (type)(x) : (type)1 << (8 * sizeof(type) - 1))
 #define SATURATE_HALF(x) ((x) < -65504.0f ? -65504.0f : (x) > 65504.0f ? 65504.0f : (x))
+
+// The host has worked out the reciprocal and the shift.
+INLINE int divide_by_size(uint index, uint reciprocal, uint shift) {
+  return (mul_hi(index, reciprocal) + index) >> shift;
+}
+INLINE int floor_divide(int a, int b) { return b < 1 ? 0 : a < 0 ? ~(~a / b) : a / b; }
+
+// One correction of a quotient that may be a few units in the last place off.
+INLINE float divide_exactly(float a, float b) {
+  const float quotient = a / b;
+  return isfinite(quotient) ? fma(fma(-quotient, b, a), 1 / b, quotient) : quotient;
+}
 
 INLINE long integer_power(long base, long exponent) {
   if (exponent < 0) return base == 1 ? 1 : base == -1 ? 1 - 2 * (exponent & 1) : 0;

@@ -4,7 +4,7 @@
 #define TEAMS (GROUP / TEAM)
 #define MEMBER_STRIDE (MEMBERS_ADJACENT ? 1 : TEAMS)
 // Summing in blocks keeps the rounding error of a long row small.
-#define BLOCK (TEAM * 128)
+#define BLOCK (TEAM * BLOCK_TURNS)
 #define EACH_LANE UNROLL for (int lane = 0; lane < LANES; ++lane)
 
 #if TEAM > 1

@@ -22,7 +22,7 @@ struct Monoid {
   Expr (*combine)(Expr, Expr);
 };
 
-// Turns one node into stages. Its inputs and outputs all have fields, and so static shapes.
+// Turns one node into stages. Its inputs and outputs all have fields.
 class StageBuilder {
  public:
   StageBuilder(const Node& node, std::vector<FieldId> inputs, std::vector<FieldId> outputs,
@@ -43,16 +43,16 @@ class StageBuilder {
 
   bool has(int index) const { return index < std::ssize(inputs_) && inputs_[index] >= 0; }
   FieldId input(int index) const { return inputs_[index]; }
-  const Shape& shape(int index) const { return field(input(index)).shape; }
+  const Dims& shape(int index) const { return field(input(index)).shape; }
   DType dtype(int index) const { return field(input(index)).dtype; }
 
   bool has_output(int index) const { return node_.output(index) != nullptr; }
   FieldId output(int index = 0) const { return outputs_[index]; }
-  const Shape& output_shape(int index = 0) const { return field(output(index)).shape; }
+  const Dims& output_shape(int index = 0) const { return field(output(index)).shape; }
   DType output_dtype(int index = 0) const { return field(output(index)).dtype; }
 
   const Field& field(FieldId id) const { return pipeline_.field(id); }
-  FieldId Temporary(DType type, Shape shape);
+  FieldId Temporary(DType type, Dims shape);
   FieldId Constant(Tensor tensor);
   // Makes a temporary pinned, and returns it. Other fields are as good as that already.
   FieldId Pin(FieldId id);
@@ -63,15 +63,27 @@ class StageBuilder {
   Expr In(int index, Exprs at) const { return Load(input(index), std::move(at)); }
   // An int64 that kernels read, so that those which differ only in it are one.
   Expr InMemory(int64_t value);
-  // An input at `at`, an index of a result that it broadcasts to.
+  // An input at `at`, the variables of a result that it broadcasts to.
   Expr Broadcast(int index, ExprSpan at) const;
+  Exprs BroadcastIndex(DimSpan shape, ExprSpan at) const;
+
+  // Each call checks these, unless they always hold. `cause` has a {} for each of the two sizes.
+  void RequireAtLeast(const Dim& a, const Dim& b, std::string_view cause) const {
+    Require(a - b, cause, {a, b});
+  }
+  void RequireEqual(const Dim& a, const Dim& b, std::string_view cause) const;
+  void RequireEqual(DimSpan a, DimSpan b, std::string_view cause) const;
+  // That `size`, which is indexed, has a place for the result to come from.
+  void RequireSource(const Dim& size) const;
+  void Require(const Dim& margin, std::string_view cause, Dims shown) const;
+
   // table[at] as an index: by arithmetic if the table is regular, else from a constant.
   Expr Lookup(IntSpan table, IntSpan table_shape, ExprSpan at);
 
   void Map(FieldId target, ElementAt element);
   // target[index] = finish(index, `term` combined over `window`). A small window is unrolled into a
   // map, which shares loads between neighbouring results and fuses like any other.
-  void Reduce(FieldId target, IntSpan window, const Monoid& monoid,
+  void Reduce(FieldId target, DimSpan window, const Monoid& monoid,
               absl::FunctionRef<Expr(const Exprs& index, const Exprs& tap)> term,
               absl::FunctionRef<Expr(const Exprs& index, Expr result)> finish);
   void Add(Stage stage);
@@ -84,7 +96,16 @@ class StageBuilder {
 };
 
 // Whether StageBuilder::Reduce makes a map of a window.
-bool IsUnrolled(IntSpan window);
+bool IsUnrolled(DimSpan window);
+
+// One sweep of a scan or a sort, which combines `count` earlier results that each cover `span`.
+struct Sweep {
+  int64_t span;
+  Dim count;
+};
+// For a free `length` there are enough for far more than the typical one, and the last takes the
+// rest.
+std::vector<Sweep> SweepsOver(const Dim& length, int64_t first_radix, int64_t radix);
 
 inline Exprs With(Exprs index, int axis, Expr position) {
   index[axis] = position;
@@ -93,7 +114,7 @@ inline Exprs With(Exprs index, int axis, Expr position) {
 
 // An index value of the model, which counts from the end if negative. One that is out of range
 // cannot be reported from a kernel, and reads the nearest element.
-Expr WrappedIndex(Expr value, int64_t size);
+Expr WrappedIndex(Expr value, const Dim& size);
 
 // A `finish` that changes nothing.
 inline Expr AsItIs(const Exprs& /*index*/, Expr result) { return result; }
@@ -115,7 +136,9 @@ absl::Span<const OpStages> OrderingOps();
 absl::Span<const OpStages> QuantizationOps();
 absl::Span<const OpStages> ReductionOps();
 absl::Span<const OpStages> RegionOps();
+absl::Span<const OpStages> ResizeOps();
 absl::Span<const OpStages> ScatterOps();
+absl::Span<const OpStages> SizeOps();
 absl::Span<const OpStages> WindowOps();
 
 }  // namespace foldc

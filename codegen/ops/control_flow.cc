@@ -20,7 +20,7 @@ bool HasOneElement(const Value* value) {
 
 // A store at every point of a shape, in terms of AxesOf(shape).
 struct Move {
-  Shape shape;
+  Dims shape;
   Store store;
 };
 
@@ -31,15 +31,15 @@ class Moves {
 
   // To a field of one element.
   void Set(FieldId target, Expr value) {
-    const Shape& shape = builder_->field(target).shape;
+    const Dims& shape = builder_->field(target).shape;
     moves_.push_back({shape, {.field = target, .index = AxesOf(shape), .value = value}});
   }
 
   void Copy(FieldId target, FieldId source) { Put(target, AxesOf(ShapeOf(source)), source); }
 
   void Put(FieldId target, Exprs index, FieldId source) {
-    const Shape& shape = ShapeOf(source);
-    if (Count(shape) == 0 || target == source) return;
+    const Dims& shape = ShapeOf(source);
+    if (Count(shape).Is(0) || target == source) return;
     moves_.push_back({shape,
                       {.field = target,
                        .index = std::move(index),
@@ -49,14 +49,14 @@ class Moves {
   void Finish() && {
     constexpr size_t kMovesPerLaunch = 8;
     std::ranges::stable_sort(moves_, std::greater(),
-                             [](const Move& move) { return Count(move.shape); });
+                             [](const Move& move) { return Count(move.shape).Fixed(); });
     for (size_t first = 0; first < moves_.size(); first += kMovesPerLaunch) {
       AddStage(absl::MakeConstSpan(moves_).subspan(first, kMovesPerLaunch));
     }
   }
 
  private:
-  const Shape& ShapeOf(FieldId id) const { return builder_->field(id).shape; }
+  const Dims& ShapeOf(FieldId id) const { return builder_->field(id).shape; }
 
   // The largest comes first.
   void AddStage(absl::Span<const Move> moves) {
@@ -76,7 +76,7 @@ class Moves {
   std::vector<Move> moves_;
 };
 
-void AddFlow(StageBuilder& builder, Flow flow) { builder.Add({.work = flow}); }
+void AddFlow(StageBuilder& builder, Flow flow) { builder.Add({.work = std::move(flow)}); }
 
 absl::Status AddIf(StageBuilder& builder, AddBody add_body) {
   const auto add_branch = [&](std::string_view name) -> absl::Status {
@@ -92,7 +92,7 @@ absl::Status AddIf(StageBuilder& builder, AddBody add_body) {
   const int otherwise = builder.NewLabel();
   const int end = builder.NewLabel();
   AddFlow(builder,
-          {.kind = Flow::Kind::kJumpIfFalse, .label = otherwise, .condition = builder.input(0)});
+          {.kind = Flow::Kind::kJumpIfFalse, .label = otherwise, .read = builder.input(0)});
   FOLDC_RETURN_IF_ERROR(add_branch("then_branch"));
   AddFlow(builder, {.kind = Flow::Kind::kJump, .label = end});
   AddFlow(builder, {.label = otherwise});
@@ -138,8 +138,8 @@ class LoopBuilder {
       : builder_(builder),
         node_(builder.node()),
         loop_(std::move(loop)),
-        counter_(builder.Temporary(
-            DType::kInt64, node_.Is("Loop") ? ShapeOf(*loop_.body->inputs()[0]) : Shape())) {
+        counter_(builder.Temporary(DType::kInt64,
+                                   node_.Is("Loop") ? ShapeOf(*loop_.body->inputs()[0]) : Dims())) {
     // The host counts what it can, and so need not wait for the device.
     if (loop_.trips.value_or(INT64_MAX) > std::numeric_limits<uint32_t>::max())
       goes_on_ = builder.Temporary(DType::kBool, {});
@@ -152,12 +152,12 @@ class LoopBuilder {
     const int end = builder_.NewLabel();
     AddFlow(builder_, {.label = top});
     if (goes_on_)
-      AddFlow(builder_, {.kind = Flow::Kind::kJumpIfFalse, .label = end, .condition = *goes_on_});
+      AddFlow(builder_, {.kind = Flow::Kind::kJumpIfFalse, .label = end, .read = *goes_on_});
     FOLDC_ASSIGN_OR_RETURN(const std::vector<FieldId> results, add_body(*loop_.body, Arguments()));
     FOLDC_RETURN_IF_ERROR(Advance(results));
     AddFlow(builder_, {.kind = goes_on_ ? Flow::Kind::kJump : Flow::Kind::kRepeat,
                        .label = top,
-                       .trips = static_cast<uint32_t>(loop_.trips.value_or(0))});
+                       .size = loop_.trips.value_or(0)});
     AddFlow(builder_, {.label = end});
     return absl::OkStatus();
   }
@@ -201,12 +201,13 @@ class LoopBuilder {
   std::vector<FieldId> Arguments() {
     std::vector<FieldId> arguments = state_;
     if (node_.Is("Loop")) {
-      const Tensor yes = MakeScalar(DType::kBool, 1).Reshaped(ShapeOf(*loop_.body->inputs()[1]));
+      const Tensor yes =
+          MakeScalar(DType::kBool, 1).Reshaped(FixedShape(ShapeOf(*loop_.body->inputs()[1])));
       arguments.insert(arguments.begin(), {counter_, builder_.Constant(yes)});
     }
     for (const ScanAxis& along : loop_.scanned) {
       const auto input = static_cast<int>(arguments.size());
-      Shape shape = builder_.shape(input);
+      Dims shape = builder_.shape(input);
       shape.erase(shape.begin() + along.axis);
       arguments.push_back(builder_.Temporary(builder_.dtype(input), shape));
       builder_.Map(arguments.back(), [&](Exprs index) {
@@ -324,7 +325,7 @@ absl::Status AddControlFlow(StageBuilder& builder, AddBody add_body) {
 
 void PinAcrossJumps(Pipeline& pipeline) {
   const std::vector<int> blocks = pipeline.Blocks();
-for (FieldId id = 0; id < pipeline.num_fields(); ++id) {
+  for (FieldId id = 0; id < pipeline.num_fields(); ++id) {
     Field& field = pipeline.field(id);
     if (!field.is_temporary() || field.writers.empty() || field.readers.empty()) continue;
     const StageId last = std::max(*field.writers.rbegin(), *field.readers.rbegin());

@@ -182,9 +182,9 @@ absl::Status Clip(StageBuilder& builder) {
       in[2] = Literal(in[0]->type, attributes->high);
     }
     const DType type = builder.dtype(0);
-if (IsFloat(type) && in[1].is_null()) in[1] = Literal(type, LowestOf(type));
-if (IsFloat(type) && in[2].is_null()) in[2] = Literal(type, HighestOf(type));
-const Expr raised = in[1].is_null() ? in[0] : Max(in[0], in[1]);
+    if (IsFloat(type) && in[1].is_null()) in[1] = Literal(type, LowestOf(type));
+    if (IsFloat(type) && in[2].is_null()) in[2] = Literal(type, HighestOf(type));
+    const Expr raised = in[1].is_null() ? in[0] : Max(in[0], in[1]);
     return in[2].is_null() ? raised : Min(raised, in[2]);
   });
 }

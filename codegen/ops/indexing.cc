@@ -10,6 +10,7 @@ namespace {
 
 absl::Status GatherElements(StageBuilder& builder) {
   FOLDC_ASSIGN_OR_RETURN(const int axis, ReadElementsAxis(builder.operands()));
+  builder.RequireSource(builder.shape(0)[axis]);
   builder.Map(builder.output(), [&](Exprs index) {
     index[axis] = WrappedIndex(builder.In(1, index), builder.shape(0)[axis]);
     return builder.In(0, index);
@@ -23,6 +24,7 @@ Exprs Tuple(const StageBuilder& builder, const IndexTuples& view, Exprs row) {
   row.emplace_back();
   for (int k = 0; k < view.depth; ++k) {
     row.back() = k;
+    builder.RequireSource(builder.shape(0)[view.batch_dims + k]);
     tuple.push_back(WrappedIndex(builder.In(1, row), builder.shape(0)[view.batch_dims + k]));
   }
   return tuple;
@@ -40,11 +42,11 @@ absl::Status GatherNd(StageBuilder& builder) {
 }
 
 absl::Status Trilu(StageBuilder& builder) {
-  const Shape& shape = builder.shape(0);
+  const Dims& shape = builder.shape(0);
   if (shape.size() < 2) return Invalid("its input has no matrices");
   const bool upper = builder.attributes().Int("upper", 1) != 0;
   const Expr diagonal =
-      builder.has(1) ? ToIndex(builder.Broadcast(1, {}), -shape[shape.size() - 2], shape.back())
+      builder.has(1) ? ToIndex(builder.Broadcast(1, {}), 0 - shape[shape.size() - 2], shape.back())
                      : Expr(0);
   builder.Map(builder.output(), [&](const Exprs& index) {
     const Expr offset = index.back() - index[index.size() - 2];
@@ -56,9 +58,12 @@ absl::Status Trilu(StageBuilder& builder) {
 
 absl::Status ReverseSequence(StageBuilder& builder) {
   const int time = builder.attributes().Int("time_axis", 0) == 0 ? 0 : 1;
-  if (builder.shape(0).size() < 2 || builder.shape(1) != Shape{builder.shape(0)[1 - time]}) {
+  if (builder.shape(0).size() < 2 ||
+      !MayEqual(builder.shape(1), Dims{builder.shape(0)[1 - time]})) {
     return Invalid("its lengths do not fit shape ", ShapeText(builder.shape(0)));
   }
+  builder.RequireEqual(builder.shape(1)[0], builder.shape(0)[1 - time],
+                       "it has {} lengths for {} sequences");
   builder.Map(builder.output(), [&](const Exprs& index) {
     const Expr length = ToIndex(builder.In(1, {index[1 - time]}), 0, builder.shape(0)[time]);
     Exprs mirrored = index;

@@ -3,6 +3,7 @@
 #include <array>
 
 #include "codegen/ops/builder.h"
+#include "codegen/ops/sort.h"
 #include "compiler/ops/math.h"
 
 namespace foldc {
@@ -12,23 +13,24 @@ namespace {
 absl::Status Accumulate(StageBuilder& builder) {
   constexpr int64_t kRadix = 16;
   FOLDC_ASSIGN_OR_RETURN(const CumulativeView view, ReadCumulative(builder.operands()));
-  const Shape& shape = builder.shape(0);
+  const Dims& shape = builder.shape(0);
   const DType type = builder.dtype(0);
   const Monoid monoid = builder.node().Is("CumProd")
                             ? Monoid{.identity = IntegerLiteral(type, 1), .combine = Multiply}
                             : Monoid::Sum(type);
-  const int64_t length = shape[view.axis];
   FieldId source = builder.input(0);
-  for (int64_t span = 1; source != builder.output(); span *= kRadix) {
+  const std::vector<Sweep> sweeps = SweepsOver(shape[view.axis], kRadix, kRadix);
+  for (const Sweep& sweep : sweeps) {
+    const int64_t span = sweep.span;
     const FieldId target =
-        span * kRadix >= length ? builder.output() : builder.Temporary(ComputeType(type), shape);
+        &sweep == &sweeps.back() ? builder.output() : builder.Temporary(ComputeType(type), shape);
     const auto term = [&](const Exprs& index, const Exprs& tap) {
       const Expr distance = (tap[0] * span) + (view.exclusive && span == 1 ? 1 : 0);
       const Exprs at =
           With(index, view.axis, index[view.axis] + (distance * (view.reverse ? 1 : -1)));
       return Select(InBounds(at, shape), builder.Load(source, at), monoid.identity);
     };
-    builder.Reduce(target, {std::min(kRadix, CeilDiv(length, span))}, monoid, term, AsItIs);
+    builder.Reduce(target, {sweep.count}, monoid, term, AsItIs);
     source = target;
   }
   return absl::OkStatus();
@@ -42,20 +44,24 @@ class Tournament {
   Tournament(StageBuilder& builder, const TopKView& view)
       : builder_(&builder),
         view_(view),
-        group_(std::max<int64_t>(4 * view.k.Fixed(), 256)),
+        group_(AreNumbers({view.k, builder.shape(0)[view.axis]})
+                   ? std::max<int64_t>(4 * view.k.Fixed(), 256)
+                   : builder.shape(0)[view.axis]),
         shape_(builder.shape(0)),
         values_(builder.input(0)) {}
 
-  int64_t group() const { return group_; }
+  const Dim& group() const { return group_; }
   bool is_over() const { return values_ == builder_->output(); }
 
   void PlayRound() {
     const int axis = view_.axis;
-    const int64_t count = shape_[axis];
+    const Dim count = shape_[axis];
     const FieldId ranks = Ranks();
-    shape_[axis] = (count / group_ * view_.k.Fixed()) + std::min(count % group_, view_.k.Fixed());
-    const FieldId places = Places(ranks, std::min(count, group_));
-    const bool last = count <= group_;
+    const bool last = IsAtLeast(group_, count);
+    const Dim groups = Dim::Quotient(count, group_);
+    shape_[axis] =
+        last ? view_.k : (groups * view_.k) + Dim::Min(count - (groups * group_), view_.k);
+    const FieldId places = Places(ranks, Dim::Min(count, group_));
     const FieldId values =
         last ? builder_->output() : builder_->Temporary(builder_->dtype(0), shape_);
     const FieldId indices = last && builder_->has_output(1)
@@ -90,20 +96,19 @@ class Tournament {
                          Select(Below(other, own), beats_earlier, beats_later)),
                      DType::kInt32);
     };
-    builder_->Reduce(ranks, {std::min(shape_[view_.axis], group_)}, Monoid::Sum(DType::kInt32),
+    builder_->Reduce(ranks, {Dim::Min(shape_[view_.axis], group_)}, Monoid::Sum(DType::kInt32),
                      beats, AsItIs);
     return ranks;
   }
 
   // Where each of the next round's candidates stands in this one.
-  FieldId Places(FieldId ranks, int64_t group_size) {
+  FieldId Places(FieldId ranks, const Dim& group_size) {
     const FieldId places = builder_->Temporary(DType::kInt32, shape_);
     const auto place = [&](const Exprs& index, const Exprs& tap) {
-      const Expr position = (index[view_.axis] / view_.k.Fixed() * group_) + tap[0];
+      const Expr position = (index[view_.axis] / view_.k * group_) + tap[0];
       const Exprs at = With(index, view_.axis, position);
-      const Expr is_next =
-          And(InBounds(at, builder_->field(ranks).shape),
-              Equal(builder_->Load(ranks, at), index[view_.axis] % view_.k.Fixed()));
+      const Expr is_next = And(InBounds(at, builder_->field(ranks).shape),
+                               Equal(builder_->Load(ranks, at), index[view_.axis] % view_.k));
       return Select(is_next, position, Zero(DType::kInt32));
     };
     builder_->Reduce(places, {group_size}, Monoid::Sum(DType::kInt32), place, AsItIs);
@@ -112,21 +117,56 @@ class Tournament {
 
   StageBuilder* builder_;
   TopKView view_;
-  int64_t group_;
-  Shape shape_;  // Of the candidates.
+  Dim group_;   // All of them, if their number is free.
+  Dims shape_;  // Of the candidates.
   FieldId values_;
   FieldId indices_ = -1;
 };
+
+// An int32 that is the lower the better `x` is. NaN is the largest, and the two zeros are equal.
+Expr SortKey(Expr x, bool largest) {
+  Expr key = Convert(x, DType::kInt32);
+  if (IsFloat(x->type)) {
+    const Expr magnitude =
+        Select(IsNan(x), INT32_MAX, Retyped(Op::kBitCast, Apply(Op::kAbs, {x}), DType::kInt32));
+    key = Select(Less(x, 0), Apply(Op::kNegate, {magnitude}), magnitude);
+  }
+  return largest ? Apply(Op::kBitNot, {key}) : key;
+}
+
+void TopKBySorting(StageBuilder& builder, const TopKView& view) {
+  const FieldId keys = builder.Temporary(DType::kInt64, builder.shape(0));
+  builder.Map(keys, [&](const Exprs& at) {
+    return Paired(SortKey(builder.In(0, at), view.largest), at[view.axis]);
+  });
+  const FieldId sorted = Sorted(builder, keys, view.axis);
+  const auto source = [&](const Exprs& at) {
+    return ToIndex(SecondOfPair(builder.Load(sorted, at)), 0, builder.shape(0)[view.axis] - 1);
+  };
+  builder.Map(builder.output(),
+              [&](const Exprs& at) { return builder.In(0, With(at, view.axis, source(at))); });
+  if (builder.has_output(1)) builder.Map(builder.output(1), source);
+}
 
 absl::Status TopK(StageBuilder& builder) {
   constexpr double kMaxComparisons = 0x1p38;
   FOLDC_ASSIGN_OR_RETURN(const TopKView view, ReadTopK(builder.operands()));
   if (!builder.has_output(0)) return Invalid("it has no output for its values");
+  const Dim& length = builder.shape(0)[view.axis];
+  builder.RequireAtLeast(length, view.k, "it has {} elements to take {} from");
   Tournament tournament(builder, view);
-  const int64_t rivals = std::min(tournament.group(), builder.shape(0)[view.axis]);
-  if (static_cast<double>(Count(builder.shape(0))) * static_cast<double>(rivals) >
+  const Dim rivals = Dim::Min(tournament.group(), length);
+  const DType type = ComputeType(builder.dtype(0));
+  constexpr int64_t kFewRivals = 1024;
+  if ((!rivals.is_number() || rivals.Fixed() > kFewRivals) && BitsOf(type) <= 32 &&
+      type != DType::kUint32) {
+    TopKBySorting(builder, view);
+    return absl::OkStatus();
+  }
+  if (static_cast<double>(Typical(Count(builder.shape(0)))) * static_cast<double>(Typical(rivals)) >
       kMaxComparisons) {
-    return Declined("its k of ", view.k.Fixed(), " is too large for kernels to sort by counting");
+    return Declined("its k of ", view.k.ToString(),
+                    " is too large for kernels to sort by counting");
   }
   while (!tournament.is_over()) tournament.PlayRound();
   return absl::OkStatus();

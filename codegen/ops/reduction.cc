@@ -8,12 +8,13 @@ namespace {
 
 // A tensor as rows: its `reduced` axes run along a row, the others number the rows.
 struct Rows {
-  Rows(const Shape& shape, IntSpan reduced) : outer(AxesOf(shape)), element(outer) {
+  Rows(const Dims& shape, IntSpan axes)
+      : reduced(axes.begin(), axes.end()), outer(AxesOf(shape)), element(outer) {
     for (const int64_t axis : reduced) {
       inner.push_back(Variable(absl::StrCat("r", inner.size()), shape[axis]));
       element[axis] = inner.back();
       outer[axis] = 0;
-      length *= shape[axis];
+      length = length * shape[axis];
     }
   }
 
@@ -27,13 +28,16 @@ struct Rows {
 
   Expr Mean(Expr term) {
     const Expr sum = Reduce(Monoid::Sum(term->type), term);
-    return Divide(sum, IntegerLiteral(sum->type, length));
+    return Divide(sum, Dim::Max(length, 1));
   }
 
   // Stores one value for each row, in a field with or without the reduced axes.
   Stage PerRow(const StageBuilder& builder, FieldId target, Expr value) const {
-    const Shape& shape = builder.field(target).shape;
-    const Exprs index = Unflatten(Flatten(outer, ExtentsOf(outer)), shape);
+    const Dims& shape = builder.field(target).shape;
+    Exprs index = outer;
+    for (auto axis = std::ssize(index) - 1; axis >= 0 && index.size() > shape.size(); --axis) {
+      if (std::ranges::count(reduced, axis) > 0) index.erase(index.begin() + axis);
+    }
 
     return {.work = ReduceStage{.axes = outer, .inner = inner, .reductions = reductions},
             .stores = {{.field = target, .index = index, .value = value}}};
@@ -47,10 +51,11 @@ struct Rows {
             .stores = {{.field = target, .index = element, .value = value}}};
   }
 
+  Ints reduced;
   Exprs outer;  // 0 on the reduced axes.
   Exprs element;
   Exprs inner;
-  int64_t length = 1;
+  Dim length = 1;
   std::vector<Reduction> reductions;
 };
 
@@ -94,7 +99,7 @@ Expr ReduceRow(const Node& node, Rows& rows, Expr x) {
 
 absl::Status ReduceOver(StageBuilder& builder, IntSpan axes) {
   Rows rows(builder.shape(0), axes);
-  if (rows.length == 0) {
+  if (rows.length.Is(0)) {
     builder.Map(builder.output(),
                 [&](const Exprs&) { return OfNothing(builder.node(), builder.dtype(0)); });
     return absl::OkStatus();
@@ -109,7 +114,7 @@ absl::Status Reduce(StageBuilder& builder) {
   return ReduceOver(builder, view.axes);
 }
 
-Ints AxesFrom(int64_t first, const Shape& shape) {
+Ints AxesFrom(int64_t first, const Dims& shape) {
   Ints axes;
   for (int64_t axis = first; axis < std::ssize(shape); ++axis) axes.push_back(axis);
   return axes;
@@ -130,7 +135,8 @@ Expr PositionOfExtreme(Rows& rows, Expr x, const Monoid& extreme, bool last) {
 absl::Status ArgExtreme(StageBuilder& builder) {
   FOLDC_ASSIGN_OR_RETURN(const ReduceView view, ReadReduce(builder.operands()));
   Rows rows(builder.shape(0), view.axes);
-  if (rows.length == 0) return Invalid("its axis is empty");
+  if (rows.length.Is(0)) return Invalid("its axis is empty");
+  builder.RequireSource(rows.length);
   const Expr x = builder.In(0, rows.element);
   const Monoid extreme =
       builder.node().Is("ArgMax") ? Monoid::Greatest(x->type) : Monoid::Least(x->type);
@@ -167,7 +173,7 @@ Expr InverseDeviation(Expr variance, float epsilon) {
 absl::Status LayerNorm(StageBuilder& builder) {
   FOLDC_ASSIGN_OR_RETURN(const LayerNormView view, ReadLayerNorm(builder.operands()));
   Rows rows(builder.shape(0), AxesFrom(view.axis, builder.shape(0)));
-  if (rows.length == 0) return Declined("it normalises empty rows");
+  if (rows.length.Is(0)) return Declined("it normalises empty rows");
   const Expr x = builder.In(0, rows.element);
   const bool centres = !builder.node().Is("RMSNormalization");
   const Expr mean = centres ? rows.Mean(x) : Expr();
@@ -188,6 +194,8 @@ absl::Status InstanceNorm(StageBuilder& builder) {
   const Expr centred = Subtract(x, rows.Mean(x));
   const Expr inverse =
       InverseDeviation(rows.Mean(Multiply(centred, centred)), ReadEpsilon(builder.operands()));
+  builder.RequireEqual(builder.shape(0)[1], Count(builder.shape(1)),
+                       "its input has {} channels, and its scale {}");
   const Exprs channel = {rows.element[1]};
   const Expr scaled = Multiply(Multiply(centred, inverse), builder.In(1, channel));
   builder.Add(rows.PerElement(builder.output(), Add(scaled, builder.In(2, channel))));

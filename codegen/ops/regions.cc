@@ -9,14 +9,14 @@ namespace foldc {
 namespace {
 
 // A float as an index in [0, most]; NaN is 0.
-Expr Whole(Expr x, int64_t most) { return ToIndex(Bounded(x, 0, most), 0, most); }
+Expr Whole(Expr x, const Dim& most) { return ToIndex(Bounded(x, 0, most), 0, most); }
 
 // The taps of one result: `sizes` of them down and across, which are indexes.
 class Patch {
  public:
   explicit Patch(const std::array<Expr, 2>& sizes)
       : sizes_(sizes),
-        most_(sizes[0]->max * sizes[1]->max),
+        most_(Greatest(sizes[0]) * Greatest(sizes[1])),
         tap_(Variable("r0", most_)),
         count_(sizes[1]->is_constant() ? sizes[0] * sizes[1]->number
                                        : ToIndex(Multiply(sizes[0], sizes[1]), 0, most_)) {}
@@ -30,7 +30,8 @@ class Patch {
   absl::Status Pool(StageBuilder& builder, const Monoid& monoid, Expr term,
                     absl::FunctionRef<Expr(Expr)> finish) const {
     constexpr int64_t kMostTaps = 1 << 28;
-    if (most_ > kMostTaps) return Declined("one of its bins may have ", most_, " samples");
+    if (most_.number() > kMostTaps)
+      return Declined("one of its bins may have ", most_.Fixed(), " samples");
     const Exprs axes = AxesOf(builder.output_shape());
     const Expr result = Placeholder("first", term->type);
     const Reduction reduction{.result = result,
@@ -50,18 +51,21 @@ class Patch {
 
  private:
   std::array<Expr, 2> sizes_;
-  int64_t most_;
+  Dim most_;
   Expr tap_;
   Expr count_;
 };
 
 absl::Status CheckRegions(const StageBuilder& builder, int64_t numbers_each) {
-  const Shape& image = builder.shape(0);
-  const Shape& result = builder.output_shape();
-  if (image.size() != 4 || result.size() != 4 || Count(image) == 0 ||
-      builder.shape(1) != Shape{result[0], numbers_each}) {
+  const Dims& image = builder.shape(0);
+  const Dims& result = builder.output_shape();
+  if (image.size() != 4 || result.size() != 4 || Count(image).Is(0) ||
+      !MayEqual(builder.shape(1), Dims{result[0], numbers_each})) {
     return Invalid("its regions do not fit image ", ShapeText(image));
   }
+  builder.RequireEqual(builder.shape(1), {result[0], numbers_each},
+                       "its regions have a size of {} and need {}");
+  builder.RequireSource(Count(image));
   return absl::OkStatus();
 }
 
@@ -87,7 +91,7 @@ class BinSamples {
     }
     // Samples lie over half a pixel apart. Of a huge bin's, this many cover the image and more.
     total_ = Apply(Op::kMaxNumber, {Apply(Op::kCeil, {width_}), 0});
-    taken_ = Whole(total_, (2 * size_) + 8);
+    taken_ = Whole(total_, (size_ * 2) + 8);
     const Expr before_image = Divide(Multiply(Subtract(-1, origin_), total_), width_);
     skipped_ = Bounded(Subtract(Apply(Op::kFloor, {before_image}), 1), 0, Subtract(total_, taken_));
   }
@@ -116,7 +120,7 @@ class BinSamples {
   Expr Number(double value) const { return Literal(real_, value); }
 
   DType real_;
-  int64_t size_;
+  Dim size_;
   Expr origin_;
   Expr width_;
   Expr total_;  // Samples, as a float.
@@ -129,7 +133,7 @@ absl::Status RoiAlign(StageBuilder& builder) {
   constexpr int64_t kMostSamples = 1 << 14;
   FOLDC_RETURN_IF_ERROR(CheckRegions(builder, 4));
   const RoiAlignView view = ReadRoiAlign(builder.operands());
-  if (builder.shape(2) != Shape{builder.output_shape()[0]})
+  if (!MayEqual(builder.shape(2), Dims{builder.output_shape()[0]}))
     return Invalid("it needs a batch index for each region");
   if (view.samples > kMostSamples) return Declined("its sampling_ratio is too large");
   const Exprs index = AxesOf(builder.output_shape());
@@ -156,7 +160,7 @@ absl::Status RoiAlign(StageBuilder& builder) {
 absl::Status MaxRoiPool(StageBuilder& builder) {
   FOLDC_RETURN_IF_ERROR(CheckRegions(builder, 5));
   const DType real = ComputeType(builder.dtype(0));
-  const Shape& image = builder.shape(0);
+  const Dims& image = builder.shape(0);
   const Exprs index = AxesOf(builder.output_shape());
   const Expr scale = Literal(real, builder.attributes().Float("spatial_scale", 1));
   std::array<Expr, 2> first;
@@ -165,7 +169,7 @@ absl::Status MaxRoiPool(StageBuilder& builder) {
     const auto corner = [&](int which) {
       return Apply(Op::kRoundAway, {Multiply(builder.In(1, {index[0], which - axis}), scale)});
     };
-    const Expr bins = Literal(real, static_cast<double>(builder.output_shape()[axis + 2]));
+    const Expr bins = builder.output_shape()[axis + 2];
     const Expr step = Divide(Max(Add(Subtract(corner(4), corner(2)), 1), 1), bins);
     const auto edge = [&](Op rounding, Expr bin) {
       return Whole(Add(corner(2), Apply(rounding, {Multiply(bin, step)})), image[axis + 2]);

@@ -14,7 +14,7 @@ namespace {
 // that axis of the *targets*. Updates and data may have further axes, which move as a whole.
 struct Scattering {
   int axis = 0;
-  Shape targets;
+  Dims targets;
   FieldId positions = 0;  // int32
   FieldId updates = 0;
   // From an index of the data to its target, followed by the further axes.
@@ -30,8 +30,6 @@ Monoid MonoidOf(ScatterReduction reduction, DType type) {
 
 Expr Replace(Expr /*old_value*/, Expr update) { return update; }
 
-Expr Apply64(Op op, Expr a, int64_t b) { return Apply(op, {Convert(a, DType::kInt64), b}); }
-
 class ScatterBuilder {
  public:
   ScatterBuilder(StageBuilder& builder, Scattering scattering)
@@ -42,7 +40,7 @@ class ScatterBuilder {
         candidates_(offers_[axis_]) {}
 
   absl::Status Run(ScatterReduction reduction) {
-    if (Count(builder_.shape(2)) == 0) {
+    if (Count(builder_.shape(2)).Is(0)) {
       builder_.Map(builder_.output(), [&](const Exprs& index) { return builder_.In(0, index); });
       return absl::OkStatus();
     }
@@ -70,17 +68,19 @@ class ScatterBuilder {
       const Exprs located = scattering_.locate(index);
       const Expr candidate = winner(TargetOf(located));
       const Expr old_value = builder_.In(0, index);
-      const Expr update = Update(located, Clamp(candidate, 0, candidates_ - 1));
+      const Expr update = Update(located, Clamp(candidate, 0, Dim::Max(candidates_ - 1, 0)));
       return Select(AtLeast(candidate, 0), combine(old_value, update), old_value);
     });
   }
 
  private:
   // Whether it takes less than further launches if each element looks through all candidates.
-  bool IsCheapToSearch(IntSpan lookers) const {
+  bool IsCheapToSearch(DimSpan lookers) const {
     constexpr int64_t kFewCandidates = 8;
     constexpr int64_t kFewComparisons = 1 << 20;
-    return candidates_ <= kFewCandidates || Count(lookers) * candidates_ <= kFewComparisons;
+    if (!candidates_.is_number()) return false;
+    const Dim comparisons = Count(lookers) * candidates_;
+    return candidates_.Fixed() <= kFewCandidates || IsAtLeast(kFewComparisons, comparisons);
   }
 
   Exprs TargetOf(Exprs located) const {
@@ -89,7 +89,8 @@ class ScatterBuilder {
   }
 
   Expr Position(const Exprs& offer) const {
-    return ToIndex(builder_.Load(scattering_.positions, offer), 0, scattering_.targets[axis_] - 1);
+    return ToIndex(builder_.Load(scattering_.positions, offer), 0,
+                   Dim::Max(scattering_.targets[axis_] - 1, 0));
   }
 
   Expr Update(const Exprs& located, Expr candidate) const {
@@ -152,35 +153,30 @@ class ScatterBuilder {
   // Renumbers the candidates, so that those of one position follow each other.
   void SortCandidates() {
     const FieldId keys = builder_.Temporary(DType::kInt64, offers_);
-    builder_.Map(keys, [&](const Exprs& offer) {
-      return Add(Apply64(Op::kShiftLeft, Position(offer), 32), offer[axis_]);
-    });
+    builder_.Map(keys, [&](const Exprs& offer) { return Paired(Position(offer), offer[axis_]); });
     const FieldId sorted = Sorted(builder_, keys, axis_);
-    const auto part = [&](Op op, int64_t operand, const Exprs& offer) {
-      return Convert(Apply64(op, builder_.Load(sorted, offer), operand), DType::kInt32);
-    };
     const FieldId updates = NewUpdates();
     builder_.Map(updates, [&](const Exprs& index) {
-      return Update(index,
-                    ToIndex(part(Op::kBitAnd, INT32_MAX, TargetOf(index)), 0, candidates_ - 1));
+      return Update(
+          index, ToIndex(SecondOfPair(builder_.Load(sorted, TargetOf(index))), 0, candidates_ - 1));
     });
     scattering_.updates = updates;
     scattering_.positions = builder_.Temporary(DType::kInt32, offers_);
     builder_.Map(scattering_.positions,
-                 [&](const Exprs& offer) { return part(Op::kShiftRight, 32, offer); });
+                 [&](const Exprs& offer) { return FirstOfPair(builder_.Load(sorted, offer)); });
   }
 
   // Combines each update with the earlier ones of its position. After p passes it covers kRadix^p.
   void AccumulateRuns(const Monoid& monoid) {
     constexpr int64_t kRadix = 8;
-    for (int64_t span = 1; span < candidates_; span *= kRadix) {
+    for (const Sweep& sweep : SweepsOver(candidates_, kRadix, kRadix)) {
       const auto term = [&](const Exprs& index, const Exprs& tap) {
-        const Expr earlier = index[axis_] - (tap[0] * span);
+        const Expr earlier = index[axis_] - (tap[0] * sweep.span);
         return Select(Lands(index, earlier, Position(TargetOf(index))), Update(index, earlier),
                       monoid.identity);
       };
       const FieldId totals = NewUpdates();
-      builder_.Reduce(totals, {std::min(kRadix, CeilDiv(candidates_, span))}, monoid, term, AsItIs);
+      builder_.Reduce(totals, {sweep.count}, monoid, term, AsItIs);
       scattering_.updates = totals;
     }
   }
@@ -188,11 +184,11 @@ class ScatterBuilder {
   StageBuilder& builder_;
   Scattering scattering_;
   int axis_;
-  Shape offers_;  // Of the positions.
-  int64_t candidates_;
+  Dims offers_;  // Of the positions.
+  Dim candidates_;
 };
 
-FieldId PositionsOf(StageBuilder& builder, Shape shape, ElementAt position) {
+FieldId PositionsOf(StageBuilder& builder, Dims shape, ElementAt position) {
   const FieldId positions = builder.Temporary(DType::kInt32, std::move(shape));
   builder.Map(positions, [&](const Exprs& at) { return Convert(position(at), DType::kInt32); });
   return positions;
@@ -202,8 +198,10 @@ absl::Status ScatterElements(StageBuilder& builder) {
   FOLDC_ASSIGN_OR_RETURN(const int axis, ReadElementsAxis(builder.operands()));
   FOLDC_ASSIGN_OR_RETURN(const ScatterReduction reduction,
                          ReadScatterReduction(builder.operands()));
-  if (builder.shape(1) != builder.shape(2))
+  if (!MayEqual(builder.shape(1), builder.shape(2)))
     return Invalid("its indices and updates differ in shape");
+  builder.RequireEqual(builder.shape(1), builder.shape(2),
+                       "its indices have a size of {} and its updates {}");
   const FieldId positions = PositionsOf(builder, builder.shape(1), [&](const Exprs& at) {
     return WrappedIndex(builder.In(1, at), builder.shape(0)[axis]);
   });
@@ -230,19 +228,19 @@ absl::StatusOr<Ints> Winners(IntSpan indices, IntSpan targets) {
 }
 
 // The axes that the indices name count as one, and so do the indices' rows.
-Scattering FlatScattering(StageBuilder& builder, const Shape& named) {
-  const Shape rows(builder.shape(1).begin(), builder.shape(1).end() - 1);
+Scattering FlatScattering(StageBuilder& builder, const Dims& named) {
+  const Dims rows(builder.shape(1).begin(), builder.shape(1).end() - 1);
   const FieldId positions = PositionsOf(builder, {Count(rows)}, [&](const Exprs& at) {
     Exprs row = Unflatten(at[0], rows);
     row.emplace_back();
     Exprs tuple;
-    for (const int64_t size : named) {
+    for (const Dim& size : named) {
       row.back() = std::ssize(tuple);
       tuple.push_back(WrappedIndex(builder.In(1, row), size));
     }
     return Flatten(tuple, named);
   });
-  Shape shape(builder.shape(0).begin() + std::ssize(named), builder.shape(0).end());
+  Dims shape(builder.shape(0).begin() + std::ssize(named), builder.shape(0).end());
   shape.insert(shape.begin(), Count(rows));
   const FieldId updates = builder.Temporary(builder.dtype(2), shape);
   builder.Map(updates, [&](const Exprs& index) {
@@ -260,16 +258,17 @@ absl::Status ScatterNd(StageBuilder& builder) {
   FOLDC_ASSIGN_OR_RETURN(const IndexTuples view, ReadIndexTuples(builder.operands()));
   FOLDC_ASSIGN_OR_RETURN(const ScatterReduction reduction,
                          ReadScatterReduction(builder.operands()));
-  if (FixedShape(view.slices) != builder.shape(2))
+  builder.RequireEqual(view.slices, builder.shape(2), "its updates need a size of {} and have {}");
+  if (!MayEqual(view.slices, builder.shape(2)))
     return Invalid("its updates do not have shape ", ShapeText(view.slices));
-  const Shape named(builder.shape(0).begin(), builder.shape(0).begin() + view.depth);
+  const Dims named(builder.shape(0).begin(), builder.shape(0).begin() + view.depth);
   ScatterBuilder scatter(builder, FlatScattering(builder, named));
   const std::optional<Ints> known = builder.node().input(1)->ConstantInts();
-  if (!known || known->empty() || reduction != ScatterReduction::kNone)
+  if (!known || known->empty() || !AreNumbers(named) || reduction != ScatterReduction::kNone)
     return scatter.Run(reduction);
-  FOLDC_ASSIGN_OR_RETURN(const Ints winners, Winners(*known, named));
+  FOLDC_ASSIGN_OR_RETURN(const Ints winners, Winners(*known, FixedShape(named)));
   const auto winner = [&](const Exprs& target) {
-    return builder.Lookup(winners, named, Unflatten(target[0], named));
+    return builder.Lookup(winners, FixedShape(named), Unflatten(target[0], named));
   };
   scatter.Apply(winner, Replace);
   return absl::OkStatus();

@@ -21,18 +21,19 @@ Expr CountBelow(const StageBuilder& builder, FieldId keys, const Exprs& first, i
   return count + is_below(count);
 }
 
-FieldId Merged(StageBuilder& builder, FieldId keys, int axis, int64_t run_length, int64_t runs) {
-  const Shape& shape = builder.field(keys).shape;
+FieldId Merged(StageBuilder& builder, FieldId keys, int axis, const Sweep& sweep, bool is_last) {
+  const Dims& shape = builder.field(keys).shape;
+  const int64_t run_length = sweep.span;
   const FieldId merged = builder.Pin(builder.Temporary(builder.field(keys).dtype, shape));
-  const int64_t group = run_length * runs;
+  const Dim group = is_last ? shape[axis] : sweep.count * run_length;
   const Exprs axes = AxesOf(shape);
-  const Expr run = Variable("r0", std::min(runs, CeilDiv(shape[axis], run_length)));
+  const Expr run = Variable("r0", sweep.count);
   const Expr start = axes[axis] / group * group;
   const Expr key = builder.Load(keys, axes);
   const Expr lesser = CountBelow(builder, keys, With(axes, axis, start + (run * run_length)), axis,
                                  run_length, key);
   const Expr rank = Placeholder("first", DType::kInt32);
-  const Expr place = start + ToIndex(rank, 0, std::min(group, shape[axis]) - 1);
+  const Expr place = start + ToIndex(rank, 0, group - 1);
   const Reduction ranking{.result = rank,
                           .identity = Zero(DType::kInt32),
                           .combine = Add,
@@ -46,10 +47,9 @@ FieldId Merged(StageBuilder& builder, FieldId keys, int axis, int64_t run_length
 
 FieldId Sorted(StageBuilder& builder, FieldId keys, int axis) {
   // Runs of one key need no search, so the first pass takes more of them.
-  for (int64_t length = 1, runs = 64; length < builder.field(keys).shape[axis];
-       length *= runs, runs = 8) {
-    keys = Merged(builder, keys, axis, length, runs);
-  }
+  const std::vector<Sweep> sweeps = SweepsOver(builder.field(keys).shape[axis], 64, 8);
+  for (const Sweep& sweep : sweeps)
+    keys = Merged(builder, keys, axis, sweep, &sweep == &sweeps.back());
   return keys;
 }
 

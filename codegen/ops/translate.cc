@@ -9,19 +9,18 @@
 #include "codegen/ops/builder.h"
 #include "codegen/ops/control_flow.h"
 #include "codegen/ops/refusals.h"
+#include "codegen/ops/sizes.h"
+#include "compiler/ir/polynomial.h"
 
 namespace foldc {
 namespace {
 
-// Kernels index with int, and tiles reach a little past the end.
-constexpr int64_t kMaxElements = std::numeric_limits<int32_t>::max() - (1 << 20);
-
 const OpStages* FindStages(const Node& node) {
   static const auto* const table = [] {
     auto* entries = new absl::flat_hash_map<std::string_view, const OpStages*>;
-    for (const auto family :
-         {ContractionOps(), ElementwiseOps(), IndexingOps(), MovementOps(), OrderingOps(),
-          QuantizationOps(), ReductionOps(), RegionOps(), ScatterOps(), WindowOps()}) {
+    for (const auto family : {ContractionOps(), ElementwiseOps(), IndexingOps(), MovementOps(),
+                              OrderingOps(), QuantizationOps(), ReductionOps(), RegionOps(),
+                              ResizeOps(), ScatterOps(), SizeOps(), WindowOps()}) {
       for (const OpStages& entry : family) {
         for (const std::string_view op : absl::StrSplit(entry.ops, ' ')) (*entries)[op] = &entry;
       }
@@ -31,25 +30,6 @@ const OpStages* FindStages(const Node& node) {
   const OpName& op = node.op();
   const auto found = table->find(op.domain.empty() ? op.type : op.domain + "." + op.type);
   return found == table->end() ? nullptr : found->second;
-}
-
-absl::Status CheckStorable(const Value& value, bool any_type) {
-  const Type& type = value.type();
-  const std::optional<Shape> shape = type.StaticShape();
-  const std::string name = Quoted(value.name());
-  if (!type.is_tensor() && type.kind != Type::Kind::kUnknown) {
-    return Declined(name, " is not a tensor, and kernels only work on tensors");
-  }
-  if (!shape || type.dtype == DType::kUndefined) {
-    return Declined("the shape of ", name, " is not known before the model runs");
-  }
-  if (any_type ? BitsOf(type.dtype) == 0 : !IsComputable(type.dtype)) {
-    return Declined("kernels do not support its ", type.dtype, " tensor ", name);
-  }
-  if (CheckedCount(*shape).value_or(kMaxElements + 1) > kMaxElements) {
-    return Declined(name, " has more than ", kMaxElements, " elements");
-  }
-  return absl::OkStatus();
 }
 
 class Translator {
@@ -66,6 +46,39 @@ class Translator {
   }
 
  private:
+  // Whether the host has the size by now.
+  bool IsKnown(const Dim& size) const {
+    return !size.is_unknown() && std::ranges::all_of(size.Roots(), [&](const Dim& root) {
+      return known_.contains(KeyOfDim(root));
+    });
+  }
+  bool AreKnown(const std::optional<Dims>& sizes) const {
+    return sizes && std::ranges::all_of(*sizes, [this](const Dim& size) { return IsKnown(size); });
+  }
+
+  // Takes those of `sizes` that are lone roots as known from now on.
+  void Learn(const std::optional<Dims>& sizes) {
+    for (const Dim& size : sizes.value_or(Dims())) {
+      if (size.Roots() == Dims{size}) known_.insert(KeyOfDim(size));
+    }
+  }
+
+  absl::Status CheckStorable(const Value& value, bool any_type) const {
+    const Type& type = value.type();
+    const std::string name = Quoted(value.name());
+    if (!type.is_tensor() && type.kind != Type::Kind::kUnknown) {
+      return Declined(name, " is not a tensor, and kernels only work on tensors");
+    }
+    if (!AreKnown(type.dims) || type.dtype == DType::kUndefined) {
+      return Declined("the shape of ", name, " is not known before the model runs");
+    }
+    if (any_type ? BitsOf(type.dtype) == 0 : !IsComputable(type.dtype)) {
+      return Declined("kernels do not support its ", type.dtype, " tensor ", name);
+    }
+    if (!CheckedCount(Typical(*type.dims))) return Declined(name, " has too many elements");
+    return absl::OkStatus();
+  }
+
   FieldId FieldOf(const Value& value) {
     const auto [entry, is_new] = fields_.try_emplace(&value, pipeline_.num_fields());
     if (!is_new) return entry->second;
@@ -79,7 +92,8 @@ class Translator {
   void AddInputs() {
     for (int port = 0; port < std::ssize(graph_.inputs()); ++port) {
       const Value& input = *graph_.inputs()[port];
-      if (input.type().is_tensor() && !input.type().StaticShape()) {
+      Learn(input.type().dims);
+      if (input.type().is_tensor() && !AreKnown(input.type().dims)) {
         refusals_.AddUnpinnedInput(input);
       } else if (const absl::Status status = CheckStorable(input, true); !status.ok()) {
         refusals_.Add("an input", status);
@@ -113,11 +127,22 @@ class Translator {
   }
 
   absl::Status AddNode(const Node& node) {
+    // Shapes, and arithmetic on them, come from the host's sizes.
+    const auto is_sizes = [&](const Value* output) {
+      return output != nullptr && AreKnown(output->type().elements) && output->type().StaticShape();
+    };
+    if (std::ranges::all_of(node.outputs(), is_sizes)) {
+      FOLDC_ASSIGN_OR_RETURN(const std::vector<FieldId> outputs, FieldsOf(node.outputs(), false));
+      StageBuilder builder(node, {}, outputs, pipeline_);
+      StoreSizes(builder);
+      return absl::OkStatus();
+    }
+    if (IsReadSizes(node)) Learn(node.output()->type().elements);
     const OpStages* stages = FindStages(node);
     const bool has_bodies = IsControlFlow(node);
     if (stages == nullptr && !has_bodies) return Refusals::WhyNoKernel(node);
-    const auto lacks_shape = [](const Value* value) {
-      return value != nullptr && !value->type().StaticShape();
+    const auto lacks_shape = [this](const Value* value) {
+      return value != nullptr && !AreKnown(value->type().dims);
     };
     // Only the first node to lose the shape is worth naming.
     if (!refusals_.empty() && std::ranges::any_of(node.inputs(), lacks_shape)) {
@@ -134,9 +159,14 @@ class Translator {
     const bool any_type = has_bodies || stages->any_type;
     FOLDC_ASSIGN_OR_RETURN(const std::vector<FieldId> inputs, FieldsOf(node.inputs(), any_type));
     FOLDC_ASSIGN_OR_RETURN(const std::vector<FieldId> outputs, FieldsOf(results, any_type));
-    const auto is_empty = [&](FieldId id) { return id < 0 || pipeline_.field(id).count() == 0; };
+    const auto is_empty = [&](FieldId id) { return id < 0 || pipeline_.field(id).count().Is(0); };
     if (std::ranges::all_of(outputs, is_empty)) return absl::OkStatus();
     StageBuilder builder(node, inputs, outputs, pipeline_);
+    for (const FieldId output : outputs) {
+      if (output < 0 || has_bodies) continue;
+      for (const Dim& size : pipeline_.field(output).shape)
+        builder.Require(size, "its input is too small, and would leave a size of {}", {size});
+    }
     if (!has_bodies) return stages->build(builder);
     return AddControlFlow(builder, std::bind_front(&Translator::AddSubgraph, this));
   }
@@ -167,7 +197,7 @@ class Translator {
   }
 
   void AddCopy(FieldId target, ElementAt element) {
-    if (pipeline_.field(target).count() == 0) return;
+    if (pipeline_.field(target).count().Is(0)) return;
     Stage stage = PlainMap(pipeline_, target, element(AxesOf(pipeline_.field(target).shape)));
     stage.operators = {"Identity"};
     pipeline_.AddStage(std::move(stage));
@@ -182,7 +212,7 @@ class Translator {
 
   // The bytes of a port of a packed type.
   FieldId BytesFor(const Field& field) {
-    const auto bytes = static_cast<int64_t>(PayloadBytes(field.dtype, field.count()));
+    const Dim bytes = CeilDiv(field.count(), 8 / BitsOf(field.dtype));
     return pipeline_.AddField({.dtype = DType::kUint8, .shape = {bytes}});
   }
 
@@ -212,15 +242,13 @@ class Translator {
   const Graph& graph_;
   Pipeline pipeline_;
   absl::flat_hash_map<const Value*, FieldId> fields_;
+  absl::flat_hash_set<std::string> known_;  // The keys of roots.
   Refusals refusals_;
 };
 
 }  // namespace
 
-Shape ShapeOf(const Value& value) {
-  if (std::optional<Shape> shape = value.type().StaticShape()) return *std::move(shape);
-  return {};
-}
+Dims ShapeOf(const Value& value) { return value.type().dims.value_or(Dims()); }
 
 absl::StatusOr<Pipeline> Translate(const Graph& graph) { return Translator(graph).Run(); }
 

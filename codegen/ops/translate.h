@@ -7,7 +7,7 @@
 namespace foldc {
 
 // Empty unless every size is known.
-Shape ShapeOf(const Value& value);
+Dims ShapeOf(const Value& value);
 
 // A stage or a few for each node, not yet fused. Declines with one message for all that it cannot
 // do.

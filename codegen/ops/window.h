@@ -7,8 +7,7 @@
 namespace foldc {
 
 // The input index [image, channel, spatial...] that `tap` of the window at `position` covers.
-Exprs TapIndex(const FixedWindow& window, Expr image, Expr channel, ExprSpan position,
-               ExprSpan tap);
+Exprs TapIndex(const Window& window, Expr image, Expr channel, ExprSpan position, ExprSpan tap);
 
 }  // namespace foldc
 

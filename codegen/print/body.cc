@@ -61,15 +61,31 @@ std::string AccessorBody::TextOfSum(Expr sum) {
   return text;
 }
 
+std::string AccessorBody::TextOfDivision(Expr division) {
+  const bool wants_rest = division->kind == ExprKind::kModulo;
+  const bool is_signed = !IsNeverNegative(division->operands[0]);
+  const std::string dividend = NameOf(division->operands[0]);
+  const Dim divisor = DivisorOf(division);
+  if (divisor.is_number() && !is_signed)
+    return absl::StrCat("(uint)", dividend, wants_rest ? " % " : " / ", divisor.Fixed(), "u");
+  const std::string by = divisor.is_number() ? divisor.ToString() : size_name_({divisor});
+  const std::string quotient =
+      is_signed ? absl::StrCat("floor_divide(", dividend, ", ", by, ")")
+                : absl::StrCat("divide_by_size(", dividend, ", ",
+                               size_name_({divisor, SizeUse::Form::kReciprocal}), ", ",
+                               size_name_({divisor, SizeUse::Form::kShift}), ")");
+  return wants_rest ? absl::StrCat(dividend, " - ", quotient, " * ", by) : quotient;
+}
+
 std::string AccessorBody::TextOf(Expr expr) {
   if (expr->kind == ExprKind::kSum) return TextOfSum(expr);
+  if (expr->kind == ExprKind::kDivide || expr->kind == ExprKind::kModulo)
+    return TextOfDivision(expr);
   std::vector<std::string> in;
   for (const Expr operand : expr->operands) in.push_back(NameOf(operand));
   switch (expr->kind) {
-    case ExprKind::kDivide:
-      return absl::StrCat("(uint)", in[0], " / ", expr->number, "u");
-    case ExprKind::kModulo:
-      return absl::StrCat("(uint)", in[0], " % ", expr->number, "u");
+    case ExprKind::kScale:
+      return Filled("$0 * $1", in);
     case ExprKind::kNonNegative:
       return absl::StrCat(in[0], " >= 0");
     case ExprKind::kAnd:
@@ -91,6 +107,7 @@ std::string AccessorBody::NameOf(Expr expr) {
   if (expr->is_constant()) {
     return expr->number < 0 ? absl::StrCat("(", expr->number, ")") : absl::StrCat(expr->number);
   }
+  if (expr->kind == ExprKind::kSize) return size_name_({SizeOf(expr)});
   if (expr->kind == ExprKind::kLiteral) return LiteralText(expr);
   if (expr->operands.empty()) return expr->text;
   if (!names_.contains(expr)) {
@@ -206,7 +223,7 @@ void AccessorBody::AddTexelStores(absl::Span<const Store> stores) {
     const Field& field = pipeline_.field(first.field);
     if (!field.is_image) continue;
     const TexelIndex texel = TexelIndexOf(field, first.index);
-    if (texel.channel != 0 && field.shape[field.inner_axis] > 1) continue;
+    if (texel.channel != 0 && field.shape[field.inner_axis] != 1) continue;
     std::vector<std::string> channels(kTexelChannels, "0");
     Exprs index = first.index;
     for (std::string& channel : channels) {

@@ -9,6 +9,15 @@
 
 namespace foldc {
 
+// What a kernel is given of a free size. The last two are for dividing by it.
+struct SizeUse {
+  enum class Form : uint8_t { kValue, kReciprocal, kShift };
+  bool operator==(const SizeUse&) const = default;
+
+  Dim size;
+  Form form = Form::kValue;
+};
+
 // Prints the statements of one accessor. Its expressions have reads and texels, but no loads.
 class AccessorBody {
  public:
@@ -16,11 +25,13 @@ class AccessorBody {
   // take the one that it is offered.
   AccessorBody(const Pipeline& pipeline, int max_vector_bytes,
                std::function<std::string(FieldId)> pointer_of,
-               std::function<int64_t(FieldId, int64_t)> start_of)
+               std::function<int64_t(FieldId, int64_t)> start_of,
+               std::function<std::string(const SizeUse&)> size_name)
       : pipeline_(pipeline),
         max_vector_bytes_(max_vector_bytes),
         pointer_of_(std::move(pointer_of)),
-        start_of_(std::move(start_of)) {}
+        start_of_(std::move(start_of)),
+        size_name_(std::move(size_name)) {}
 
   // Computes all of `roots`, reading memory first and in vectors.
   void Compute(ExprSpan roots);
@@ -53,11 +64,13 @@ class AccessorBody {
   std::string Declare(std::string_view type, std::string_view value);
   std::string TextOf(Expr expr);
   std::string TextOfSum(Expr sum);
+  std::string TextOfDivision(Expr division);
 
   const Pipeline& pipeline_;
   int max_vector_bytes_;
   std::function<std::string(FieldId)> pointer_of_;
   std::function<int64_t(FieldId, int64_t)> start_of_;
+  std::function<std::string(const SizeUse&)> size_name_;
   absl::flat_hash_map<Expr, std::string> names_;
   std::string text_;
   int variables_ = 0;

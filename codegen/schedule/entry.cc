@@ -13,8 +13,13 @@ using Memory = std::pair<Argument::Kind, uint32_t>;
 
 class EntryWriter {
  public:
-  EntryWriter(const Pipeline& pipeline, const Launch& launch, const Addresses& addresses)
-      : pipeline_(pipeline), launch_(launch), addresses_(addresses), size_(launch.GroupSize()) {
+  EntryWriter(const Pipeline& pipeline, const Launch& launch, const Addresses& addresses,
+              SizeTable& sizes)
+      : pipeline_(pipeline),
+        launch_(launch),
+        addresses_(addresses),
+        sizes_(sizes),
+        size_(launch.GroupSize()) {
     for (const Strand& strand : launch.strands) {
       for (const Task& task : strand.tasks) {
         for (const Access& access : task.accesses) {
@@ -25,12 +30,12 @@ class EntryWriter {
   }
 
   Entry Write() && {
-    int64_t groups = 0;
+    Dim groups = 0;
     for (const Strand& strand : launch_.strands) {
-      const int64_t first = groups;
-      groups += strand.in_one_group ? 1 : CeilDiv(strand.tasks[0].items, size_);
+      const Dim first = groups;
+      groups = groups + (strand.in_one_group ? 1 : CeilDiv(strand.tasks[0].items, size_));
       const bool is_last = &strand == &launch_.strands.back();
-      if (!is_last) Open(absl::StrCat("if (get_group_id(0) < ", groups, ")"));
+      if (!is_last) Open(absl::StrCat("if (get_group_id(0) < ", Text({groups}), ")"));
       if (strand.in_one_group) {
         AddInTurn(strand);
       } else {
@@ -75,16 +80,16 @@ class EntryWriter {
     if (size_ > 1) Line(absl::StrCat("barrier(CLK_", fence, "_MEM_FENCE);"));
   }
 
-  void AddSpread(const Task& task, int64_t first_group) {
+  void AddSpread(const Task& task, const Dim& first_group) {
     std::string number = task.cooperates ? "get_group_id(0)" : "get_global_id(0)";
-    if (first_group > 0)
-      absl::StrAppend(&number, " - ", first_group * (task.cooperates ? 1 : size_));
+    if (!first_group.Is(0))
+      absl::StrAppend(&number, " - ", Text({first_group * (task.cooperates ? 1 : size_)}));
     Call(task, number);
   }
 
   void AddInTurn(const Strand& strand) {
-    if (strand.trips > 1)
-      Open(absl::StrCat("ROLLED for (uint trip = 0; trip < ", strand.trips, "u; ++trip)"));
+    if (strand.trips != 1)
+      Open(absl::StrCat("ROLLED for (uint trip = 0; trip < ", Text({strand.trips}), "; ++trip)"));
     Footprint unfenced;
     for (const Task& task : strand.tasks) {
       if (unfenced.Conflicts(FootprintOf(pipeline_, {&task}))) {
@@ -101,10 +106,10 @@ class EntryWriter {
 
   void AddWhole(const Task& task) {
     const std::string_view first = task.cooperates ? "0" : "get_local_id(0)";
-    const bool takes_rounds = task.items > size_;
+    const bool takes_rounds = !IsAtLeast(size_, task.items) || !task.items.is_number();
     if (takes_rounds) {
       Open(absl::StrCat(task.cooperates ? "ROLLED " : "", "for (uint i = ", first, "; i < ",
-                        task.cooperates ? task.items / size_ : task.items,
+                        Text({task.cooperates ? task.items.FloorDividedBy(size_) : task.items}),
                         "; i += ", task.cooperates ? 1 : size_, ")"));
     }
     Call(task, takes_rounds ? "i" : first);
@@ -126,6 +131,7 @@ class EntryWriter {
       arguments.push_back(
           Parameter("uint", "start", {.value = static_cast<uint32_t>(access.start)}));
     }
+    for (const SizeUse& use : task.sizes) arguments.push_back(Text(use));
     arguments.emplace_back(number);
     if (task.cooperates) arguments.emplace_back(task.local_memory_bytes > 0 ? "scratch" : "0");
     entry_.local_memory_bytes =
@@ -149,6 +155,14 @@ class EntryWriter {
     return name;
   }
 
+  std::string Text(const SizeUse& use) {
+    if (use.size.is_number()) return use.size.ToString();
+    const Argument argument = sizes_.ArgumentFor(use);
+    std::string& name = size_names_[argument.value];
+    if (name.empty()) name = Parameter("int", "size", argument);
+    return name;
+  }
+
   // Fields in one buffer share a parameter: NVIDIA's driver takes 0.5 us a launch for each.
   std::string MemoryParameter(const Access& access) {
     const Field& field = pipeline_.field(access.field);
@@ -165,20 +179,23 @@ class EntryWriter {
   const Pipeline& pipeline_;
   const Launch& launch_;
   const Addresses& addresses_;
+  SizeTable& sizes_;
   int64_t size_;                // Of a work-group.
   std::set<Memory> rewritten_;  // Where the kernel may read what it wrote itself.
   Entry entry_;
   std::vector<std::string> parameters_;
   std::map<std::pair<Memory, std::string>, std::string> memories_;
   std::map<FieldId, std::string> offsets_;
+  std::map<uint32_t, std::string> size_names_;
   std::string body_;
   size_t depth_ = 1;
 };
 
 }  // namespace
 
-Entry WriteEntry(const Pipeline& pipeline, const Launch& launch, const Addresses& addresses) {
-  return EntryWriter(pipeline, launch, addresses).Write();
+Entry WriteEntry(const Pipeline& pipeline, const Launch& launch, const Addresses& addresses,
+                 SizeTable& sizes) {
+  return EntryWriter(pipeline, launch, addresses, sizes).Write();
 }
 
 }  // namespace foldc

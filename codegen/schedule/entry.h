@@ -13,12 +13,13 @@ struct Entry {
   std::vector<const Task*> functions;  // The distinct tasks. Number 0 is KERNEL(t0_task).
   std::string text;                    // Of KERNEL(entry), which calls them.
   std::vector<runtime::Argument> arguments;
-  uint64_t items = 0;
+  Dim items;
   uint64_t group_size = 0;
   uint64_t local_memory_bytes = 0;
 };
 
-Entry WriteEntry(const Pipeline& pipeline, const Launch& launch, const Addresses& addresses);
+Entry WriteEntry(const Pipeline& pipeline, const Launch& launch, const Addresses& addresses,
+                 SizeTable& sizes);
 
 }  // namespace foldc
 

@@ -34,13 +34,14 @@ int64_t Launch::GroupSize() const {
 }
 
 void Footprint::Add(const Pipeline& pipeline, const Task& task) {
+  numbers_ += task.sizes.size() + (task.items.is_number() ? 0 : 1);
   for (const auto [id, writes, start] : task.accesses) {
     const Field& field = pipeline.field(id);
     fields_.insert(id);
     if (!writes || field.readers.contains(task.stage)) reads_.insert(id);
     if (writes) writes_.insert(id);
     if (writes && !field.is_temporary()) overwrites_.insert(id);
-    starts_ += start == 0 ? 0 : 1;
+    numbers_ += start == 0 ? 0 : 1;
     has_images_ |= field.is_image;
   }
 }
@@ -51,11 +52,11 @@ bool Footprint::Conflicts(const Footprint& other) const {
 }
 
 bool Footprint::FitsAKernelWith(const Footprint& other) const {
-  // OpenCL grants 1024 bytes, of which some are left for sizes. Images have far lower limits.
+  // OpenCL grants 1024 bytes, of which some are left spare. Images have far lower limits.
   constexpr size_t kMaxBytes = 896;
   std::set<FieldId> both = fields_;
   both.insert(other.fields_.begin(), other.fields_.end());
-  return (16 * both.size()) + (4 * (starts_ + other.starts_)) <= kMaxBytes && !has_images_ &&
+  return (16 * both.size()) + (4 * (numbers_ + other.numbers_)) <= kMaxBytes && !has_images_ &&
          !other.has_images_;
 }
 

@@ -13,7 +13,7 @@ namespace foldc {
 struct Strand {
   std::vector<Task> tasks;
   bool in_one_group = false;
-  uint32_t trips = 1;
+  Dim trips = 1;
 };
 
 // A step before it has memory and a kernel.
@@ -23,10 +23,17 @@ struct Launch {
   std::vector<FieldId> Fields() const;
   // What its tasks that cooperate need, else what suits the first.
   int64_t GroupSize() const;
+  bool jumps() const {
+    using Kind = runtime::Step::Kind;
+    return step.kind == Kind::kJump || step.kind == Kind::kJumpIfFalse ||
+           step.kind == Kind::kRepeat;
+  }
 
-  std::vector<Strand> strands;  // None for a jump.
+  std::vector<Strand> strands;  // None for what the host does.
   runtime::Step step;           // Its kind, label and origins, and a jump's target.
   std::vector<FieldId> read_by_host;
+  Dims sizes;  // The step's last arguments.
+  std::vector<Requirement> requirements;
 };
 
 // What some tasks touch.
@@ -43,7 +50,7 @@ class Footprint {
   std::set<FieldId> reads_;
   std::set<FieldId> writes_;
   std::set<FieldId> overwrites_;  // The others' elements have one writer each.
-  size_t starts_ = 0;
+  size_t numbers_ = 0;            // Starts and sizes.
   bool has_images_ = false;
 };
 

@@ -20,15 +20,29 @@ Launch JumpOf(const Stage& stage) {
             .target = static_cast<uint32_t>(flow.label),
             .label = "jump",
             .origins = {stage.origins.begin(), stage.origins.end()}};
+  Launch launch{.read_by_host = stage.RawReads()};
   if (flow.kind == Flow::Kind::kJumpIfFalse) {
     step.kind = Step::Kind::kJumpIfFalse;
     step.label = "jump if false";
+    if (flow.read < 0) launch.sizes = {flow.size};
   } else if (flow.kind == Flow::Kind::kRepeat) {
     step.kind = Step::Kind::kRepeat;
-    step.arguments = {{.kind = runtime::Argument::Kind::kUint, .value = flow.trips}};
-    step.label = absl::StrCat("repeat ", flow.trips, " times");
+    step.label = absl::StrCat("repeat ", flow.size.ToString(), " times");
+    if (flow.size.is_number()) {
+      step.arguments = {{.value = static_cast<uint32_t>(flow.size.Fixed())}};
+    } else {
+      launch.sizes = {flow.size};
+    }
+  } else if (flow.kind != Flow::Kind::kJump) {
+    step.kind = flow.read >= 0 ? Step::Kind::kReadSizes : Step::Kind::kSetSizes;
+    step.label = flow.read >= 0 ? "read sizes" : "set sizes";
+    for (size_t i = 0; i < flow.late.size(); ++i) {
+      launch.sizes.push_back(flow.late[i]);
+      if (flow.read < 0) launch.sizes.push_back(flow.values[i]);
+    }
   }
-  return {.step = std::move(step), .read_by_host = stage.RawReads()};
+  launch.step = std::move(step);
+  return launch;
 }
 
 class Lister {
@@ -37,7 +51,7 @@ class Lister {
     for (StageId id = 0; id < pipeline_.num_stages(); ++id) {
       tasks_.push_back(selection.TasksOf(id));
       const auto* flow = pipeline_.stage(id).If<Flow>();
-      if (flow != nullptr && flow->kind != Flow::Kind::kLabel) ++jumps_to_[flow->label];
+      if (flow != nullptr && flow->jumps()) ++jumps_to_[flow->label];
     }
   }
 
@@ -55,13 +69,14 @@ class Lister {
         EndBlock();
         labelled_[flow->label] = launches_.calls.size();
       }
+      AddChecks(pipeline_.stage(id).As<Flow>());
     }
     EndBlock();
     for (Launch& launch : launches_.setup) Describe(pipeline_, launch);
     for (Launch& launch : launches_.calls) {
-      if (launch.strands.empty()) {
+      if (launch.jumps()) {
         launch.step.target = labelled_.at(static_cast<int>(launch.step.target));
-      } else {
+      } else if (!launch.strands.empty()) {
         Describe(pipeline_, launch);
       }
     }
@@ -71,6 +86,13 @@ class Lister {
  private:
   bool Does(std::string_view pass) const {
     return !absl::c_linear_search(selection_.options.skipped_passes, pass);
+  }
+
+  void AddChecks(const Flow& flow) {
+    if (flow.requirements.empty()) return;
+    EndBlock();
+    launches_.calls.push_back({.step = {.kind = Step::Kind::kCheck, .label = "check sizes"},
+                               .requirements = flow.requirements});
   }
 
   void AddTasks(StageId id) {
@@ -87,15 +109,18 @@ class Lister {
     std::vector<const Task*> body;
     StageId end = label + 1;
     for (; end < pipeline_.num_stages() && !pipeline_.stage(end).Is<Flow>(); ++end) {
-      for (const Task& task : tasks_[end]) body.push_back(&task);
+      for (const Task& task : tasks_[end]) {
+        if (!task.is_alternative || &task == tasks_[end].data()) body.push_back(&task);
+      }
     }
     if (end == pipeline_.num_stages() || !Does(kLoopInKernels)) return std::nullopt;
     const auto& repeat = pipeline_.stage(end).As<Flow>();
     const bool is_plain = repeat.kind == Flow::Kind::kRepeat && jumps_to_[repeat.label] == 1 &&
                           repeat.label == pipeline_.stage(label).As<Flow>().label;
     std::optional<Launch> loop =
-        is_plain ? LoopInOneGroup(body, repeat.trips, selection_) : std::nullopt;
+        is_plain ? LoopInOneGroup(body, repeat.size, selection_) : std::nullopt;
     if (!loop) return std::nullopt;
+    AddChecks(pipeline_.stage(label).As<Flow>());
     block_.push_back(*std::move(loop));
     return end;
   }

@@ -1,6 +1,7 @@
 #include "codegen/schedule/memory.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "codegen/print/memory_access.h"
 #include "codegen/transform/layout.h"
@@ -25,13 +26,14 @@ std::vector<std::pair<FieldId, Lifetime>> LifetimesOfScratch(const Pipeline& pip
     for (const FieldId id : launches[step].Fields()) {
       if (!pipeline.field(id).is_scratch()) continue;
       const auto [entry, is_new] = indexes.try_emplace(id, lives.size());
-      if (is_new) lives.push_back({id, {.bytes = pipeline.field(id).bytes(), .first = step}});
+      if (is_new)
+        lives.push_back({id, {.bytes = Typical(pipeline.field(id).bytes()), .first = step}});
       lives[entry->second].second.last = step;
     }
   }
   for (int step = 0; step < std::ssize(launches); ++step) {
     const auto target = static_cast<int>(launches[step].step.target);
-    if (!launches[step].strands.empty() || target > step) continue;
+    if (!launches[step].jumps() || target > step) continue;
     for (auto& [id, life] : lives) life.Outlast(target, step);
   }
   return lives;
@@ -47,9 +49,9 @@ MemoryPlanner::MemoryPlanner(const Target& target, WeightStore& weights,
       weights_(weights, max_allocation_bytes_, schedule),
       prepared_(weights, max_allocation_bytes_, schedule) {}
 
-Addresses MemoryPlanner::Place(const Pipeline& pipeline, Launches& launches) {
+Addresses MemoryPlanner::Place(const Pipeline& pipeline, Launches& launches, SizeTable& sizes) {
   Addresses addresses;
-  PlaceScratch(pipeline, launches.calls, addresses);
+  PlaceScratch(pipeline, launches.calls, sizes, addresses);
   std::erase_if(launches.setup,
                 [&](const Launch& setup) { return !PlacePrepared(pipeline, setup, addresses); });
   for (const Launch& launch : launches.calls) PlaceLasting(pipeline, launch, addresses);
@@ -80,7 +82,7 @@ bool MemoryPlanner::PlacePrepared(const Pipeline& pipeline, const Launch& setup,
                     start);
   }
   const auto [entry, is_new] = prepared_by_.try_emplace(recipe);
-  if (is_new) entry->second = AddressAt(prepared_.Reserve(pipeline.field(result).bytes()));
+  if (is_new) entry->second = AddressAt(prepared_.Reserve(pipeline.field(result).bytes().Fixed()));
   addresses[result] = entry->second;
   return is_new;
 }
@@ -109,7 +111,7 @@ uint32_t MemoryPlanner::ImageFor(const Field& field, const Lifetime& life,
 }
 
 void MemoryPlanner::PlaceScratch(const Pipeline& pipeline, std::vector<Launch>& launches,
-                                 Addresses& addresses) {
+                                 SizeTable& sizes, Addresses& addresses) {
   std::map<uint32_t, int> busy_until;
   std::vector<FieldId> buffers;
   std::vector<Lifetime> blocks;
@@ -133,9 +135,23 @@ void MemoryPlanner::PlaceScratch(const Pipeline& pipeline, std::vector<Launch>& 
     uint64_t& bytes = schedule_.allocations[arenas_[arena]].bytes;
     bytes = std::max<uint64_t>(bytes, placement.arena_bytes[arena]);
   }
-  for (size_t i = 0; i < buffers.size(); ++i) {
+  // Where sizes are free, the host stacks the blocks in the order that the typical sizes gave.
+  const bool is_free =
+      std::ranges::any_of(buffers, [&](FieldId id) { return pipeline.field(id).is_free(); });
+  std::vector<size_t> order(buffers.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, {}, [&](size_t i) { return placement.places[i].offset; });
+  std::vector<runtime::Block>& stacked = schedule_.blocks.emplace_back();
+  for (const size_t i : order) {
     const auto [arena, offset] = placement.places[i];
-    addresses[buffers[i]] = AddressAt({arenas_[arena], static_cast<uint64_t>(offset)});
+    Address& address = addresses[buffers[i]] =
+        AddressAt({arenas_[arena], static_cast<uint64_t>(offset)});
+    if (!is_free) continue;
+    address.offset = {Argument::Kind::kBlockOffset, static_cast<uint32_t>(stacked.size())};
+    stacked.push_back({.allocation = arenas_[arena],
+                       .bytes = sizes.IdOf(pipeline.field(buffers[i]).bytes()),
+                       .first_step = static_cast<uint32_t>(blocks[i].first),
+                       .last_step = static_cast<uint32_t>(blocks[i].last)});
   }
 }
 

@@ -6,6 +6,7 @@
 
 #include "codegen/schedule/launches.h"
 #include "codegen/schedule/placement.h"
+#include "codegen/schedule/size_table.h"
 #include "codegen/schedule/weights.h"
 
 namespace foldc {
@@ -23,13 +24,14 @@ class MemoryPlanner {
 
   // Also fills in the steps' count of live bytes, and drops the setup that an earlier signature
   // does already.
-  Addresses Place(const Pipeline& pipeline, Launches& launches);
+  Addresses Place(const Pipeline& pipeline, Launches& launches, SizeTable& sizes);
 
  private:
   void PlaceLasting(const Pipeline& pipeline, const Launch& launch, Addresses& addresses);
   // Returns whether `setup` is the first to make its result.
   bool PlacePrepared(const Pipeline& pipeline, const Launch& setup, Addresses& addresses);
-  void PlaceScratch(const Pipeline& pipeline, std::vector<Launch>& launches, Addresses& addresses);
+  void PlaceScratch(const Pipeline& pipeline, std::vector<Launch>& launches, SizeTable& sizes,
+                    Addresses& addresses);
   uint32_t ImageFor(const Field& field, const Lifetime& life, std::map<uint32_t, int>& busy_until);
 
   int64_t max_allocation_bytes_;

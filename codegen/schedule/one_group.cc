@@ -28,7 +28,8 @@ std::optional<LoneWork> ForOneGroup(absl::Span<const Task* const> tasks, double 
   for (const Task* task : tasks) {
     std::optional<Task> own = work.cycles < max_cycles ? selection.InOneGroup(*task) : std::nullopt;
     if (!own) return std::nullopt;
-    work.cycles += rate.round_cycles * static_cast<double>(CeilDiv(own->items, own->group_size));
+    work.cycles +=
+        rate.round_cycles * static_cast<double>(CeilDiv(Typical(own->items), own->group_size));
     work.strand.tasks.push_back(*std::move(own));
   }
   if (work.cycles >= max_cycles) return std::nullopt;
@@ -41,7 +42,7 @@ bool IsLoop(const Launch& launch) {
 
 }  // namespace
 
-std::optional<Launch> LoopInOneGroup(absl::Span<const Task* const> body, uint32_t trips,
+std::optional<Launch> LoopInOneGroup(absl::Span<const Task* const> body, const Dim& trips,
                                      Selection& selection) {
   const Target& target = selection.target;
   if (body.empty() || body.size() > kMaxTasks ||
@@ -49,8 +50,9 @@ std::optional<Launch> LoopInOneGroup(absl::Span<const Task* const> body, uint32_
     return std::nullopt;
   }
   const double launching = target.cost.launch_cycles * static_cast<double>(body.size());
-  std::optional<LoneWork> work =
-      ForOneGroup(body, std::min(launching, target.max_kernel_cycles / trips), selection);
+  std::optional<LoneWork> work = ForOneGroup(
+      body, std::min(launching, target.max_kernel_cycles / static_cast<double>(Typical(trips))),
+      selection);
   if (!work) return std::nullopt;
   work->strand.trips = trips;
   return Launch{.strands = {std::move(work->strand)}};
@@ -59,12 +61,14 @@ std::optional<Launch> LoopInOneGroup(absl::Span<const Task* const> body, uint32_
 std::vector<Launch> RunInOneGroup(std::vector<Launch> launches, Selection& selection) {
   // The host issues the next launch while the device works, so only the shortest gain.
   const double max_cycles = selection.target.cost.launch_cycles / 3;
+  const auto can_grow = [](const Task* task) { return !task->sizes.empty(); };
   std::vector<Launch> merged;
   std::optional<Strand> run;  // What the last of them is, or would be, in one work-group.
   for (Launch& launch : launches) {
     const std::vector<const Task*> tasks = launch.Tasks();
-    std::optional<LoneWork> work =
-        IsLoop(launch) ? std::nullopt : ForOneGroup(tasks, max_cycles, selection);
+    std::optional<LoneWork> work = IsLoop(launch) || std::ranges::any_of(tasks, can_grow)
+                                       ? std::nullopt
+                                       : ForOneGroup(tasks, max_cycles, selection);
     if (work && run && run->tasks.size() + tasks.size() <= kMaxTasks &&
         FootprintOf(selection.pipeline, merged.back().Tasks())
             .FitsAKernelWith(FootprintOf(selection.pipeline, tasks))) {

@@ -11,7 +11,7 @@
 namespace foldc {
 
 // A whole loop over `body`, if that pays.
-std::optional<Launch> LoopInOneGroup(absl::Span<const Task* const> body, uint32_t trips,
+std::optional<Launch> LoopInOneGroup(absl::Span<const Task* const> body, const Dim& trips,
                                      Selection& selection);
 
 // Each run of tiny launches becomes one. No jump lies among `launches`.

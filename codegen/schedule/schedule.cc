@@ -15,22 +15,28 @@ using runtime::Step;
 uint64_t ParameterBytes(absl::Span<const Argument> arguments) {
   uint64_t bytes = 0;
   for (const Argument& argument : arguments) {
-    bytes = argument.kind == Argument::Kind::kUint ? bytes + 4 : ((bytes + 7) / 8 * 8) + 8;
+    const bool is_word = argument.kind == Argument::Kind::kUint ||
+                         argument.kind == Argument::Kind::kSize ||
+                         argument.kind == Argument::Kind::kBlockOffset;
+    bytes = is_word ? bytes + 4 : ((bytes + 7) / 8 * 8) + 8;
   }
   return bytes;
 }
 
 Step StepOf(const Pipeline& pipeline, const Launch& launch, const Addresses& addresses,
-            SourceTable& sources, Schedule& schedule) {
+            SizeTable& sizes, SourceTable& sources, Schedule& schedule) {
   Step step = launch.step;
   for (const FieldId id : launch.read_by_host) {
     step.arguments = {addresses.at(id).memory, addresses.at(id).offset};
   }
+  for (const Dim& size : launch.sizes) step.arguments.push_back(sizes.ArgumentFor({size}));
+  step.checks = sizes.ChecksFor(launch.requirements);
   if (launch.strands.empty()) return step;
-  const Entry entry = WriteEntry(pipeline, launch, addresses);
+  const Entry entry = WriteEntry(pipeline, launch, addresses, sizes);
   step.kernel = sources.KernelFor(entry);
   step.arguments = entry.arguments;
-  step.global = {entry.items, 1, 1};
+  step.global = {static_cast<uint64_t>(Typical(entry.items)), 1, 1};
+  if (!entry.items.is_number()) step.free_global = sizes.IdOf(entry.items);
   step.local = {entry.group_size, 1, 1};
   schedule.local_memory_bytes = std::max(schedule.local_memory_bytes, entry.local_memory_bytes);
   schedule.parameter_bytes = std::max(schedule.parameter_bytes, ParameterBytes(step.arguments));
@@ -52,7 +58,7 @@ void ListTunables(absl::Span<const Launch> launches, int signature, CompiledMode
 
 }  // namespace
 
-void AddSchedule(std::vector<Pipeline> pipelines, const Target& target,
+void AddSchedule(std::vector<Pipeline> pipelines, absl::Span<SizeTable> sizes, const Target& target,
                  const CodegenOptions& options, WeightStore& weights, CompiledModel& compiled) {
   Schedule schedule{.target = std::string(target.name),
                     .family = std::string(target.family),
@@ -68,19 +74,19 @@ void AddSchedule(std::vector<Pipeline> pipelines, const Target& target,
     if (target.Has(runtime::kWarpGroups)) sources.AddToPrelude("warp_groups.cl");
   }
   for (Pipeline& pipeline : pipelines) {
+    SizeTable& table = sizes[schedule.steps.size()];
     Selection selection(pipeline, target, options);
     Launches launches = ListLaunches(selection);
-    const Addresses addresses = memory.Place(pipeline, launches);
+    const Addresses addresses = memory.Place(pipeline, launches, table);
     ListTunables(launches.calls, static_cast<int>(schedule.steps.size()), compiled);
     for (const Launch& launch : launches.setup) {
-      schedule.setup.push_back(StepOf(pipeline, launch, addresses, sources, schedule));
+      schedule.setup.push_back(StepOf(pipeline, launch, addresses, table, sources, schedule));
     }
     std::vector<Step>& steps = schedule.steps.emplace_back();
     for (const Launch& launch : launches.calls) {
-      steps.push_back(StepOf(pipeline, launch, addresses, sources, schedule));
+      steps.push_back(StepOf(pipeline, launch, addresses, table, sources, schedule));
     }
     CountRepeats(steps);
-    schedule.blocks.emplace_back();
   }
   compiled.plan.schedules.push_back(std::move(schedule));
 }

@@ -16,6 +16,7 @@ bool IsShort(const Launch& launch, const Selection& selection) {
   const Strand& strand = launch.strands[0];
   if (strand.in_one_group) return true;  // It leaves the other compute units idle.
   const Task& task = strand.tasks[0];
+  if (task.is_alternative) return false;
   const auto bytes = static_cast<double>(BytesMoved(selection.pipeline, task));
   const double cycles = std::max(static_cast<double>(task.flops) / 2 / cost.products_per_cycle,
                                  bytes / 4 / cost.elements_per_cycle);
@@ -30,7 +31,7 @@ bool RunsWellIn(const Strand& strand, const Launch& launch, const Target& target
   if (task.cooperates || strand.in_one_group) return size == task.group_size;
   const bool is_alike = std::ranges::none_of(launch.Tasks(), &Task::cooperates);
   return size <= 4 * task.group_size && task.group_size <= 4 * size &&
-         (is_alike || task.items <= target.busy_items() / 2);
+         (is_alike || Typical(task.items) <= target.busy_items() / 2);
 }
 
 std::optional<Launch> Joined(Launch launch, const Launch& guest, const Target& target) {

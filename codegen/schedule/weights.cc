@@ -14,10 +14,10 @@ using runtime::Pack;
 // From row-major to the field's layout.
 Pack LayoutPack(const Field& field) {
   Pack pack;
-  const Ints from = DenseStrides(field.shape);
-  const Ints to = StridesOf(field);
+  const Ints from = DenseStrides(FixedShape(field.shape));
+  const Ints to = FixedShape(StridesOf(field));
   for (size_t axis = 0; axis < from.size(); ++axis) {
-    pack.axes.push_back({field.shape[axis], from[axis], to[axis]});
+    pack.axes.push_back({field.shape[axis].Fixed(), from[axis], to[axis]});
   }
   std::ranges::stable_sort(pack.axes, std::greater(), &Pack::Axis::target_stride);
   return pack;
@@ -84,9 +84,9 @@ WeightPlacer::Location WeightPlacer::Reserve(int64_t bytes) {
 
 WeightPlacer::Location WeightPlacer::Place(const Field& constant) {
   std::vector<Pack> packs = PacksOf(constant, store_.Add(constant.constant.bytes()));
-  const auto [entry, is_new] = placed_.try_emplace(KeyOf(packs, constant.bytes()));
+  const auto [entry, is_new] = placed_.try_emplace(KeyOf(packs, constant.bytes().Fixed()));
   if (!is_new) return entry->second;
-  entry->second = Reserve(constant.bytes());
+  entry->second = Reserve(constant.bytes().Fixed());
   for (Pack& pack : packs) {
     pack.allocation = entry->second.allocation;
     pack.target_offset += entry->second.offset;

@@ -21,7 +21,7 @@ std::string LabelOf(const Pipeline& pipeline, const Strand& strand) {
   }
   std::string head =
       strand.in_one_group ? absl::StrCat("series of ", strand.tasks.size(), ": ") : "";
-  if (strand.trips > 1) head = absl::StrCat("loop of ", strand.trips, " trips: ");
+  if (strand.trips != 1) head = absl::StrCat("loop of ", strand.trips.ToString(), " trips: ");
   return head + absl::StrJoin(labels, ", ");
 }
 
@@ -32,19 +32,21 @@ uint64_t BytesMoved(const Pipeline& pipeline, const Task& task) {
   int64_t read = INT64_MAX;
   int64_t written = INT64_MAX;
   if (stage.Is<MapStage>()) {
-    written = CountOf(stage.Variables());
+    written = Typical(CountOf(stage.Variables()));
     read = written * std::ssize(stage.Loads());
   } else if (stage.Is<ReduceStage>()) {
-    read = CountOf(stage.Variables());
+    read = Typical(CountOf(stage.Variables()));
   } else if (const auto* product = stage.If<Contraction>()) {
-    written = CountOf(product->batch) * CountOf(product->rows) * CountOf({product->column});
-    read = std::max(written, CountOf(product->batch) * CountOf(product->depth) *
-                                 std::max(CountOf(product->rows), CountOf({product->column})));
+    const int64_t rows = Typical(CountOf(product->rows));
+    const int64_t columns = Typical(ExtentOf(product->column));
+    written = Typical(CountOf(product->batch)) * rows * columns;
+    read = std::max(written, Typical(CountOf(product->batch) * CountOf(product->depth)) *
+                                 std::max(rows, columns));
   }
   uint64_t bytes = 0;
   for (const auto [id, writes, start] : task.accesses) {
     const Field& field = pipeline.field(id);
-    bytes += std::min(field.count(), writes ? written : read) * field.element_bytes();
+    bytes += std::min(field.typical_count(), writes ? written : read) * field.element_bytes();
   }
   return bytes;
 }
@@ -57,8 +59,8 @@ void Describe(const Pipeline& pipeline, Launch& launch) {
     for (const Task& task : strand.tasks) {
       const std::set<int32_t>& own = pipeline.stage(task.stage).origins;
       origins.insert(own.begin(), own.end());
-      step.flops += strand.trips * task.flops;
-      step.bytes_moved += strand.trips * BytesMoved(pipeline, task);
+      step.flops += Typical(strand.trips) * task.flops;
+      step.bytes_moved += Typical(strand.trips) * BytesMoved(pipeline, task);
     }
   }
   step.origins.assign(origins.begin(), origins.end());
@@ -66,7 +68,9 @@ void Describe(const Pipeline& pipeline, Launch& launch) {
 
 void CountRepeats(std::vector<runtime::Step>& steps) {
   for (size_t end = 0; end < steps.size(); ++end) {
-    if (steps[end].kind != runtime::Step::Kind::kRepeat) continue;
+    if (steps[end].kind != runtime::Step::Kind::kRepeat ||
+        steps[end].arguments[0].kind != runtime::Argument::Kind::kUint)
+      continue;
     for (size_t step = steps[end].target; step < end; ++step) {
       steps[step].flops *= steps[end].arguments[0].value;
       steps[step].bytes_moved *= steps[end].arguments[0].value;

@@ -19,14 +19,15 @@ class AttentionSelector {
         selection_(selection),
         batches_(CountOf(attention_.batch)),
         rows_(ExtentOf(attention_.row)),
-        keys_(ExtentOf(attention_.key)) {}
+        keys_(ExtentOf(attention_.key)),
+        fetched_keys_(Dim::Max(keys_, 1)) {}
 
   Task Run() && {
     writer_.Define("ROWS", rows_);
-    writer_.Define("KEYS", keys_);
+    writer_.Define("KEYS", fetched_keys_);
     writer_.Define("COLUMNS", ExtentOf(attention_.column));
-    task_.flops =
-        2 * batches_ * rows_ * keys_ * (ExtentOf(attention_.depth) + ExtentOf(attention_.column));
+    task_.flops = 2 * Typical(batches_ * rows_ * keys_ *
+                              (ExtentOf(attention_.depth) + ExtentOf(attention_.column)));
     if (selection_.uses_tensor_cores() && selection_.options.precision == Precision::kFp16) {
       WriteForTensorCores();
     } else {
@@ -46,7 +47,9 @@ class AttentionSelector {
     for (int64_t lane = 0; lane < kChunk; ++lane) {
       const Expr position = (Variable("chunk", chunks) * kChunk) + lane;
       Substitution at = InBatch();
-      at.Bind({outer, inner}, {LoopVariable("row", ExtentOf(outer)), position});
+      at.Bind({outer, inner},
+              {LoopVariable("row", outer == attention_.key ? fetched_keys_ : ExtentOf(outer)),
+               position});
       lanes.push_back(Select(Below(position, ExtentOf(inner)), at(operand), Zero(operand->type)));
     }
     return lanes;
@@ -63,10 +66,10 @@ class AttentionSelector {
   }
 
   // Turns `lanes` similarities, of the keys from vector * lanes on, into scores in place.
-  void AddScores(int64_t lanes, int64_t padded_keys) {
+  void AddScores(int64_t lanes, const Dim& vectors) {
     Exprs scores;
     for (int64_t lane = 0; lane < lanes; ++lane) {
-      const Expr key = (LoopVariable("vector", padded_keys / lanes) * lanes) + lane;
+      const Expr key = (LoopVariable("vector", vectors) * lanes) + lane;
       Substitution at = InBatch();
       at.Bind({attention_.row, attention_.key, attention_.product},
               {Variable("row", rows_), key,
@@ -78,14 +81,15 @@ class AttentionSelector {
   }
 
   void AddStore(int64_t lanes) {
-    const int64_t columns = ExtentOf(attention_.column);
+    const Dim columns = ExtentOf(attention_.column);
     std::vector<Store> stores;
     for (int64_t lane = 0; lane < lanes; ++lane) {
       const Expr column = (Variable("vector", CeilDiv(columns, lanes)) * lanes) + lane;
       Point point{.at = InBatch(), .inside = Below(column, columns)};
       point.at.Bind({attention_.row, attention_.column, attention_.result},
                     {Variable("row", rows_), column,
-                     Placeholder(absl::StrCat("sums[", lane, "]"), DType::kFloat32)});
+                     Select(AtLeast(keys_, 1),
+                            Placeholder(absl::StrCat("sums[", lane, "]"), DType::kFloat32), 0)});
       for (const Store& store : stage_.stores) stores.push_back(point.Place(store));
     }
     writer_.AddAccessor("store", "int batch, int row, int vector, const float* sums", {},
@@ -93,19 +97,21 @@ class AttentionSelector {
   }
 
   void WritePortable() {
-    const int64_t column_chunks = CeilDiv(ExtentOf(attention_.column), kChunk);
-    AddOperands(CeilDiv(ExtentOf(attention_.depth), kChunk), column_chunks,
+    const int64_t column_chunks = CeilDiv(ExtentOf(attention_.column).Fixed(), kChunk);
+    AddOperands(CeilDiv(ExtentOf(attention_.depth).Fixed(), kChunk), column_chunks,
                 [&](std::string_view name, const Exprs& lanes) {
                   writer_.AddAccessor(name, "int batch, int row, int chunk, float* elements",
                                       AssignEach("elements", lanes));
                 });
-    AddScores(1, keys_);
+    AddScores(1, fetched_keys_);
     AddStore(kChunk);
     int64_t team = 1;
     const int64_t wanted_items = selection_.target.busy_items() / 4;
-    while (team < 8 && team * batches_ * rows_ < wanted_items) team *= 2;
+    while (team < 8 && team * Typical(batches_ * rows_) < wanted_items) team *= 2;
     const int64_t group = std::min<int64_t>(selection_.target.max_team_size, 128);
     writer_.Define("BATCHES", batches_);
+    constexpr int64_t kMaxPlainKeys = 4096;
+    writer_.Define("FLUSH", IsAtLeast(kMaxPlainKeys * team, keys_) ? 0 : kMaxPlainKeys / 4);
     writer_.Define("TEAM", team);
     writer_.Define("GROUP", group);
     task_.SetGroups(CeilDiv(batches_ * rows_, group / team), group);
@@ -117,14 +123,14 @@ class AttentionSelector {
     constexpr int64_t kBlock = 64;  // Rows of a work-group, and keys of a step.
     const auto chunks_of = [](Expr axis) {
       return static_cast<int64_t>(
-          std::bit_ceil(std::max<uint64_t>(CeilDiv(ExtentOf(axis), kChunk), 4)));
+          std::bit_ceil(std::max<uint64_t>(CeilDiv(ExtentOf(axis).Fixed(), kChunk), 4)));
     };
     const int64_t depth_chunks = chunks_of(attention_.depth);
     const int64_t column_chunks = chunks_of(attention_.column);
     AddOperands(depth_chunks, column_chunks, [&](std::string_view name, const Exprs& lanes) {
       AddChunkSource(name, "int batch, int row, int step, int chunk", lanes, writer_, selection_);
     });
-    AddScores(2, RoundUp(keys_, kBlock));
+    AddScores(2, CeilDiv(fetched_keys_, kBlock) * (kBlock / 2));
     AddStore(2);
     writer_.Define("HALVES", 1);
     writer_.Define("BLOCK", kBlock);
@@ -136,9 +142,10 @@ class AttentionSelector {
   const Stage& stage_;
   const Attention& attention_;
   const Selection& selection_;
-  int64_t batches_;
-  int64_t rows_;
-  int64_t keys_;
+  Dim batches_;
+  Dim rows_;
+  Dim keys_;
+  Dim fetched_keys_;  // The templates fetch one before they look at how many there are.
   Task task_;
   KernelWriter writer_{selection_, task_};
 };

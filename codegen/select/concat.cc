@@ -40,8 +40,7 @@ class ConcatSelector {
         work_(stage.As<ConcatStage>()),
         selection_(selection),
         pipeline_(selection.pipeline) {
-    const Shape& shape = pipeline_.field(stage.stores[0].field).shape;
-    rows_ = Count(IntSpan(shape).first(work_.axis));
+    rows_ = Count(DimSpan(pipeline_.field(stage.stores[0].field).shape).first(work_.axis));
     for (const FieldId part : work_.parts) unit_ = PowerOfTwoDividing(RowBytes(part), unit_);
   }
 
@@ -58,11 +57,15 @@ class ConcatSelector {
   }
 
  private:
-  int64_t RowBytes(FieldId field) const { return pipeline_.field(field).bytes() / rows_; }
+  int64_t RowBytes(FieldId field) const {
+    const Field& part = pipeline_.field(field);
+    return Count(DimSpan(part.shape).subspan(work_.axis)).Fixed() * part.element_bytes();
+  }
 
   // Adds parts from `part` on while their arguments fit a kernel. Returns the first that is left.
   size_t Fill(Batch& batch, size_t part) const {
-    int64_t bytes = 2 * kBytesPerPart;  // The result and the table.
+    int64_t bytes =
+        (rows_.is_number() ? 2 : 3) * kBytesPerPart;  // The result, the table and the rows.
     for (; part < work_.parts.size(); ++part) {
       const FieldId source = work_.parts[part];
       if (std::ranges::count(batch.sources, source) == 0) {
@@ -117,7 +120,7 @@ class ConcatSelector {
   const ConcatStage& work_;
   Selection& selection_;
   const Pipeline& pipeline_;
-  int64_t rows_ = 1;
+  Dim rows_;
   int64_t unit_ = 16;  // Bytes: the widest vector that keeps every row of every part aligned.
 };
 

@@ -12,12 +12,13 @@ namespace {
 // As much depth as fits one step evenly, and within one tap if it can: the bounds test is then made
 // once for the step.
 int64_t StepDepth(const Product& product, int64_t most) {
-  for (const int64_t whole : {product.inner_depth(), product.k}) {
+  if (!product.k.is_number()) return std::min<int64_t>(most, 16);
+  for (const int64_t whole : {product.inner_depth().Fixed(), product.k.Fixed()}) {
     for (int64_t depth = std::min(whole, most); depth >= 16; --depth) {
       if (whole % depth == 0 && depth % PowerOfTwoDividing(whole, 8) == 0) return depth;
     }
   }
-  return std::min({product.k, most, int64_t{16}});
+  return std::min({product.k.Fixed(), most, int64_t{16}});
 }
 
 }  // namespace
@@ -29,14 +30,14 @@ Task SelectRegisterGemm(const Stage& stage, Selection& selection) {
   const DType type = stage.As<Contraction>().result->type;
   const RegisterTile& tile = selection.target.register_tile;
   const int64_t columns = std::clamp<int64_t>(
-      static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(product.n))), 4, tile.columns);
-  const int64_t rows = CeilDiv(product.m, CeilDiv(product.m, tile.rows));
+      static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(Typical(product.n)))), 4,
+      tile.columns);
+  const int64_t rows = product.RowsOfTile(tile.rows);
   const int64_t depth = StepDepth(product, tile.depth);
   const int64_t lanes = product.RunOfA(8) == 8 || depth > 32 ? PowerOfTwoDividing(depth, 8) : depth;
   product.PackWeights(columns);
 
-  const int64_t steps = CeilDiv(product.k, depth);
-  const Expr start = LoopVariable("step", steps) * depth;
+  const Expr start = LoopVariable("step", product.Steps(depth)) * depth;
   const Expr chunk = start + (LoopVariable("chunk", depth / lanes) * lanes);
   Exprs a;
   for (int64_t lane = 0; lane < lanes; ++lane) {
@@ -55,18 +56,17 @@ Task SelectRegisterGemm(const Stage& stage, Selection& selection) {
 
   // Neighbouring work-items share whichever operand would otherwise leave the cache.
   constexpr int64_t kCacheBytes = 256 << 10;
-  const bool columns_first =
-      product.n * product.k * BytesOf(type) <= kCacheBytes || product.m > product.n;
-  writer.Define("ELEMENT", ClType(type));
+  const bool columns_first = Typical(product.n * product.k) * BytesOf(type) <= kCacheBytes ||
+                             Typical(product.m) > Typical(product.n);
+
   writer.Define("BATCHES", product.batches);
   writer.Define("TILE_M", rows);
   writer.Define("TILE_N", columns);
   writer.Define("DEPTH", depth);
   writer.Define("CHUNK", lanes);
-  writer.Define("STEPS", steps);
+  product.DefineSteps(writer, depth, depth);
   writer.Define("COLUMNS_FIRST", columns_first ? 1 : 0);
-  const int64_t items = product.batches * CeilDiv(product.m, rows) * CeilDiv(product.n, columns);
-  task.SetItems(items, tile.group_size);
+  task.SetItems(product.Blocks(rows, columns), tile.group_size);
   writer.Finish("gemm", "gemm_registers.cl");
   return task;
 }

@@ -11,8 +11,8 @@ namespace {
 // The chunk `chunk` of step `step` in a row of A, or in a column of B.
 Exprs ChunkOf(const Product& product, bool of_a, int64_t chunks, int64_t elements) {
   const int64_t depth = chunks * elements;
-  const Expr start = (LoopVariable("step", CeilDiv(product.k, depth)) * depth) +
-                     (Variable("chunk", chunks) * elements);
+  const Expr start =
+      (LoopVariable("step", product.Steps(depth)) * depth) + (Variable("chunk", chunks) * elements);
   Exprs lanes;
   for (int64_t lane = 0; lane < elements; ++lane) {
     lanes.push_back(of_a ? product.A(Variable("row", product.m), start + lane)
@@ -75,11 +75,13 @@ Task SelectTensorCoreGemm(const Stage& stage, Selection& selection) {
   writer.Define("IN_GROUPS", variant.in_groups ? 1 : 0);
   writer.Define("LAG", variant.lag());
   if (variant.in_groups) DefineGroupMma(variant.warp_n(), halves, writer);
-  writer.Define("STEPS", variant.Steps(problem));
+  const Dim steps = product.Steps(variant.chunks * elements);
+  writer.Define("STEPS", steps);
+  writer.Define("HAS_FEW_STEPS", IsAtLeast(6, steps) ? 1 : 0);
   writer.Define("A_RUN", problem.gathers_a ? 1 : variant.chunks);
   writer.Define("B_RUN", product.RunOfB(4) < 4 ? 1 : variant.chunks);
-  task.SetGroups(problem.Blocks(variant.block_m, variant.block_n), variant.threads());
-  task.local_memory_bytes = variant.LocalBytes(variant.Steps(problem));
+  task.SetGroups(product.Blocks(variant.block_m, variant.block_n), variant.threads());
+  task.local_memory_bytes = variant.LocalBytes(steps.is_number() ? steps.Fixed() : variant.stages);
   writer.Finish("mma", "gemm_tensor_cores.cl");
   return task;
 }

@@ -11,7 +11,7 @@ constexpr int64_t kLanes = TiledVariant::kLanes;
 
 void AddLoads(const Product& product, const TiledVariant& variant, KernelWriter& writer) {
   const int64_t depth = variant.depth();
-  const Expr start = LoopVariable("step", CeilDiv(product.k, depth)) * depth;
+  const Expr start = LoopVariable("step", product.Steps(depth)) * depth;
   const Expr chunk = start + (Variable("chunk", depth / kLanes) * kLanes);
   const Expr vector = Variable("vector", CeilDiv(product.n, kLanes));
   Exprs a;
@@ -39,17 +39,16 @@ Task SelectTiledGemm(const Stage& stage, Selection& selection) {
 
   AddLoads(product, variant, writer);
   product.Finish(writer, kLanes, task);
-  writer.Define("ELEMENT", ClType(stage.As<Contraction>().result->type));
   writer.Define("BLOCK_M", variant.block_m);
   writer.Define("BLOCK_N", variant.block_n);
   writer.Define("TILE_M", variant.tile_m);
   writer.Define("TILE_N", variant.tile_n);
   writer.Define("SLICES", variant.slices);
   writer.Define("DEPTH", variant.depth());
-  writer.Define("STEPS", CeilDiv(product.k, variant.depth()));
+  product.DefineSteps(writer, variant.depth(), variant.slice_depth);
   writer.Define("A_RUN", problem.gathers_a ? 1 : std::min<int64_t>(variant.depth() / kLanes, 4));
   writer.Define("B_RUN", product.RunOfB(kLanes) == kLanes ? 1 : variant.block_n / kLanes);
-  task.SetGroups(problem.Blocks(variant.block_m, variant.block_n), variant.threads());
+  task.SetGroups(product.Blocks(variant.block_m, variant.block_n), variant.threads());
   task.local_memory_bytes = variant.LocalBytes();
   writer.Finish("gemm", "gemm_tiled.cl");
   return task;

@@ -11,7 +11,7 @@ namespace {
 constexpr int64_t kLanes = 4;
 
 void AddLoads(const Product& product, int64_t chunk, KernelWriter& writer) {
-  const Expr start = LoopVariable("step", CeilDiv(product.k, chunk)) * chunk;
+  const Expr start = LoopVariable("step", product.Steps(chunk)) * chunk;
   const Expr column = Variable("vector", CeilDiv(product.n, kLanes)) * kLanes;
   Exprs a;
   Exprs b;
@@ -35,11 +35,11 @@ Task SelectGemv(const Stage& stage, Selection& selection) {
   product.PackWeights(selection.uses_tensor_cores() && !selection.in_one_group ? 1 : kTiledPanel);
   const Product::Reading reading = product.ReadingOfB();
   const int64_t chunk = std::min(
-      product.k,
+      Typical(product.k),
       reading.along_columns ? kLanes : std::max<int64_t>(16 / reading.element_bytes, kLanes));
-  const int64_t steps = CeilDiv(product.k, chunk);
-  const int64_t rows = CeilDiv(product.m, CeilDiv(product.m, kMaxGemvRows));
-  const int64_t tiles = product.batches * CeilDiv(product.m, rows) * CeilDiv(product.n, kLanes);
+  const int64_t steps = Typical(product.Steps(chunk));
+  const int64_t rows = product.RowsOfTile(kMaxGemvRows);
+  const int64_t tiles = product.Problem().Blocks(rows, kLanes);
 
   // Neighbours read whole cache lines: by their columns if B lies so, else by their depths.
   constexpr int64_t kLineItems = 8;
@@ -58,15 +58,15 @@ Task SelectGemv(const Stage& stage, Selection& selection) {
   AddLoads(product, chunk, writer);
   product.Finish(writer, kLanes, task);
   const DType type = stage.As<Contraction>().result->type;
-  writer.Define("ELEMENT", ClType(type));
+
   writer.Define("BATCHES", product.batches);
   writer.Define("TILE_M", rows);
   writer.Define("CHUNK", chunk);
-  writer.Define("STEPS", steps);
+  product.DefineSteps(writer, chunk, chunk, team);
   writer.Define("TEAM", team);
   writer.Define("RUN", run);
   writer.Define("GROUP", group);
-  task.SetGroups(CeilDiv(tiles, group / team), group);
+  task.SetGroups(CeilDiv(product.Blocks(rows, kLanes), group / team), group);
   task.local_memory_bytes = team > 1 ? rows * group * kLanes * BytesOf(type) : 0;
   writer.Finish("gemv", "gemv.cl");
   return task;

@@ -86,18 +86,19 @@ class MapSelector {
         std::bit_floor(std::clamp<uint64_t>(kMaxRowElements / results_, 2, 16)));
     const int64_t widest =
         std::clamp<int64_t>(selection_.target.vector_bytes / target_.element_bytes(), 1, room);
-    const int64_t inner = extents_.empty() ? 1 : extents_.back();
+    const Dim inner = extents_.empty() ? 1 : extents_.back();
     const int64_t taps = CountTaps(selection_.pipeline, loads_);
     int64_t lanes = PowerOfTwoDividing(inner, widest);
-    if (target_.is_image) lanes = target_.shape[target_.inner_axis] > 1 ? kTexelChannels : 1;
+    if (target_.is_image) lanes = target_.shape[target_.inner_axis] != 1 ? kTexelChannels : 1;
     if (taps > 2) {
       TileWindow(lanes, taps);
-    } else if (lanes < widest && Count(extents_) >= widest && IsDense()) {
+    } else if (lanes < widest && Typical(Count(extents_)) >= widest && IsDense()) {
       WriteFlat(widest);
     } else {
       TileTranspose(lanes);
     }
-    task_.flops = Count(extents_) * CostOf(selection_.pipeline, stage_.stores[0].value).operations;
+    task_.flops =
+        Typical(Count(extents_)) * CostOf(selection_.pipeline, stage_.stores[0].value).operations;
     const bool concatenates =
         task_.flops == 0 && std::ranges::count(stage_.operators, "Concat") > 0;
     writer_.Finish(concatenates ? "concat" : taps > 2 ? "window" : "map", "map.cl");
@@ -117,15 +118,16 @@ class MapSelector {
   }
 
   void TileWindow(int64_t lanes, int64_t taps) {
-    const std::vector<MapTile> tiles = WindowTiles(selection_, extents_, lanes, taps, results_);
+    const std::vector<MapTile> tiles =
+        WindowTiles(selection_, Typical(extents_), lanes, taps, results_);
     std::vector<std::string> names;
     names.reserve(tiles.size());
     for (const MapTile& tile : tiles) names.push_back(tile.Name());
     const Field& source = selection_.pipeline.FieldOf(MainLoad(selection_.pipeline, loads_));
     const std::string key =
-        absl::StrCat("window ", absl::StrJoin(extents_, "x"), " from ", source.count(), " taps ",
-                     taps, " loads ", loads_.size(), " bytes ", target_.element_bytes(),
-                     target_.is_image ? " image" : "");
+        absl::StrCat("window ", absl::StrJoin(Typical(extents_), "x"), " from ",
+                     source.typical_count(), " taps ", taps, " loads ", loads_.size(), " bytes ",
+                     target_.element_bytes(), target_.is_image ? " image" : "");
     const MapTile tile = tiles[selection_.Choose(key, std::move(names), task_)];
     tiling_.SetTile(Outer(1), tile.lanes);
     tiling_.SetTile(Outer(2), tile.width);
@@ -167,12 +169,13 @@ class MapSelector {
     constexpr double kWorthSharing = 4;
     constexpr int64_t kMostRows = 8;
     const int64_t wanted_items = 32 * selection_.target.busy_items();
-    if (wanted_items == 0 || tiling_.num_tiles() < wanted_items || loads_.size() != 1) return;
+    if (wanted_items == 0 || Typical(tiling_.num_tiles()) < wanted_items || loads_.size() != 1)
+      return;
     double least = WorkPerResult(1);
     int64_t best = 1;
     if (least < kWorthSharing) return;
     for (int64_t rows = 2; rows <= kMostRows; ++rows) {
-      if (ExtentOf(Outer(2)) % rows != 0) continue;
+      if (KnownFactor(ExtentOf(Outer(2))) % rows != 0) continue;
       if (const double work = WorkPerResult(rows); work < least)
         std::tie(least, best) = std::pair(work, rows);
     }
@@ -186,15 +189,15 @@ class MapSelector {
 
   // Vectors run on across the ends of ragged rows; the last few elements go one by one.
   void WriteFlat(int64_t lanes) {
-    const int64_t vectors = Count(extents_) / lanes;
-    const int64_t rest = Count(extents_) % lanes;
+    const Dim vectors = Count(extents_).FloorDividedBy(lanes);
+    const Dim rest = Count(extents_) - (vectors * lanes);
     std::vector<Point> points;
     points.reserve(lanes);
     for (int64_t lane = 0; lane < lanes; ++lane) {
       points.push_back(tiling_.PointsOf((Variable("item", vectors) * lanes) + lane)[0]);
     }
     AddAccessor("compute", std::move(points));
-    if (rest > 0)
+    if (!rest.Is(0))
       AddAccessor("compute_rest", tiling_.PointsOf(Variable("item", rest) + (vectors * lanes)));
     SetItems(vectors, rest);
   }
@@ -207,9 +210,10 @@ class MapSelector {
     writer_.AddAccessor(name, "int item", {}, std::move(stores));
   }
 
-  void SetItems(int64_t items, int64_t rest) {
+  void SetItems(const Dim& items, const Dim& rest) {
     writer_.Define("ITEMS", items);
     writer_.Define("REST", rest);
+    writer_.Define("HAS_REST", rest.Is(0) ? 0 : 1);
     task_.SetItems(items + rest, selection_.target.item_group_size);
   }
 
@@ -217,7 +221,7 @@ class MapSelector {
   const Selection& selection_;
   const Field& target_;
   Tiling tiling_;
-  Shape extents_;
+  Dims extents_;
   Exprs loads_;
   int64_t results_;  // Of each point.
   Task task_;

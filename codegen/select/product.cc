@@ -23,6 +23,7 @@ Product::Product(const Stage& stage, Selection& selection)
       m(CountOf(stage.As<Contraction>().rows)),
       n(ExtentOf(stage.As<Contraction>().column)),
       k(CountOf(stage.As<Contraction>().depth)),
+      typical_m(selection.rows > 0 ? selection.rows : Typical(m)),
       stage_(stage),
       selection_(selection),
       b_(stage.As<Contraction>().b) {}
@@ -30,7 +31,8 @@ Product::Product(const Stage& stage, Selection& selection)
 Expr Product::Packed(Expr load, int64_t panel, Narrowing narrowing) {
   const Contraction& product = stage_.As<Contraction>();
   const Field& weights = selection_.pipeline.FieldOf(load);
-  if (!weights.is_constant() || weights.count() < batches * n * k ||
+  if (!weights.is_constant() || !AreNumbers({batches, n, k}) ||
+      weights.count().Fixed() < (batches * n * k).Fixed() ||
       InBounds(load->operands, weights.shape) != 1) {
     return load;
   }
@@ -38,30 +40,32 @@ Expr Product::Packed(Expr load, int64_t panel, Narrowing narrowing) {
   variables.insert(variables.end(), product.depth.begin(), product.depth.end());
   variables.push_back(product.column);
   const Expr source = Flatten(load->operands, weights.shape);
-  const std::optional<Ints> steps = AffineCoefficients(source, variables);
-  if (!steps) return load;
+  const std::optional<AffineIndex> from = AsAffine(source, variables);
+  if (!from || source->is_free) return load;
+  const Ints steps = FixedShape(from->steps);
 
   Field packed = ConstantField(weights.constant);
-  packed.shape = {batches, CeilDiv(n, panel), RoundUp(k, kDepthAlignment), panel};
+  packed.shape = {batches, CeilDiv(n, panel), RoundUp(k.Fixed(), kDepthAlignment), panel};
   packed.inner_axis = 3;
   if (packed.dtype == DType::kFloat32 && load == product.b) packed.narrowing = narrowing;
-  const Ints strides = DenseStrides(packed.shape);
+  const Ints strides = DenseStrides(FixedShape(packed.shape));
   const Expr target = Dot({Position(product.batch), Position(product.depth)}, {strides[0], panel});
-  const std::optional<Ints> target_steps = AffineCoefficients(target, variables);
-  if (!target_steps) return load;
+  const std::optional<AffineIndex> to = AsAffine(target, variables);
+  if (!to) return load;
+  const int64_t whole = n.Fixed() / panel;
   // The whole panels, then the columns that are left.
   for (const auto& [first, panels, columns] :
-       {std::tuple(int64_t{0}, n / panel, panel), std::tuple(n / panel, int64_t{1}, n % panel)}) {
+       {std::tuple(int64_t{0}, whole, panel), std::tuple(whole, int64_t{1}, n.Fixed() % panel)}) {
     if (panels * columns == 0) continue;
-    const int64_t start = ConstantTerm(source) + (first * panel * steps->back());
+    const int64_t start = ConstantTerm(source) + (first * panel * steps.back());
     runtime::Pack pack{
         .source_offset = static_cast<uint64_t>(start * BytesOf(packed.dtype)),
         .target_offset = static_cast<uint64_t>(first * strides[1] * packed.element_bytes()),
-        .axes = {{panels, panel * steps->back(), strides[1]}}};
+        .axes = {{panels, panel * steps.back(), strides[1]}}};
     for (size_t i = 0; i + 1 < variables.size(); ++i) {
-      pack.axes.push_back({ExtentOf(variables[i]), (*steps)[i], (*target_steps)[i]});
+      pack.axes.push_back({ExtentOf(variables[i]).Fixed(), steps[i], to->steps[i].Fixed()});
     }
-    if (panel > 1) pack.axes.push_back({columns, steps->back(), 1});
+    if (panel > 1) pack.axes.push_back({columns, steps.back(), 1});
     packed.packs.push_back(std::move(pack));
   }
   return selection_.pipeline.Load(selection_.AddConstant(std::move(packed)),
@@ -102,7 +106,7 @@ Expr Product::A(Expr row, Expr depth) const {
 Expr Product::B(Expr depth, Expr column) const {
   const Expr b = At(0, depth, column)(b_);
   const bool is_padded =
-      b->kind == ExprKind::kLoad && k > 1 && !selection_.pipeline.FieldOf(b).packs.empty();
+      b->kind == ExprKind::kLoad && k != 1 && !selection_.pipeline.FieldOf(b).packs.empty();
   return is_padded ? b : Select(Below(depth, k), b, Zero(b->type));
 }
 
@@ -113,7 +117,7 @@ int64_t Product::RunOf(Expr operand, int64_t limit) const {
   if (load.is_null() && !loads.empty()) load = loads[0];
   if (depth.empty() || load.is_null()) return 1;
   const Expr address = AddressOf(selection_.pipeline.FieldOf(load), load->operands);
-  return FirstStep(address, depth.back()) == 1 ? std::min(inner_depth(), limit) : 1;
+  return FirstStep(address, depth.back()) == 1 ? std::min(Typical(inner_depth()), limit) : 1;
 }
 
 int64_t Product::RunOfA(int64_t limit) const { return RunOf(stage_.As<Contraction>().a, limit); }
@@ -123,7 +127,7 @@ Product::Reading Product::ReadingOfB() const {
   const Exprs loads = LoadsIn({b_});
   if (loads.empty()) return {};
   const Expr load = std::ranges::max(
-      loads, {}, [&](Expr each) { return selection_.pipeline.FieldOf(each).count(); });
+      loads, {}, [&](Expr each) { return selection_.pipeline.FieldOf(each).typical_count(); });
   const Field& field = selection_.pipeline.FieldOf(load);
   return {.along_columns =
               FirstStep(AddressOf(field, load->operands), stage_.As<Contraction>().column) == 1,
@@ -135,7 +139,7 @@ bool Product::HasPrologue() const {
                              [](Expr part) { return part->computes(); });
 }
 
-int64_t Product::inner_depth() const {
+Dim Product::inner_depth() const {
   return stage_.As<Contraction>().depth.empty() ? 1
                                                 : ExtentOf(stage_.As<Contraction>().depth.back());
 }
@@ -145,7 +149,8 @@ int64_t Product::EpilogueBytes() const {
   int64_t bytes = selection_.pipeline.field(store.field).element_bytes();
   for (const Expr load : LoadsIn({store.value})) {
     const Field& field = selection_.pipeline.FieldOf(load);
-    if (field.count() >= batches * m * n && !field.is_constant()) bytes += field.element_bytes();
+    if (field.typical_count() >= Typical(batches * m * n) && !field.is_constant())
+      bytes += field.element_bytes();
   }
   return bytes;
 }
@@ -159,28 +164,44 @@ int64_t Product::EpilogueInstructions() const {
 
 void Product::Finish(KernelWriter& writer, int64_t lanes, Task& task) const {
   const Expr result = stage_.As<Contraction>().result;
+  // Signed sums must wrap, and only unsigned ones may.
+  const bool is_signed = IsSignedInteger(result->type);
   std::vector<Store> stores;
   for (int64_t lane = 0; lane < lanes; ++lane) {
     const Expr column = (Variable("vector", CeilDiv(n, lanes)) * lanes) + lane;
     Point point{.at = At(Variable("row", m), 0, column),
                 .inside = All({Below(column, n), AtLeast(Variable("inside", 2), 1)})};
-    point.at.Bind(result, Placeholder(absl::StrCat("sums[", lane, "]"), result->type));
+    point.at.Bind(
+        result,
+        Placeholder(absl::StrCat(is_signed ? "(" + std::string(ClType(result->type)) + ")" : "",
+                                 "sums[", lane, "]"),
+                    result->type));
     for (const Store& store : stage_.stores) stores.push_back(point.Place(store));
   }
-  writer.AddAccessor("store",
-                     absl::StrCat("int batch, int row, int vector, int inside, const ",
-                                  ClType(result->type), "* sums"),
-                     {}, std::move(stores));
+  writer.AddAccessor("store", "int batch, int row, int vector, int inside, const ELEMENT* sums", {},
+                     std::move(stores));
+  writer.Define("ELEMENT", absl::StrCat(is_signed ? "u" : "", ClType(result->type)));
   writer.Define("M", m);
   writer.Define("N", n);
-  task.flops = 2 * batches * m * n * k;
+  task.flops = 2 * Typical(batches * m * n * k);
+}
+
+void Product::DefineSteps(KernelWriter& writer, int64_t depth, int64_t terms, int64_t team) const {
+  // A float sum of this many equal terms is off by some 6e-5.
+  constexpr int64_t kMaxPlainTerms = 6144;
+  constexpr int64_t kFlushedTerms = 1024;
+  const Dim steps = Steps(depth);
+  const bool is_plain = stage_.As<Contraction>().result->type != DType::kFloat32 ||
+                        IsAtLeast(kMaxPlainTerms, CeilDiv(steps, team) * terms);
+  writer.Define("STEPS", steps);
+  writer.Define("FLUSH", is_plain ? 0 : CeilDiv(kFlushedTerms, terms));
 }
 
 GemmProblem Product::Problem() const {
-  return {.batches = batches,
-          .m = m,
-          .n = n,
-          .k = k,
+  return {.batches = Typical(batches),
+          .m = typical_m,
+          .n = Typical(n),
+          .k = Typical(k),
           .gathers_a = RunOfA(4) < 4,
           .epilogue_instructions = EpilogueInstructions(),
           .epilogue_bytes = EpilogueBytes()};
@@ -192,9 +213,9 @@ std::string Product::Key() const {
   if (uses_tensor_cores()) {
     family = selection_.options.precision == Precision::kFp16 ? "mma_fp16" : "mma_tf32";
   }
-  return absl::StrCat(family, " b", batches, " m", m, " n", n, " k",
-                      absl::StrJoin(ExtentsOf(stage_.As<Contraction>().depth), "x"), " run",
-                      RunOfA(8), HasPrologue() ? " prologue" : "", " out", EpilogueBytes());
+  return absl::StrCat(family, " b", Typical(batches), " m", typical_m, " n", Typical(n), " k",
+                      absl::StrJoin(Typical(ExtentsOf(stage_.As<Contraction>().depth)), "x"),
+                      " run", RunOfA(8), HasPrologue() ? " prologue" : "", " out", EpilogueBytes());
 }
 
 }  // namespace foldc

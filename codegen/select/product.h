@@ -39,23 +39,37 @@ class Product {
   bool HasPrologue() const;
 
   // Adds the accessor store(batch, row, vector, inside, sums) for `lanes` columns from vector *
-  // lanes on, and defines the sizes. It stores only if `inside`, but loads in any case.
+  // lanes on, and defines the sizes and ELEMENT. It stores only if `inside`, but loads in any case.
   void Finish(KernelWriter& writer, int64_t lanes, Task& task) const;
+
+  // How many steps of `depth` the main loop takes. It may fetch one even if the depth is 0.
+  Dim Steps(int64_t depth) const { return Dim::Max(CeilDiv(k, depth), 1); }
+  // Up to `most`, and as few as need no more tiles.
+  int64_t RowsOfTile(int64_t most) const {
+    return m.is_number() || typical_m < most ? CeilDiv(typical_m, CeilDiv(typical_m, most)) : most;
+  }
+  Dim Blocks(int64_t block_m, int64_t block_n) const {
+    return batches * CeilDiv(m, block_m) * CeilDiv(n, block_n);
+  }
+  // Defines STEPS, and FLUSH: if that is not 0, each sum, which takes `terms` a step, moves into a
+  // second one every so many steps.
+  void DefineSteps(KernelWriter& writer, int64_t depth, int64_t terms, int64_t team = 1) const;
 
   GemmProblem Problem() const;
   // Names the problem for tuning.
   std::string Key() const;
   // The size of the innermost axis of the depth.
-  int64_t inner_depth() const;
+  Dim inner_depth() const;
   // Bytes that the epilogue reads and writes for each result.
   int64_t EpilogueBytes() const;
   // Roughly the instructions that it takes for each.
   int64_t EpilogueInstructions() const;
 
-  int64_t batches;
-  int64_t m;
-  int64_t n;
-  int64_t k;
+  Dim batches;
+  Dim m;
+  Dim n;
+  Dim k;
+  int64_t typical_m;  // What the kernel is chosen for.
 
  private:
   Substitution At(Expr row, Expr depth, Expr column) const;

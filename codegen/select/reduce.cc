@@ -1,6 +1,7 @@
 // Reductions: a team of work-items shares each row.
 #include <algorithm>
 #include <bit>
+#include <cmath>
 
 #include "codegen/ir/index.h"
 #include "codegen/ir/value.h"
@@ -42,7 +43,7 @@ class ReduceSelector {
     AddStores(parameters);
     SetTeams();
     if (work_.needed_terms.is_null())
-      task_.flops = CountOf(work_.axes) * CountOf(work_.inner) * std::ssize(work_.reductions);
+      task_.flops = Typical(CountOf(stage_.Variables())) * std::ssize(work_.reductions);
     writer_.Finish("reduce", "reduce.cl");
     return std::move(task_);
   }
@@ -143,11 +144,12 @@ class ReduceSelector {
   // As many members to a row as keep the device busy.
   int64_t TeamSize() const {
     const int64_t most = selection_.target.max_team_size;
-    const int64_t steps = steps_.num_tiles();
+    const int64_t steps = Typical(steps_.num_tiles());
+    const int64_t rows = Typical(rows_.num_tiles());
     int64_t team = members_adjacent_ ? std::min(selection_.target.cost.sub_group_size, most) : 1;
-    while (team < most && team * rows_.num_tiles() < selection_.target.busy_items()) team *= 2;
+    while (team < most && team * rows < selection_.target.busy_items()) team *= 2;
     // Across rows, neighbours in a group must stay neighbours in memory.
-    if (!members_adjacent_ && rows_.num_tiles() >= 64) team = std::min(team, CeilDiv(most, 8));
+    if (!members_adjacent_ && rows >= 64) team = std::min(team, CeilDiv(most, 8));
     // Idle members cost less than a second round of waiting for memory.
     return std::min(team, static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(steps))));
   }
@@ -161,6 +163,10 @@ class ReduceSelector {
     writer_.Define("ROWS", rows_.num_tiles());
     writer_.Define("STEPS", steps_.num_tiles());
     writer_.Define("LANES", std::ssize(row_points_));
+    // Two levels of sums, of which neither is long.
+    const Dim turns = CeilDiv(steps_.num_tiles(), team);
+    const double root = std::sqrt(static_cast<double>(turns.is_number() ? turns.Fixed() : 1 << 20));
+    writer_.Define("BLOCK_TURNS", std::max<int64_t>(128, static_cast<int64_t>(root)));
     writer_.Define("TEAM", team);
     writer_.Define("GROUP", group);
     writer_.Define("MEMBERS_ADJACENT", members_adjacent_ ? 1 : 0);

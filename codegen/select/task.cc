@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "codegen/ir/index.h"
 #include "codegen/select/product.h"
 
 namespace foldc {
@@ -19,7 +20,8 @@ std::string KeyInFile(const Selection& selection, std::string_view key) {
 Task SelectGemm(const Stage& stage, Selection& selection) {
   constexpr int64_t kLeastGemvDepth = 32;
   const Product product(stage, selection);
-  const bool has_few_rows = product.m <= kMaxGemvRows && product.k >= kLeastGemvDepth;
+  const bool has_few_rows =
+      product.typical_m <= kMaxGemvRows && Typical(product.k) >= kLeastGemvDepth;
   if (selection.in_one_group || (has_few_rows && selection.target.max_team_size > 1 &&
                                  selection.Tuned(product.Key()).empty())) {
     return SelectGemv(stage, selection);
@@ -32,10 +34,46 @@ Task SelectGemm(const Stage& stage, Selection& selection) {
                                      : SelectTiledGemm(stage, selection);
 }
 
+// No one kernel suits every number of rows. Where that is free, there is also one for far more than
+// is typical and, unless the rows are an image's, one for a single token.
+std::vector<Task> SelectGemms(const Stage& stage, Selection& selection) {
+  const Exprs& axes = stage.As<Contraction>().rows;
+  const Dim rows = CountOf(axes);
+  if (rows.is_number() || selection.in_one_group) return {SelectGemm(stage, selection)};
+  const int64_t typical = Typical(rows);
+  Ints samples = {typical, std::max<int64_t>(4 * typical, 64)};
+  const bool can_be_one =
+      axes.size() <= 2 && rows.Substituted([](const Dim&) { return Dim(1); }).Is(1);
+  if (can_be_one && typical > kMaxGemvRows) samples.insert(samples.begin(), 1);
+  std::vector<Task> tasks;
+  for (size_t i = 0; i < samples.size(); ++i) {
+    selection.rows = samples[i];
+    Task task = SelectGemm(stage, selection);
+    if (samples[i] != typical) {
+      task.tunable = {};
+      task.flops = 0;
+    }
+    if (!tasks.empty() && task.instance == tasks.back().instance) {
+      if (samples[i] == typical)
+        std::tie(tasks.back().tunable, tasks.back().flops) = std::pair(task.tunable, task.flops);
+      continue;
+    }
+    if (!tasks.empty()) {
+      const Dim is_past = IsLess(std::max(2 * samples[i - 1], kMaxGemvRows), rows);
+      tasks.back().items = tasks.back().items * (1 - is_past);
+      task.items = task.items * is_past;
+      tasks.back().is_alternative = task.is_alternative = true;
+    }
+    tasks.push_back(std::move(task));
+  }
+  selection.rows = 0;
+  return tasks;
+}
+
 std::vector<Task> SelectByKind(const Stage& stage, Selection& selection) {
   if (stage.Is<MapStage>()) return {SelectMap(stage, selection)};
   if (stage.Is<ReduceStage>()) return {SelectReduce(stage, selection)};
-  if (stage.Is<Contraction>()) return {SelectGemm(stage, selection)};
+  if (stage.Is<Contraction>()) return SelectGemms(stage, selection);
   if (stage.Is<Attention>()) return {SelectAttention(stage, selection)};
   if (stage.Is<ConcatStage>()) return SelectConcat(stage, selection);
   return {};
@@ -43,12 +81,12 @@ std::vector<Task> SelectByKind(const Stage& stage, Selection& selection) {
 
 }  // namespace
 
-void Task::SetItems(int64_t count, int64_t best_group_size) {
+void Task::SetItems(const Dim& count, int64_t best_group_size) {
   items = count;
   group_size = best_group_size;
 }
 
-void Task::SetGroups(int64_t count, int64_t size) {
+void Task::SetGroups(const Dim& count, int64_t size) {
   SetItems(count * size, size);
   cooperates = true;
 }

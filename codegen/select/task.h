@@ -8,6 +8,7 @@
 
 #include "codegen/codegen.h"
 #include "codegen/ir/pipeline.h"
+#include "codegen/print/body.h"
 
 namespace foldc {
 
@@ -19,22 +20,26 @@ struct Access {
 };
 
 // A template of codegen/kernels/, specialised: the function NAME(task). For each access it takes
-// the field's memory, a byte offset if that holds others too, and the start unless it is 0. Last
-// comes the number of a work-item or, if those cooperate, that of their work-group and its local
-// memory.
+// the field's memory, a byte offset if that holds others too, and the start unless it is 0. Then
+// come the sizes. Last comes the number of a work-item or, if those cooperate, that of their
+// work-group and its local memory.
 struct Task {
-  void SetItems(int64_t count, int64_t best_group_size);
-  void SetGroups(int64_t count, int64_t size);
+  void SetItems(const Dim& count, int64_t best_group_size);
+  void SetGroups(const Dim& count, int64_t size);
 
   std::string family;  // "map", "gemm", ...
   std::string template_file;
   std::string instance;  // The #defines and accessors that specialise it.
   std::vector<Access> accesses;
+  std::vector<SizeUse> sizes;
   bool cooperates = false;  // If not, any size of work-group will do.
-  int64_t items = 0;
+  Dim items = 0;
   int64_t group_size = 1;
   int64_t local_memory_bytes = 0;
   bool needs_double = false;
+
+  // It is one of its stage's alternatives, of which all but one have no items in a call.
+  bool is_alternative = false;
 
   StageId stage = 0;
   int64_t flops = 0;
@@ -49,7 +54,8 @@ class Selection {
   Selection(Pipeline& from, const Target& device, const CodegenOptions& chosen)
       : pipeline(from), target(device), options(chosen), extended_(from) {}
 
-  // A stage is one task, but for a concat of more parts than a kernel has arguments.
+  // A stage is one task, but for a concat of more parts than a kernel has arguments, and a GEMM of
+  // free rows.
   std::vector<Task> TasksOf(StageId id);
 
   // The same work for work-groups of the target's largest size, of which one at a time runs.
@@ -68,6 +74,7 @@ class Selection {
   const Target& target;
   const CodegenOptions& options;
   bool in_one_group = false;
+  int64_t rows = 0;  // If not 0, what a GEMM is chosen for in place of its typical rows.
 
  private:
   Pipeline& extended_;

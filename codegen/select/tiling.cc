@@ -18,20 +18,20 @@ void Tiling::SetTile(Expr variable, int64_t size) {
   }
 }
 
-Shape Tiling::Counts() const {
-  Shape counts = ExtentsOf(variables_);
+Dims Tiling::Counts() const {
+  Dims counts = ExtentsOf(variables_);
   for (size_t axis = 0; axis < counts.size(); ++axis)
     counts[axis] = CeilDiv(counts[axis], tile_[axis]);
   return counts;
 }
 
-int64_t Tiling::num_tiles() const { return Count(Counts()); }
+Dim Tiling::num_tiles() const { return Count(Counts()); }
 
 std::vector<Point> Tiling::PointsOf(Expr tile) const {
   const Exprs corner = Unflatten(tile, Counts());
   std::vector<Point> points;
   for (int64_t i = 0; i < Count(tile_); ++i) {
-    Exprs index = Unflatten(i, tile_);
+    Exprs index = Unflatten(i, DimsOf(tile_));
     for (size_t axis = 0; axis < index.size(); ++axis) {
       index[axis] = (corner[axis] * tile_[axis]) + index[axis];
     }

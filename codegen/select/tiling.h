@@ -18,13 +18,13 @@ class Tiling {
 
   const Exprs& variables() const { return variables_; }
   void SetTile(Expr variable, int64_t size);
-  int64_t num_tiles() const;
+  Dim num_tiles() const;
 
   // Row-major within the tile.
   std::vector<Point> PointsOf(Expr tile) const;
 
  private:
-  Shape Counts() const;
+  Dims Counts() const;
 
   Exprs variables_;
   Shape tile_;

@@ -57,6 +57,12 @@ int KernelWriter::SlotOf(FieldId field) {
   return static_cast<int>(slot - task_.accesses.begin());
 }
 
+std::string KernelWriter::NameOf(const SizeUse& use) {
+  auto place = std::ranges::find(task_.sizes, use);
+  if (place == task_.sizes.end()) place = task_.sizes.insert(place, use);
+  return absl::StrCat("size", place - task_.sizes.begin());
+}
+
 int64_t KernelWriter::StartOf(FieldId field, int64_t offered) {
   const int slot = SlotOf(field);
   if (started_.insert(field).second) task_.accesses[slot].start = std::max<int64_t>(offered, 0);
@@ -87,7 +93,8 @@ void KernelWriter::Write(std::string_view name, std::string_view parameters,
   AccessorBody body(
       selection_.pipeline, selection_.target.vector_bytes,
       [this](FieldId field) { return absl::StrCat("p", SlotOf(field)); },
-      [this](FieldId field, int64_t offered) { return StartOf(field, offered); });
+      [this](FieldId field, int64_t offered) { return StartOf(field, offered); },
+      [this](const SizeUse& use) { return NameOf(use); });
   body.Compute(roots);
   for (const auto& [target, value] : assignments) {
     body.AddLine(absl::StrCat(target, " = ", body.NameOf(value), ";"));
@@ -142,6 +149,10 @@ void KernelWriter::DefineAccessorArguments() {
                         (start == 0 ? "" : absl::StrCat(" + start", arguments.size())));
     task_.needs_double |= field.dtype == DType::kFloat64;
   }
+  for (const SizeUse& use : task_.sizes) {
+    parameters.push_back("const int " + NameOf(use));
+    arguments.push_back(NameOf(use));
+  }
   Define("PARAMS", absl::StrJoin(parameters, ", "));
   Define("ARGS", absl::StrJoin(arguments, ", "));
 }
@@ -155,6 +166,7 @@ void KernelWriter::Finish(std::string family, std::string template_file) {
     if (field.has_offset()) parameters.push_back(absl::StrCat("uint offset", slot));
     if (start != 0) parameters.push_back(absl::StrCat("uint start", slot));
   }
+  for (const SizeUse& use : task_.sizes) parameters.push_back("const int " + NameOf(use));
   Define("TASK_PARAMS", absl::StrJoin(parameters, ", "));
   if (!accessors_.empty()) DefineAccessorArguments();
   task_.family = std::move(family);

@@ -31,6 +31,10 @@ class KernelWriter {
   KernelWriter(const Selection& selection, Task& task) : selection_(selection), task_(task) {}
 
   void Define(std::string_view name, std::string_view value);
+  // A free size becomes a parameter, which `#if` cannot test.
+  void Define(std::string_view name, const Dim& value) {
+    Define(name, value.is_number() ? value.ToString() : NameOf({value}));
+  }
   void Define(std::string_view name, int64_t value) { Define(name, absl::StrCat(value)); }
 
   // All values are computed before any is assigned or stored. Neighbouring loads and stores with
@@ -62,6 +66,7 @@ class KernelWriter {
   void Write(std::string_view name, std::string_view parameters,
              std::vector<Assignment> assignments, std::vector<Store> stores);
   int SlotOf(FieldId field);
+  std::string NameOf(const SizeUse& use);
   int64_t StartOf(FieldId field, int64_t offered);
   void DefineAccessorArguments();
   // Replaces loads by reads of memory.

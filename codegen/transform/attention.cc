@@ -13,20 +13,21 @@ namespace {
 // A work-item keeps a whole query and a whole result in registers.
 constexpr int64_t kMaxHeadSize = 128;
 
+bool IsSmall(Expr head) { return !head->is_free && ExtentOf(head).Fixed() <= kMaxHeadSize; }
+
 // Follows the weights of a product back through a softmax and maps to another product.
 class AttentionMatcher {
  public:
-  AttentionMatcher(Pipeline& pipeline, const Stage& last)
-      : pipeline_(pipeline), fused_(last) {}
+  AttentionMatcher(Pipeline& pipeline, const Stage& last) : pipeline_(pipeline), fused_(last) {}
 
   std::optional<Stage> Match() && {
     const Contraction product = fused_.As<Contraction>();
     if (product.a->kind != ExprKind::kLoad || product.depth.size() != 1 || product.rows.empty() ||
-        product.result->type != DType::kFloat32 ) {
+        product.result->type != DType::kFloat32) {
       return std::nullopt;
     }
     auto& attention = fused_.work.emplace<Attention>();
- attention = {.batch = product.batch,
+    attention = {.batch = product.batch,
                  .row = product.rows.back(),
                  .key = product.depth[0],
                  .column = product.column,
@@ -36,11 +37,12 @@ class AttentionMatcher {
     attention.batch.insert(attention.batch.end(), product.rows.begin(), product.rows.end() - 1);
     weights_count_ = pipeline_.FieldOf(product.a).count();
     if (!TakeSoftmax(product.a) || !TakeScores()) return std::nullopt;
-    if (std::max(ExtentOf(attention.column), ExtentOf(attention.depth)) > kMaxHeadSize || !FitsOneKernel(fused_, {})) {
-pipeline_.Missed(fused_, absl::StrCat("attention is one kernel only for heads of up to ", kMaxHeadSize, " and few operands"));
-return std::nullopt;
-}
-return std::move(fused_);
+    if (!IsSmall(attention.column) || !IsSmall(attention.depth) || !FitsOneKernel(fused_, {})) {
+      pipeline_.Missed(fused_, absl::StrCat("attention is one kernel only for heads of up to ",
+                                            kMaxHeadSize, " and few operands"));
+      return std::nullopt;
+    }
+    return std::move(fused_);
   }
 
  private:
@@ -57,9 +59,9 @@ return std::move(fused_);
 
   bool TakeSoftmax(Expr load) {
     const Stage* stage = SoleSource(load);
-const auto* softmax = stage == nullptr ? nullptr : stage->If<ReduceStage>();
-if (softmax == nullptr || !softmax->is_softmax || softmax->inner.size() != 1) return false;
-Attention& attention = fused_.As<Attention>();
+    const auto* softmax = stage == nullptr ? nullptr : stage->If<ReduceStage>();
+    if (softmax == nullptr || !softmax->is_softmax || softmax->inner.size() != 1) return false;
+    Attention& attention = fused_.As<Attention>();
     const Exprs& element = stage->stores[0].index;
     for (size_t axis = 0; axis < element.size(); ++axis) {
       const bool along_row = element[axis] == softmax->inner[0];
@@ -75,8 +77,7 @@ Attention& attention = fused_.As<Attention>();
     const Exprs loads = LoadsIn({score});
     for (const Expr load : loads) {
       const Stage* source = SoleSource(load);
-      if (source != nullptr && source->Is<Contraction>())
-        return TakeProduct(*source, load);
+      if (source != nullptr && source->Is<Contraction>()) return TakeProduct(*source, load);
     }
     for (const Expr load : loads) {
       const Stage* source = SoleSource(load);
@@ -93,7 +94,7 @@ Attention& attention = fused_.As<Attention>();
     const Store& store = stage.stores[0];
     const bool is_matmul =
         std::ranges::all_of(store.index, [](Expr index) { return index->operands.empty(); });
-    if (!is_matmul || product.depth.size() != 1 || product.result->type != DType::kFloat32 ) {
+    if (!is_matmul || product.depth.size() != 1 || product.result->type != DType::kFloat32) {
       return false;
     }
     Attention& attention = fused_.As<Attention>();
@@ -110,7 +111,7 @@ Attention& attention = fused_.As<Attention>();
 
   Pipeline& pipeline_;
   Stage fused_;
-  int64_t weights_count_ = 0;
+  Dim weights_count_;
 };
 
 }  // namespace

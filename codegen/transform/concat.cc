@@ -19,10 +19,10 @@ struct Home {
   bool operator==(const Home&) const = default;
 
   FieldId field = 0;
-  Ints offset;
+  Dims offset;
 };
 
-Exprs Shifted(ExprSpan index, IntSpan offset) {
+Exprs Shifted(ExprSpan index, DimSpan offset) {
   Exprs shifted;
   for (size_t axis = 0; axis < index.size(); ++axis) shifted.push_back(index[axis] + offset[axis]);
   return shifted;
@@ -42,7 +42,7 @@ class ConcatPlacer {
   }
 
  private:
-  int64_t SizeOf(FieldId part, int axis) const { return pipeline_.field(part).shape[axis]; }
+  const Dim& SizeOf(FieldId part, int axis) const { return pipeline_.field(part).shape[axis]; }
 
   // The home that a concat's result has already, because its parts lie side by side there.
   std::optional<Home> CommonHome(const ConcatStage& concat) const {
@@ -52,24 +52,28 @@ class ConcatPlacer {
     for (const FieldId part : concat.parts) {
       const auto home = homes_.find(part);
       if (home == homes_.end() || home->second != expected) return std::nullopt;
-      expected.offset[concat.axis] += SizeOf(part, concat.axis);
+      expected.offset[concat.axis] = expected.offset[concat.axis] + SizeOf(part, concat.axis);
     }
     return first->second;
   }
 
-  bool CanMove(FieldId id, const ConcatStage& concat, int64_t offset) const {
+  bool CanMove(FieldId id, StageId at, const Dim& offset) const {
+    const auto& concat = pipeline_.stage(at).As<ConcatStage>();
     const Field& part = pipeline_.field(id);
     if (!part.is_temporary() || homes_.contains(id)) return false;
     // Moving a part out of another concat's result would leave that one's parts behind.
     if (hosts_.contains(id)) return false;
     if (storage_ == Storage::kImage) {
       // A kernel cannot write part of a texel, or read the image that it writes.
-      const bool whole_texels = offset % 4 == 0 && SizeOf(id, concat.axis) % 4 == 0;
+      const bool whole_texels =
+          KnownFactor(offset) % 4 == 0 && KnownFactor(SizeOf(id, concat.axis)) % 4 == 0;
       if (!whole_texels || part.readers.size() > 1) return false;
     }
     return std::ranges::all_of(part.writers, [&](StageId writer) {
+      if (pipeline_.LearnsSizesBetween(writer, at)) return false;
       const Stage& stage = pipeline_.stage(writer);
-      if (const auto* inner = stage.If<ConcatStage>()) return inner->parts.size() <= kMaxSelectedParts;
+      if (const auto* inner = stage.If<ConcatStage>())
+        return inner->parts.size() <= kMaxSelectedParts;
       if (IsAnchor(pipeline_, stage)) return true;
       return part.readers.size() > 1 && !CostOf(pipeline_, stage.stores[0].value).is_movement();
     });
@@ -78,14 +82,14 @@ class ConcatPlacer {
   // One map that copies `parts` to `home`.
   Stage Copy(const Stage& concat, absl::Span<const FieldId> parts, const Home& home) const {
     const int axis = concat.As<ConcatStage>().axis;
-    Shape shape = pipeline_.field(parts[0]).shape;
+    Dims shape = pipeline_.field(parts[0]).shape;
     shape[axis] = 0;
-    for (const FieldId part : parts) shape[axis] += SizeOf(part, axis);
+    for (const FieldId part : parts) shape[axis] = shape[axis] + SizeOf(part, axis);
     const Exprs axes = AxesOf(shape);
     Expr value;
-    int64_t end = shape[axis];
+    Dim end = shape[axis];
     for (const FieldId part : std::views::reverse(parts)) {
-      const int64_t begin = end - SizeOf(part, axis);
+      const Dim begin = end - SizeOf(part, axis);
       Exprs index = axes;
       index[axis] = axes[axis] - begin;
       const Expr load = pipeline_.Load(part, index);
@@ -100,21 +104,22 @@ class ConcatPlacer {
   }
 
   // Which parts their producers can write in place.
-  std::vector<bool> MovableParts(const ConcatStage& concat, const Home& home) const {
+  std::vector<bool> MovableParts(StageId id, const Home& home) const {
+    const auto& concat = pipeline_.stage(id).As<ConcatStage>();
     std::vector<bool> movable;
     absl::flat_hash_set<FieldId> seen;
-    int64_t offset = home.offset[concat.axis];
+    Dim offset = home.offset[concat.axis];
     for (const FieldId part : concat.parts) {
-      movable.push_back(seen.insert(part).second && CanMove(part, concat, offset));
-      offset += SizeOf(part, concat.axis);
+      movable.push_back(seen.insert(part).second && CanMove(part, id, offset));
+      offset = offset + SizeOf(part, concat.axis);
     }
     return movable;
   }
 
   void Place(StageId id) {
     const Stage stage = pipeline_.stage(id);
- const auto& concat = stage.As<ConcatStage>();
- const FieldId result = stage.stores[0].field;
+    const auto& concat = stage.As<ConcatStage>();
+    const FieldId result = stage.stores[0].field;
     const bool has_home = homes_.contains(result);
     if (const std::optional<Home> common = CommonHome(concat); common && !has_home) {
       pipeline_.Take(id);
@@ -122,16 +127,23 @@ class ConcatPlacer {
       hosts_.insert(result);
       return;
     }
-    Home home = has_home
-                    ? homes_[result]
-                    : Home{.field = result, .offset = Ints(pipeline_.field(result).shape.size())};
-    const std::vector<bool> movable = MovableParts(concat, home);
+    Home home =
+        has_home ? homes_[result]
+                 : Home{.field = result, .offset = Dims(pipeline_.field(result).shape.size(), 0)};
+    const std::vector<bool> movable = MovableParts(id, home);
     const bool may_be_image = storage_ == Storage::kImage && IsFloat(pipeline_.field(result).dtype);
-    const bool searches = !may_be_image || concat.parts.size() > kMaxFusedFields;
+    // The table holds fixed columns, for any number of rows.
+    const auto is_fixed = [&](FieldId part) {
+      return AreNumbers(DimSpan(pipeline_.field(part).shape).subspan(concat.axis));
+    };
+    const bool searches = (!may_be_image || concat.parts.size() > kMaxFusedFields) &&
+                          std::ranges::all_of(concat.parts, is_fixed);
     if (std::ranges::count(movable, false) > kMaxSelectedParts && searches) {
-pipeline_.Missed(stage, absl::StrCat("over ", kMaxSelectedParts, " of its parts cannot be written in place, so all are copied"));
-return;
-}
+      pipeline_.Missed(stage,
+                       absl::StrCat("over ", kMaxSelectedParts,
+                                    " of its parts cannot be written in place, so all are copied"));
+      return;
+    }
 
     pipeline_.Take(id);
     hosts_.insert(result);
@@ -141,11 +153,11 @@ return;
       if (movable[begin]) {
         homes_[parts[begin]] = home;
       } else {
-        while (end < parts.size() && !movable[end]) ++end;
+        while (end < parts.size() && !movable[end] && end - begin < kMaxFusedFields) ++end;
         extra_[id].push_back(Copy(stage, parts.subspan(begin, end - begin), home));
       }
       for (; begin < end; ++begin) {
-        home.offset[concat.axis] += SizeOf(parts[begin], concat.axis);
+        home.offset[concat.axis] = home.offset[concat.axis] + SizeOf(parts[begin], concat.axis);
       }
     }
     if (has_home) extra_[id].push_back(View(result, homes_[result]));
@@ -209,7 +221,7 @@ void ConvertInConcats(Pipeline& pipeline) {
   for (StageId id = 0; id < pipeline.num_stages(); ++id) {
     if (!pipeline.stage(id).Is<ConcatStage>()) continue;
     Stage stage = pipeline.Take(id);
-auto& concat = stage.As<ConcatStage>();
+    auto& concat = stage.As<ConcatStage>();
     concat.conversions.resize(concat.parts.size());
     for (size_t i = 0; i < concat.parts.size(); ++i) {
       const Stage* map = ConverterOf(pipeline, pipeline.field(concat.parts[i]));
@@ -222,7 +234,7 @@ auto& concat = stage.As<ConcatStage>();
     }
     pipeline.Put(id, std::move(stage));
   }
-RemoveDeadStages(pipeline);
+  RemoveDeadStages(pipeline);
 }
 
 }  // namespace foldc

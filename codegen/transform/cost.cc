@@ -1,4 +1,5 @@
 #include "codegen/transform/cost.h"
+
 #include "codegen/ir/value.h"
 
 namespace foldc {
@@ -9,7 +10,9 @@ ElementCost CostOf(const Pipeline& pipeline, Expr value) {
     ++cost.size;
     if (part->kind == ExprKind::kLoad) {
       ++(pipeline.FieldOf(part).is_constant() ? cost.constant_loads : cost.loads);
-    } else if (part->computes() && !part->is_index()) { ++cost.operations; cost.instructions += InstructionsOf(part);
+    } else if (part->computes() && !part->is_index()) {
+      ++cost.operations;
+      cost.instructions += InstructionsOf(part);
     }
   }
   return cost;

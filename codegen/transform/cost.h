@@ -15,7 +15,7 @@ struct ElementCost {
   int loads = 0;
   int constant_loads = 0;
   int operations = 0;
- int instructions = 0;
+  int instructions = 0;
   int size = 0;  // Distinct subexpressions, index arithmetic included.
 };
 

@@ -1,9 +1,10 @@
 // Merges each elementwise chain into one map.
 #include <algorithm>
 #include <map>
+#include <ranges>
+
 #include "codegen/transform/cost.h"
 #include "codegen/transform/fusion.h"
-#include <ranges>
 
 namespace foldc {
 namespace {
@@ -17,7 +18,8 @@ struct Chain {
 
 class ChainFinder {
  public:
-  explicit ChainFinder(const Pipeline& pipeline) : pipeline_(pipeline), last_(pipeline.num_stages(), -1) {}
+  explicit ChainFinder(const Pipeline& pipeline)
+      : pipeline_(pipeline), last_(pipeline.num_stages(), -1) {}
 
   // Backwards, so that the two arms of x * sigmoid(x) are one reader by the time x is reached.
   std::map<StageId, Chain> Run() && {
@@ -40,10 +42,14 @@ class ChainFinder {
     const Field& field = pipeline_.field(store.field);
     if (!field.is_temporary() || field.readers.empty()) return -1;
     const StageId last = last_[*field.readers.begin()];
-    const auto is_elsewhere = [&](Expr load) { return IdOf(load) == store.field && load->operands != store.index; };
+    const auto is_elsewhere = [&](Expr load) {
+      return IdOf(load) == store.field && load->operands != store.index;
+    };
     for (const StageId id : field.readers) {
       const Stage& reader = pipeline_.stage(id);
-      if (last < 0 || last_[id] != last || reader.stores[0].index != store.index || std::ranges::any_of(reader.Loads(), is_elsewhere)) return -1;
+      if (last < 0 || last_[id] != last || reader.stores[0].index != store.index ||
+          std::ranges::any_of(reader.Loads(), is_elsewhere))
+        return -1;
     }
     return last;
   }
@@ -54,7 +60,9 @@ class ChainFinder {
     std::set<FieldId> fields = chain.fields;
     for (const FieldId read : map.Reads()) fields.insert(read);
     // The axes are the chain's already, and its value takes the place of a load.
-    const int size = chain.size + CostOf(pipeline_, map.stores[0].value).size - (id == last ? 0 : static_cast<int>(Subexpressions(map.stores[0].index).size()));
+    const int size =
+        chain.size + CostOf(pipeline_, map.stores[0].value).size -
+        (id == last ? 0 : static_cast<int>(Subexpressions(map.stores[0].index).size()));
     if (id != last) {
       if (fields.size() > kMaxFusedFields || size > kMaxFusedSize) return false;
       fields.erase(map.stores[0].field);

@@ -45,13 +45,14 @@ void InlineEverywhere(Pipeline& pipeline, StageId id) {
 int64_t Evaluations(const Stage& reader, FieldId field) {
   const auto uses = [&](ExprSpan roots) { return std::ssize(LoadsOf(field, LoadsIn(roots))); };
   const auto all_uses = std::ssize(LoadsOf(field, reader.Loads()));
-  if (const auto* map = reader.If<MapStage>()) return CountOf(map->axes) * all_uses;
-  if (const auto* reduce = reader.If<ReduceStage>()) return CountOf(reduce->axes) * CountOf(reduce->inner) * all_uses;
+  if (const auto* map = reader.If<MapStage>()) return Typical(CountOf(map->axes)) * all_uses;
+  if (const auto* reduce = reader.If<ReduceStage>())
+    return Typical(CountOf(reduce->axes) * CountOf(reduce->inner)) * all_uses;
   const auto& product = reader.As<Contraction>();
-const int64_t batch = CountOf(product.batch);
-  const int64_t rows = CountOf(product.rows);
-  const int64_t columns = ExtentOf(product.column);
-  const int64_t depth = CountOf(product.depth);
+  const int64_t batch = Typical(CountOf(product.batch));
+  const int64_t rows = Typical(CountOf(product.rows));
+  const int64_t columns = Typical(ExtentOf(product.column));
+  const int64_t depth = Typical(CountOf(product.depth));
   int64_t total = uses({product.a}) * rows * depth * CeilDiv(columns, kMaxPrologueReuse);
   total += uses({product.b}) * columns * depth * CeilDiv(rows, kMaxPrologueReuse);
   for (const Store& store : reader.stores) total += uses({store.value}) * rows * columns;
@@ -60,9 +61,31 @@ const int64_t batch = CountOf(product.batch);
 
 // A map that puts parts together counts as computing each everywhere, but loads it only where it
 // lies. That is worth it for requantising bytes.
-bool RequantizesPartOf(const Field& part, const ElementCost& cost, const Stage& reader, ExprSpan loads) {
+bool RequantizesPartOf(const Field& part, const ElementCost& cost, const Stage& reader,
+                       ExprSpan loads) {
   return IsInteger(part.dtype) && part.element_bytes() == 1 && cost.loads == 1 && cost.is_cheap() &&
-         reader.Is<MapStage>() && loads.size() == 1 && InBounds(loads[0]->operands, part.shape) != 1;
+         reader.Is<MapStage>() && loads.size() == 1 &&
+         InBounds(loads[0]->operands, part.shape) != 1;
+}
+
+// A remainder or a clamp by a free size has no range where that is 0, so its bounds tests would not
+// stop a reader that reaches past the map's end.
+bool IsSafeToInline(const Pipeline& pipeline, const Stage& map) {
+  const FieldId id = map.stores[0].field;
+  const Field& field = pipeline.field(id);
+  const auto has_free_limit = [](Expr part) {
+    return part->is_free && (part->kind == ExprKind::kOp ||
+                             (part->kind == ExprKind::kModulo && part->operands.size() > 1) ||
+                             (part->kind == ExprKind::kDivide && part->operands.size() > 1));
+  };
+  if (!field.is_free() ||
+      std::ranges::none_of(Subexpressions({map.stores[0].value}), has_free_limit))
+    return true;
+  return std::ranges::all_of(field.readers, [&](StageId reader) {
+    return std::ranges::all_of(LoadsOf(id, pipeline.stage(reader).Loads()), [&](Expr load) {
+      return InBounds(load->operands, field.shape) == 1;
+    });
+  });
 }
 
 bool IsWorthInlining(Pipeline& pipeline, const Stage& map) {
@@ -75,16 +98,23 @@ bool IsWorthInlining(Pipeline& pipeline, const Stage& map) {
   return std::ranges::all_of(field.readers, [&](StageId reader_id) {
     const Stage& reader = pipeline.stage(reader_id);
     const Exprs loads = LoadsOf(id, reader.Loads());
-    const auto stored = [&](std::string_view why) { return pipeline.Missed(map, absl::StrCat("its result is stored, since ", why)); };
-    if (!FitsOneKernel(map, reader) || std::ssize(loads) * cost.size > 2 * int64_t{kMaxFusedSize}) return stored("a reader's kernel would grow too large");
+    const auto stored = [&](std::string_view why) {
+      return pipeline.Missed(map, absl::StrCat("its result is stored, since ", why));
+    };
+    if (!FitsOneKernel(map, reader) || std::ssize(loads) * cost.size > 2 * int64_t{kMaxFusedSize})
+      return stored("a reader's kernel would grow too large");
     if (free) return true;
     if (reader.Is<Attention>()) return stored("attention reads it many times");
     if (RequantizesPartOf(field, cost, reader, loads)) return true;
-    if (Evaluations(reader, id) > field.count()) return stored("a reader would compute its elements more than once");
-    if (field.readers.size() > 1) return (cost.is_cheap() && cost.loads <= 1) || stored("several kernels read it");
+    if (Evaluations(reader, id) > field.typical_count())
+      return stored("a reader would compute its elements more than once");
+    if (field.readers.size() > 1)
+      return (cost.is_cheap() && cost.loads <= 1) || stored("several kernels read it");
     const auto* reduce = reader.If<ReduceStage>();
-    return reader.Is<MapStage>() || cost.is_cheap() || (reduce != nullptr && reduce->reductions.size() == 1) || stored("it costs too much for its reader's inner loop");
-});
+    return reader.Is<MapStage>() || cost.is_cheap() ||
+           (reduce != nullptr && reduce->reductions.size() == 1) ||
+           stored("it costs too much for its reader's inner loop");
+  });
 }
 
 }  // namespace
@@ -102,10 +132,11 @@ Substitution Inlining(const Pipeline& pipeline, const Stage& map) {
 void InlineIntoReaders(Pipeline& pipeline) {
   for (StageId id = 0; id < pipeline.num_stages(); ++id) {
     const Stage& map = pipeline.stage(id);
-    if (IsInlinable(pipeline, map) && IsWorthInlining(pipeline, map))
+    if (IsInlinable(pipeline, map) && IsSafeToInline(pipeline, map) &&
+        IsWorthInlining(pipeline, map))
       InlineEverywhere(pipeline, id);
   }
-RemoveDeadStages(pipeline);
+  RemoveDeadStages(pipeline);
 }
 
 }  // namespace foldc

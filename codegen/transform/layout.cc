@@ -76,16 +76,18 @@ bool FillsTexels(const Stage& stage, const Store& store, const Field& field) {
   } else {
     lanes = stage.Is<MapStage>() ? stage.As<MapStage>().axes : stage.As<ReduceStage>().axes;
   }
-  const int64_t channels = field.shape[field.inner_axis];
+  const int64_t channels = field.shape[field.inner_axis].Fixed();
   if (channels == 1) return true;
   const std::optional<Expr> lane = InnermostVariable(field, store.index, lanes);
-  if (!lane) return false;
+  if (!lane || (*lane)->is_free) return false;
   const Expr base = store.index[field.inner_axis] - *lane;
   const bool aligned = std::gcd(CommonFactor(base), ConstantTerm(base)) % kTexelChannels == 0;
-  const bool ends_well = ExtentOf(*lane) % kTexelChannels == 0 ||
-                         (base->is_constant() && base->number + ExtentOf(*lane) == channels);
+  const bool ends_well =
+      ExtentOf(*lane).Fixed() % kTexelChannels == 0 ||
+      (base->is_constant() && base->number + ExtentOf(*lane).Fixed() == channels);
   const auto mentions = [&](Expr index) { return Mentions(index, *lane); };
-  const Expr texel = Variable("texel", CeilDiv(ExtentOf(*lane), kTexelChannels)) * kTexelChannels;
+  const Expr texel =
+      Variable("texel", CeilDiv(ExtentOf(*lane).Fixed(), kTexelChannels)) * kTexelChannels;
   const auto guard_at = [&](int64_t channel) {
     return Substitution({*lane}, {texel + channel})(store.guard);
   };
@@ -136,7 +138,8 @@ void ChooseImages(Pipeline& pipeline, const Target& target) {
   for (FieldId id = 0; id < pipeline.num_fields(); ++id) {
     Field& field = pipeline.field(id);
     const bool is_real = field.dtype == DType::kFloat32 || field.dtype == DType::kFloat16;
-    if (!field.is_temporary() || !is_real || field.shape.empty() || field.shape.size() > 4)
+    if (!field.is_temporary() || !is_real || field.is_free() || field.shape.empty() ||
+        field.shape.size() > 4)
       continue;
     const ImageSize size = ImageSizeOf(field);
     if (field.writers.empty() || std::max(size.width, size.height) > target.max_image_side)
@@ -152,25 +155,25 @@ void ChooseImages(Pipeline& pipeline, const Target& target) {
   }
 }
 
-Ints StridesOf(const Field& field) {
-  Ints strides(field.shape.size(), 1);
+Dims StridesOf(const Field& field) {
+  Dims strides(field.shape.size(), 1);
   if (field.shape.empty()) return strides;
-  int64_t stride = field.shape[field.inner_axis];
+  Dim stride = field.shape[field.inner_axis];
   for (auto axis = std::ssize(strides) - 1; axis >= 0; --axis) {
     if (axis == field.inner_axis) continue;
     strides[axis] = stride;
-    stride *= field.shape[axis];
+    stride = stride * field.shape[axis];
   }
   return strides;
 }
 
-Expr AddressOf(const Field& field, ExprSpan index) { return Dot(index, StridesOf(field)); }
+Expr AddressOf(const Field& field, ExprSpan index) { return Strided(index, StridesOf(field)); }
 
 ImageSize ImageSizeOf(const Field& field) {
-  const int64_t channels = field.shape[field.inner_axis];
-  const int64_t columns = ColumnAxis(field) < 0 ? 1 : field.shape[ColumnAxis(field)];
+  const int64_t channels = field.shape[field.inner_axis].Fixed();
+  const int64_t columns = ColumnAxis(field) < 0 ? 1 : field.shape[ColumnAxis(field)].Fixed();
   return {.width = CeilDiv(channels, kTexelChannels) * columns,
-          .height = field.count() / std::max<int64_t>(channels * columns, 1)};
+          .height = field.count().Fixed() / std::max<int64_t>(channels * columns, 1)};
 }
 
 TexelIndex TexelIndexOf(const Field& field, ExprSpan index) {
@@ -215,7 +218,8 @@ Expr MainLoad(const Pipeline& pipeline, ExprSpan loads) {
   for (const Expr load : loads) {
     const Field& field = pipeline.FieldOf(load);
     if (field.is_constant()) continue;
-    if (main.is_null() || field.count() > pipeline.FieldOf(main).count()) main = load;
+    if (main.is_null() || field.typical_count() > pipeline.FieldOf(main).typical_count())
+      main = load;
   }
   return main;
 }

@@ -22,7 +22,7 @@ void ChooseImages(Pipeline& pipeline, const Target& target);
 inline constexpr int64_t kTexelChannels = 4;
 
 // In elements, for each axis.
-Ints StridesOf(const Field& field);
+Dims StridesOf(const Field& field);
 Expr AddressOf(const Field& field, ExprSpan index);
 
 struct ImageSize {

@@ -7,6 +7,7 @@
 #include "codegen/ir/verify.h"
 #include "codegen/transform/fusion.h"
 #include "codegen/transform/layout.h"
+#include "codegen/transform/limits.h"
 #include "codegen/transform/split_rows.h"
 #include "codegen/transform/winograd.h"
 #include "compiler/base/status.h"
@@ -96,6 +97,7 @@ absl::StatusOr<std::vector<StageRemark>> RunPipelinePasses(Pipeline& pipeline,
       options.dump(pass.name, PipelineText(pipeline));
   }
   FOLDC_RETURN_IF_ERROR(VerifyPipeline(pipeline));
+  if (target == nullptr) FOLDC_RETURN_IF_ERROR(CheckIndexRanges(pipeline));
   KeepThoseThatHold(pipeline, remarks);
   return remarks;
 }

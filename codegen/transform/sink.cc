@@ -24,18 +24,24 @@ struct Reader {
 // Solves `index` == `position` for the `axes` in it. That takes an affine index whose axes are
 // digits: each one's step is larger than the reach of all the finer ones.
 bool Solve(Expr index, Expr position, ExprSpan axes, Reader& reader) {
-  const std::optional<Ints> steps = AffineCoefficients(index, axes);
-  if (!steps) return false;
+  const std::optional<AffineIndex> affine = AsAffine(index, axes);
+  if (!affine) return false;
+  const Dims& steps = affine->steps;
   Ints order(axes.size());
   std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, std::greater(), [&](int64_t axis) { return (*steps)[axis]; });
-  Expr rest = position - ConstantTerm(index);
-  int64_t reach = index->max - index->min;
+  std::ranges::stable_sort(order, std::greater(), [&](int64_t axis) {
+    return std::pair(Typical(steps[axis]), steps[axis].Roots().size());
+  });
+  Expr rest = position - affine->offset;
+  Dim reach = Greatest(index) - Least(index);
   for (const int64_t axis : order) {
-    const int64_t step = (*steps)[axis];
-    if (step == 0) continue;
-    reach -= step * axes[axis]->max;
-    if (step <= reach || step < 0 || !reader.point[axis].is_null()) return false;
+    const Dim& step = steps[axis];
+    if (step.Is(0)) continue;
+    reach = reach - (step * Greatest(axes[axis]));
+    if (!IsAtLeast(step - 1, reach) || IsNegative(step) || !reader.point[axis].is_null())
+      return false;
+    // A free step that can be 0 reads one element many times.
+    if (step.is_symbolic() && reach + 1 != step) return false;
     reader.point[axis] = rest / step;
     rest = rest % step;
   }
@@ -48,9 +54,9 @@ std::optional<Reader> Invert(const Pipeline& pipeline, StageId id, FieldId field
   const Stage& map = pipeline.stage(id);
   if (!IsPlainMap(pipeline, map)) return std::nullopt;
   const Exprs& axes = map.As<MapStage>().axes;
-Exprs loads = map.Loads();
+  Exprs loads = map.Loads();
   std::erase_if(loads, [&](Expr load) { return IdOf(load) != field; });
-  const Shape& shape = pipeline.field(field).shape;
+  const Dims& shape = pipeline.field(field).shape;
   if (loads.size() != 1 || InBounds(loads[0]->operands, shape) != 1) return std::nullopt;
 
   const Exprs& index = loads[0]->operands;
@@ -77,14 +83,15 @@ Exprs loads = map.Loads();
 
 // Whether all else that the reader loads is there before stage `first` runs.
 bool IsReadyBefore(const Pipeline& pipeline, const Reader& reader, StageId first) {
-  return std::ranges::all_of(pipeline.stage(reader.stage).Loads(), [&](Expr load) {
-    const std::set<StageId>& writers = pipeline.FieldOf(load).writers;
-    return load == reader.load || writers.empty() || *writers.rbegin() < first;
-  });
+  return !pipeline.LearnsSizesBetween(first, reader.stage) &&
+         std::ranges::all_of(pipeline.stage(reader.stage).Loads(), [&](Expr load) {
+           const std::set<StageId>& writers = pipeline.FieldOf(load).writers;
+           return load == reader.load || writers.empty() || *writers.rbegin() < first;
+         });
 }
 
 Store Extend(const Pipeline& pipeline, const Store& store, const Reader& reader, const Stage& map) {
-  const Shape& shape = pipeline.field(store.field).shape;
+  const Dims& shape = pipeline.field(store.field).shape;
   Substitution at_store(AxesOf(shape), store.index);
   const Exprs point = at_store(reader.point);
   Substitution at_point(map.As<MapStage>().axes, point);
@@ -102,9 +109,9 @@ bool KeepsTexels(const Reader& reader, const Field& field, const Stage& map) {
   if (reader.point.size() != position.size()) return false;
   for (size_t axis = 0; axis < position.size(); ++axis) {
     const Expr shift = reader.point[axis] - position[axis];
-    const int64_t size = ExtentOf(map.As<MapStage>().axes[axis]);
+    const Dim size = ExtentOf(map.As<MapStage>().axes[axis]);
     if (shift == 0 && size == field.shape[axis]) continue;
-    if (!shift->is_constant() || shift->number % 4 != 0 || size % 4 != 0) return false;
+    if (!shift->is_constant() || shift->number % 4 != 0 || KnownFactor(size) % 4 != 0) return false;
   }
   return true;
 }
@@ -113,36 +120,47 @@ bool KeepsTexels(const Reader& reader, const Field& field, const Stage& map) {
 bool CanSink(Pipeline& pipeline, FieldId id, Storage storage, std::vector<Reader>& readers) {
   const Field& field = pipeline.field(id);
   const auto is_kernel = [&](StageId writer) { return IsAnchor(pipeline, pipeline.stage(writer)); };
-  if (!field.is_temporary() || field.writers.empty() || pipeline.IsRaw(field) || !std::ranges::all_of(field.writers, is_kernel)) return false;
+  if (!field.is_temporary() || field.writers.empty() || pipeline.IsRaw(field) ||
+      !std::ranges::all_of(field.writers, is_kernel))
+    return false;
   const Stage& first = pipeline.stage(*field.writers.begin());
-  const auto missed = [&](std::string_view why) { return pipeline.Missed(first, absl::StrCat("what follows is not its epilogue, since ", why)); };
-  if (field.readers.size() > kMaxStores || (field.readers.size() > 1 && (field.writers.size() > 1 || first.stores.size() > 1))) return missed("its result has too many readers");
+  const auto missed = [&](std::string_view why) {
+    return pipeline.Missed(first, absl::StrCat("what follows is not its epilogue, since ", why));
+  };
+  if (field.readers.size() > kMaxStores ||
+      (field.readers.size() > 1 && (field.writers.size() > 1 || first.stores.size() > 1)))
+    return missed("its result has too many readers");
 
   int64_t stored = 0;
   for (const StageId stage : field.readers) {
     std::optional<Reader> reader = Invert(pipeline, stage, id);
     if (!reader) return missed("a reader needs its elements more than once, or in another order");
     const Stage& map = pipeline.stage(stage);
-    if (storage == Storage::kImage && !KeepsTexels(*reader, field, map)) return missed("that would split an image's texels");
+    if (storage == Storage::kImage && !KeepsTexels(*reader, field, map))
+      return missed("that would split an image's texels");
     const auto fits = [&](StageId writer) { return FitsOneKernel(pipeline.stage(writer), map); };
-    if (CostOf(pipeline, map.stores[0].value).loads > kMaxEpilogueLoads || !std::ranges::all_of(field.writers, fits)) return missed("the kernel would grow too large");
-    stored += CountOf(map.As<MapStage>().axes);
+    if (CostOf(pipeline, map.stores[0].value).loads > kMaxEpilogueLoads ||
+        !std::ranges::all_of(field.writers, fits))
+      return missed("the kernel would grow too large");
+    stored += Count(Typical(ExtentsOf(map.As<MapStage>().axes)));
     readers.push_back(*std::move(reader));
   }
-  return stored <= field.count() || missed("that would store more than its result");
+  return stored <= field.typical_count() || missed("that would store more than its result");
 }
 
 bool TrySink(Pipeline& pipeline, FieldId field, Storage storage) {
   std::vector<Reader> readers;
   if (!CanSink(pipeline, field, storage, readers) || readers.empty()) return false;
-const std::set<StageId> writers = pipeline.field(field).writers;
+  const std::set<StageId> writers = pipeline.field(field).writers;
   const StageId first = *writers.begin();
   const bool ready = std::ranges::all_of(
       readers, [&](const Reader& reader) { return IsReadyBefore(pipeline, reader, first); });
   // A producer that nothing else waits for can run later instead, in its reader's place.
   const bool movable =
       readers.size() == 1 && writers.size() == 1 && pipeline.stage(first).stores.size() == 1;
-  if (!ready && !movable) return pipeline.Missed(pipeline.stage(first), "what follows is not its epilogue, since it needs a later result");
+  if (!ready && !movable)
+    return pipeline.Missed(pipeline.stage(first),
+                           "what follows is not its epilogue, since it needs a later result");
 
   std::vector<Stage> maps;
   maps.reserve(readers.size());

@@ -16,14 +16,17 @@ void SeparateDigits(Stage& stage) {
   Exprs& inner = stage.As<ReduceStage>().inner;
   for (const Expr part : Subexpressions(stage.Expressions())) {
     if (part->kind != ExprKind::kDivide) continue;
+    const Dim base = DivisorOf(part);
     const Expr whole = part->operands[0];
     const auto place = std::ranges::find(inner, whole);
-    if (place == inner.end() || ExtentOf(whole) % part->number != 0) continue;
-    const Expr high = Variable(whole->text + "h", ExtentOf(whole) / part->number);
-    const Expr low = Variable(whole->text + "l", part->number);
+    if (place == inner.end()) continue;
+    const std::optional<Dim> count = ExtentOf(whole).ExactlyDividedBy(base);
+    if (!count) continue;
+    const Expr high = Variable(whole->text + "h", *count);
+    const Expr low = Variable(whole->text + "l", base);
     *place = low;
     inner.insert(place, high);
-    Substitution digits({whole}, {(high * part->number) + low});
+    Substitution digits({whole}, {(high * base) + low});
     stage.ForEachExpr([&](Expr& expr) { expr = digits(expr); });
     SeparateDigits(stage);
     return;
@@ -41,23 +44,24 @@ class RowSplitter {
         length_(CountOf(inner_)) {
     const std::optional<Expr> along =
         InnermostVariable(pipeline.FieldOf(source), source->operands, inner_);
-    is_contiguous_ = along && ExtentOf(*along) > kVector;
+    is_contiguous_ = along && Typical(ExtentOf(*along)) > kVector;
   }
 
   bool Pays(const Target& target) const {
     const int64_t phases = std::ssize(reduce_.reductions);
     const int64_t passes = phases + (reduce_.stores_along_inner ? 1 : 0);
     const int64_t rounds =
-        passes * length_ / (target.max_team_size * (is_contiguous_ ? kVector : 1));
+        passes * Typical(length_) / (target.max_team_size * (is_contiguous_ ? kVector : 1));
     const auto more_launches = static_cast<double>(phases + passes - 1);
-    return rows_ * target.max_team_size < target.busy_items() &&
+    return Typical(rows_) * target.max_team_size < target.busy_items() &&
            static_cast<double>(rounds) * target.cost.lone_group.round_cycles >
                more_launches * target.cost.launch_cycles;
   }
 
   std::vector<Stage> Stages(const Target& target) {
     // Each work-item of a full device gets a few vectors.
-    const int64_t wanted = rows_ * length_ * (is_contiguous_ ? 64 : 4) / target.busy_items();
+    const int64_t wanted =
+        Typical(rows_ * length_) * (is_contiguous_ ? 64 : 4) / target.busy_items();
     const auto size = static_cast<int64_t>(
         std::bit_ceil(std::max<uint64_t>(wanted, is_contiguous_ ? 1024 : 128)));
     std::vector<Stage> stages;
@@ -104,7 +108,7 @@ class RowSplitter {
 
   Expr Row() const { return Flatten(reduce_.axes, ExtentsOf(reduce_.axes)); }
 
-  FieldId NewField(const Reduction& reduction, Shape shape) {
+  FieldId NewField(const Reduction& reduction, Dims shape) {
     const auto last = static_cast<int>(shape.size()) - 1;
     return pipeline_.AddField(
         {.dtype = reduction.result->type, .shape = std::move(shape), .inner_axis = last});
@@ -114,8 +118,8 @@ class RowSplitter {
   const Stage& stage_;
   const ReduceStage& reduce_;
   Exprs inner_;
-  int64_t rows_;
-  int64_t length_;
+  Dim rows_;
+  Dim length_;
   bool is_contiguous_ = false;
   std::vector<std::pair<Expr, Expr>> totals_;
   Substitution known_;  // Puts those in the place of the results.

@@ -123,9 +123,9 @@ class Convolution {
 
   bool Pays(const Target& target) const {
     const CostModel& cost = target.cost;
-    const int64_t channels = ExtentOf(channel_);
-    const int64_t columns = ExtentOf(product_.column);
-    const int64_t tiles = CountOf(tile_axes_);
+    const int64_t channels = Typical(ExtentOf(channel_));
+    const int64_t columns = Typical(ExtentOf(product_.column));
+    const int64_t tiles = Typical(CountOf(tile_axes_));
     const int64_t elements =
         kPatch * kPatch * ((tiles * (channels + columns)) + (channels * columns));
     const auto cycles = [&](int64_t rows, int64_t moved) {
@@ -139,7 +139,7 @@ class Convolution {
            elements * BytesOf(DType::kFloat32) <=
                std::min<int64_t>(target.max_allocation_bytes, 1 << 30) &&
            cycles(kPatch * kPatch * tiles, 2 * elements) + (3 * cost.launch_cycles) <
-               0.95 * cycles(kTaps * kTaps * CountOf(product_.rows), 0);
+               0.95 * cycles(kTaps * kTaps * Typical(CountOf(product_.rows)), 0);
   }
 
   std::vector<Stage> Stages() {

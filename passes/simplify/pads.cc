@@ -65,7 +65,8 @@ bool EveryWindowMeetsInput(const Window& window) {
 // Whether an axis may be empty, and its padding still give a window. Runtimes refuse that too.
 bool MayPoolNothing(const Border& border, const Window& window) {
   for (int axis = 0; axis < window.rank(); ++axis) {
-    const bool has_room = window.pads_begin[axis] + window.pads_end[axis] >= window.kernel[axis];
+    const bool has_room =
+        !IsNegative(window.pads_begin[axis] + window.pads_end[axis] - window.kernel[axis]);
     if (has_room && !border.data->type().dim(axis + 2).SurelyAtLeast(1)) return true;
   }
   return false;
@@ -75,7 +76,7 @@ bool MayPoolNothing(const Border& border, const Window& window) {
 bool IsMiscounted(const Node& average, const Window& window) {
   const auto pads = window.Pads();
   for (int axis = 0; axis < window.rank() && average.opset() >= 19; ++axis) {
-    if (pads[(2 * axis) + 1] < pads[window.rank() + axis]) return true;
+    if (!(pads[(2 * axis) + 1] - pads[window.rank() + axis]).SurelyAtLeast(0)) return true;
   }
   return false;
 }

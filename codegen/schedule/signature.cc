@@ -1,0 +1,116 @@
+#include "codegen/schedule/signature.h"
+
+#include <algorithm>
+#include <map>
+
+#include "absl/strings/str_replace.h"
+#include "codegen/ops/translate.h"
+#include "compiler/base/status.h"
+
+namespace foldc {
+namespace {
+
+using Guesses = std::map<std::string, int64_t, std::less<>>;
+
+// A batch of one; else an image's side or a sequence's length.
+int64_t FirstGuess(size_t rank, size_t axis) {
+  if (axis == 0 && rank > 1) return 1;
+  return rank >= 4 ? 320 : 128;
+}
+
+// Strides shrink a recording so much that only a longer one is plausible.
+void GrowUntilAllFit(const Graph& graph, Guesses& guesses, const CodegenOptions& options) {
+  constexpr int64_t kLeastSize = 8;
+  constexpr int64_t kMostGuessed = 1 << 16;
+  for (const Node* node : graph.Nodes()) {
+    for (const Value* output : node->outputs()) {
+      for (const Dim& size : output == nullptr ? Dims() : ShapeOf(*output)) {
+        const Dims roots = size.Roots();
+        const auto guess = roots.size() == 1 ? guesses.find(roots[0].name()) : guesses.end();
+        if (guess == guesses.end() || guess->second == 1 ||
+            options.size_ranges.contains(guess->first))
+          continue;
+        const auto at = [&](int64_t root) {
+          return size.Substituted([&](const Dim&) { return Dim(root); }).number();
+        };
+        while (at(guess->second) < kLeastSize && at(kMostGuessed) >= kLeastSize) guess->second *= 2;
+      }
+    }
+  }
+}
+
+runtime::Port PortOf(const std::string& name, const Value& value, const CodegenOptions& options,
+                     SizeTable& sizes) {
+  runtime::Port port{.name = name, .dtype = static_cast<int>(value.dtype())};
+  const Dims shape = ShapeOf(value);
+  for (const Dim& size : shape) port.shape.push_back(size.number());
+  if (AreNumbers(shape)) {
+    port.bytes = PayloadBytes(value.dtype(), Count(shape).Fixed());
+    return port;
+  }
+  for (const Dim& size : shape) {
+    const auto range = options.size_ranges.find(size.name());
+    port.sizes.push_back(sizes.IdOf(size));
+    port.size_names.emplace_back(size.name());
+    port.typical.push_back(Typical(size));
+    port.largest.push_back(range == options.size_ranges.end() ? size.number() : range->second.max);
+  }
+  port.free_bytes = sizes.IdOf(CeilDiv(Count(shape) * BitsOf(value.dtype()), 8));
+  return port;
+}
+
+std::vector<Requirement> RangesOf(const Graph& graph, const CodegenOptions& options) {
+  std::vector<Requirement> requirements;
+  for (const Dims& shape : InputShapes(graph)) {
+    for (const Dim& size : shape) {
+      const auto found = options.size_ranges.find(size.name());
+      if (found == options.size_ranges.end()) continue;
+      const SizeRange& range = found->second;
+      const std::string cause =
+          absl::StrCat("dimension ", absl::StrReplaceAll(Quoted(size.name()), {{"{}", "{ }"}}),
+                       " is {}, and this runner was compiled for ", range.min, " to ", range.max);
+      requirements.push_back({size - range.min, cause, {size}});
+      requirements.push_back({range.max - size, cause, {size}});
+    }
+  }
+  return requirements;
+}
+
+}  // namespace
+
+void ChooseTypicalSizes(const Graph& graph, const CodegenOptions& options) {
+  Guesses guesses;
+  for (const auto& [name, range] : options.size_ranges) guesses[name] = range.typical;
+  for (const Dims& shape : InputShapes(graph)) {
+    for (size_t axis = 0; axis < shape.size(); ++axis) {
+      if (!shape[axis].name().empty())
+        guesses.emplace(shape[axis].name(), FirstGuess(shape.size(), axis));
+    }
+  }
+  if (!guesses.empty()) GrowUntilAllFit(graph, guesses, options);
+  for (const auto& [name, size] : guesses) SetTypical(Dim::Named(name), size);
+}
+
+std::vector<Dims> InputShapes(const Graph& graph) {
+  std::vector<Dims> shapes;
+  for (const Value* input : graph.inputs()) shapes.push_back(ShapeOf(*input));
+  return shapes;
+}
+
+runtime::Signature SignatureOf(const Graph& graph, absl::Span<const Requirement> requirements,
+                               const CodegenOptions& options, SizeTable& sizes) {
+  runtime::Signature signature;
+  for (size_t i = 0; i < graph.inputs().size(); ++i)
+    signature.inputs.push_back(
+        PortOf(graph.input_ports()[i].name, *graph.inputs()[i], options, sizes));
+  for (size_t i = 0; i < graph.outputs().size(); ++i)
+    signature.outputs.push_back(
+        PortOf(graph.output_ports()[i].name, *graph.outputs()[i], options, sizes));
+  std::vector<Requirement> all = RangesOf(graph, options);
+  all.insert(all.end(), requirements.begin(), requirements.end());
+  signature.checks = sizes.ChecksFor(all);
+  signature.sizes = sizes.sizes();
+  return signature;
+}
+
+}  // namespace foldc
