@@ -1,6 +1,6 @@
 # foldc_add_model(<target> MODEL <file> [NAME <name>] [INPUT_SHAPES <name:1,3,224,224>...]
 #                 [INPUT_VALUES <name=value>...] [PRECISION fp32|tf32|fp16] [STORAGE buffer|image]
-#                 [TARGETS hopper|nvidia|gpu|cpu...] [TUNING <file>] [WEIGHTS embed|file]
+#                 [TARGETS <target>...] [TUNING <file>] [WEIGHTS embed|file]
 #                 [OPTIONS <flag>...])
 #
 # Makes the static library <target> of a model's runner. Those who link it include "<name>.h".
