@@ -91,8 +91,8 @@ class StagePrinter {
                      {"M", product.rows},
                      {"N", {product.column}},
                      {"K", product.depth}});
-    Define("a", product.a);
-    Define("b", product.b);
+    Define("A", product.a);
+    Define("B", product.b);
   }
 
   void Print(const Attention& attention) {

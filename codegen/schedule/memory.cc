@@ -115,10 +115,10 @@ void MemoryPlanner::PlaceScratch(const Pipeline& pipeline, std::vector<Launch>& 
   std::map<uint32_t, int> busy_until;
   std::vector<FieldId> buffers;
   std::vector<Lifetime> blocks;
+  Ints live_change(launches.size() + 1);
   for (const auto& [id, life] : LifetimesOfScratch(pipeline, launches)) {
-    for (int step = life.first; step <= life.last; ++step) {
-      launches[step].step.activation_bytes_live += life.bytes;
-    }
+    live_change[life.first] += life.bytes;
+    live_change[life.last + 1] -= life.bytes;
     if (pipeline.field(id).is_image) {
       addresses[id] = AddressAt({ImageFor(pipeline.field(id), life, busy_until), 0});
     } else {
@@ -126,6 +126,9 @@ void MemoryPlanner::PlaceScratch(const Pipeline& pipeline, std::vector<Launch>& 
       blocks.push_back(life);
     }
   }
+  int64_t live = 0;
+  for (size_t step = 0; step < launches.size(); ++step)
+    launches[step].step.activation_bytes_live = live += live_change[step];
   const Placement placement = PlaceBlocks(blocks, max_allocation_bytes_);
   for (size_t arena = 0; arena < placement.arena_bytes.size(); ++arena) {
     if (arena == arenas_.size()) {

@@ -1,6 +1,7 @@
 #include "codegen/schedule/placement.h"
 
 #include <algorithm>
+#include <map>
 #include <numeric>
 
 #include "compiler/tensor/shape.h"
@@ -37,6 +38,33 @@ Placement PlaceInOrder(absl::Span<const Lifetime> blocks, absl::Span<const size_
   return placement;
 }
 
+// The search above is quadratic. This takes the blocks as they begin, and gives each the smallest
+// place that another has left, or a new one.
+Placement PlaceByReuse(absl::Span<const Lifetime> blocks, int64_t max_arena_bytes) {
+  Placement placement{.places = std::vector<Place>(blocks.size()), .arena_bytes = {0}};
+  std::vector<size_t> order(blocks.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, {}, [&](size_t i) { return blocks[i].first; });
+  std::multimap<int64_t, Place> vacant;                 // By their bytes.
+  std::multimap<int, std::pair<int64_t, Place>> taken;  // By their last step.
+  for (const size_t block : order) {
+    for (; !taken.empty() && taken.begin()->first < blocks[block].first; taken.erase(taken.begin()))
+      vacant.insert(taken.begin()->second);
+    const int64_t bytes = RoundUp(blocks[block].bytes, kAlignment);
+    auto place = vacant.lower_bound(bytes);
+    if (place == vacant.end()) {
+      std::vector<int64_t>& arenas = placement.arena_bytes;
+      if (arenas.back() > 0 && arenas.back() + bytes > max_arena_bytes) arenas.push_back(0);
+      place = vacant.insert({bytes, {static_cast<int>(arenas.size()) - 1, arenas.back()}});
+      arenas.back() += bytes;
+    }
+    placement.places[block] = place->second;
+    taken.emplace(blocks[block].last, *place);
+    vacant.erase(place);
+  }
+  return placement;
+}
+
 int64_t TotalBytes(const Placement& placement) {
   return std::reduce(placement.arena_bytes.begin(), placement.arena_bytes.end());
 }
@@ -51,6 +79,8 @@ void Lifetime::Outlast(int loop_first, int loop_last) {
 }
 
 Placement PlaceBlocks(absl::Span<const Lifetime> blocks, int64_t max_arena_bytes) {
+  constexpr size_t kMaxSearchedBlocks = 1000;
+  if (blocks.size() > kMaxSearchedBlocks) return PlaceByReuse(blocks, max_arena_bytes);
   // No one order is best for every graph.
   using Priority = int64_t (*)(const Lifetime&);
   constexpr auto kPriorities = std::to_array<Priority>({

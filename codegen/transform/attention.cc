@@ -18,7 +18,7 @@ bool IsSmall(Expr head) { return !head->is_free && ExtentOf(head).Fixed() <= kMa
 // Follows the weights of a product back through a softmax and maps to another product.
 class AttentionMatcher {
  public:
-  AttentionMatcher(Pipeline& pipeline, const Stage& last) : pipeline_(pipeline), fused_(last) {}
+  AttentionMatcher(Pipeline& pipeline, const Stage& last) : pipeline_(pipeline), last_(last), fused_(last) {}
 
   std::optional<Stage> Match() && {
     const Contraction product = fused_.As<Contraction>();
@@ -38,7 +38,7 @@ class AttentionMatcher {
     weights_count_ = pipeline_.FieldOf(product.a).count();
     if (!TakeSoftmax(product.a) || !TakeScores()) return std::nullopt;
     if (!IsSmall(attention.column) || !IsSmall(attention.depth) || !FitsOneKernel(fused_, {})) {
-      pipeline_.Missed(fused_, absl::StrCat("attention is one kernel only for heads of up to ",
+      pipeline_.Missed(last_, absl::StrCat("attention is one kernel only for heads of up to ",
                                             kMaxHeadSize, " and few operands"));
       return std::nullopt;
     }
@@ -110,7 +110,8 @@ class AttentionMatcher {
   }
 
   Pipeline& pipeline_;
-  Stage fused_;
+  const Stage& last_;
+Stage fused_;
   Dim weights_count_;
 };
 

@@ -24,12 +24,12 @@ TEST(PlacementTest, OnlyABlockThatCrossesALoopsEdgeLastsThroughIt) {
   EXPECT_EQ(around_loop(0, 2), std::pair(0, 2));
 }
 
-TEST(PlacementTest, LiveBlocksNeverOverlapAndArenasKeepTheirLimit) {
+void ExpectApartAndWithinTheLimit(int count) {
   constexpr int64_t kLimit = 16384;
   std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): failures must repeat.
   std::vector<Lifetime> blocks;
-  blocks.reserve(200);
-  for (int first = 0; first < 200; ++first) {
+  blocks.reserve(count);
+  for (int first = 0; first < count; ++first) {
     blocks.push_back({.bytes = 1 + static_cast<int64_t>(random() % 9000),
                       .first = first,
                       .last = first + static_cast<int>(random() % 12)});
@@ -47,6 +47,11 @@ TEST(PlacementTest, LiveBlocksNeverOverlapAndArenasKeepTheirLimit) {
       ASSERT_TRUE(a.arena != b.arena || apart || blocks[j].last < blocks[i].first) << i << " " << j;
     }
   }
+}
+
+TEST(PlacementTest, LiveBlocksNeverOverlapAndArenasKeepTheirLimit) {
+  ExpectApartAndWithinTheLimit(200);
+  ExpectApartAndWithinTheLimit(1500);  // Too many to search.
 }
 
 }  // namespace
