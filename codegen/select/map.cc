@@ -82,12 +82,16 @@ class MapSelector {
         results_(std::ranges::count(stage.stores, stage.stores[0].field, &Store::field)) {}
 
   Task Run() && {
-    const auto room = static_cast<int64_t>(
-        std::bit_floor(std::clamp<uint64_t>(kMaxRowElements / results_, 2, 16)));
+    const int64_t taps = CountTaps(selection_.pipeline, loads_);
+    const ElementCost cost = CostOf(selection_.pipeline, stage_.stores[0].value);
+    // A long formula is bound by its arithmetic, and each lane is another copy of it to build.
+    const int64_t copies =
+        taps > 2 ? kMaxRowElements / results_
+                 : std::min<int64_t>(kMaxRowElements / results_, 2 * kMaxFusedSize / cost.size);
+    const auto room = static_cast<int64_t>(std::bit_floor(std::clamp<uint64_t>(copies, 2, 16)));
     const int64_t widest =
         std::clamp<int64_t>(selection_.target.vector_bytes / target_.element_bytes(), 1, room);
     const Dim inner = extents_.empty() ? 1 : extents_.back();
-    const int64_t taps = CountTaps(selection_.pipeline, loads_);
     int64_t lanes = PowerOfTwoDividing(inner, widest);
     if (target_.is_image) lanes = target_.shape[target_.inner_axis] != 1 ? kTexelChannels : 1;
     if (taps > 2) {
@@ -97,8 +101,7 @@ class MapSelector {
     } else {
       TileTranspose(lanes);
     }
-    task_.flops =
-        Typical(Count(extents_)) * CostOf(selection_.pipeline, stage_.stores[0].value).operations;
+    task_.flops = Typical(Count(extents_)) * cost.operations;
     const bool concatenates =
         task_.flops == 0 && std::ranges::count(stage_.operators, "Concat") > 0;
     writer_.Finish(concatenates ? "concat" : taps > 2 ? "window" : "map", "map.cl");
