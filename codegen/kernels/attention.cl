@@ -66,7 +66,14 @@ INLINE void NAME(task)(TASK_PARAMS, const uint group, local uint4* scratch) {
     barrier(CLK_LOCAL_MEM_FENCE);
     parts[id] = sum;
     barrier(CLK_LOCAL_MEM_FENCE);
-    if (member == 0) UNROLL for (int other = 1; other < TEAM; ++other) sum += parts[id + other * TEAMS];
+#if TEAM > 8
+    if (member < 8) {
+      UNROLL for (int other = 8; other < TEAM; other += 8) sum += parts[id + other * TEAMS];
+      parts[id] = sum;
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+#endif
+    if (member == 0) UNROLL for (int other = 1; other < LESSER(TEAM, 8); ++other) sum += parts[id + other * TEAMS];
 #endif
     const float results[8] = {sum.s0, sum.s1, sum.s2, sum.s3, sum.s4, sum.s5, sum.s6, sum.s7};
     if (member == 0 && own < BATCHES * ROWS) NAME(store)(ARGS, batch, row, i, results);

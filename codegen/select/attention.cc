@@ -11,6 +11,8 @@ namespace {
 
 constexpr int64_t kChunk = 8;  // Elements.
 
+constexpr int64_t kMaxFewRows = 4;
+
 class AttentionSelector {
  public:
   AttentionSelector(const Stage& stage, const Selection& selection)
@@ -28,7 +30,8 @@ class AttentionSelector {
     writer_.Define("COLUMNS", ExtentOf(attention_.column));
     task_.flops = 2 * Typical(batches_ * rows_ * keys_ *
                               (ExtentOf(attention_.depth) + ExtentOf(attention_.column)));
-    if (selection_.uses_tensor_cores() && selection_.options.precision == Precision::kFp16) {
+    if (!HasFewRows() && selection_.uses_tensor_cores() &&
+        selection_.options.precision == Precision::kFp16) {
       WriteForTensorCores();
     } else {
       WritePortable();
@@ -37,6 +40,10 @@ class AttentionSelector {
   }
 
  private:
+  int64_t TypicalRows() const { return selection_.rows > 0 ? selection_.rows : Typical(rows_); }
+  // As when a token is decoded: only the keys can be shared out.
+  bool HasFewRows() const { return TypicalRows() <= kMaxFewRows; }
+
   Substitution InBatch() const {
     return {attention_.batch, Unflatten(Variable("batch", batches_), ExtentsOf(attention_.batch))};
   }
@@ -48,7 +55,8 @@ class AttentionSelector {
       const Expr position = (Variable("chunk", chunks) * kChunk) + lane;
       Substitution at = InBatch();
       at.Bind({outer, inner},
-              {LoopVariable("row", outer == attention_.key ? fetched_keys_ : ExtentOf(outer)),
+              {LoopVariable("row", outer == attention_.key && outer->is_free ? fetched_keys_
+                                                                             : ExtentOf(outer)),
                position});
       lanes.push_back(Select(Below(position, ExtentOf(inner)), at(operand), Zero(operand->type)));
     }
@@ -107,8 +115,10 @@ class AttentionSelector {
     AddStore(kChunk);
     int64_t team = 1;
     const int64_t wanted_items = selection_.target.busy_items() / 4;
-    while (team < 8 && team * Typical(batches_ * rows_) < wanted_items) team *= 2;
     const int64_t group = std::min<int64_t>(selection_.target.max_team_size, 128);
+    const int64_t largest = HasFewRows() ? std::min(group, Typical(keys_)) : 8;
+    while (2 * team <= largest && team * Typical(batches_) * TypicalRows() < wanted_items)
+      team *= 2;
     writer_.Define("BATCHES", batches_);
     constexpr int64_t kMaxPlainKeys = 4096;
     writer_.Define("FLUSH", IsAtLeast(kMaxPlainKeys * team, keys_) ? 0 : kMaxPlainKeys / 4);

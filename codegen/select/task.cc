@@ -36,10 +36,10 @@ Task SelectGemm(const Stage& stage, Selection& selection) {
 
 // No one kernel suits every number of rows. Where that is free, there is also one for far more than
 // is typical and, unless the rows are an image's, one for a single token.
-std::vector<Task> SelectGemms(const Stage& stage, Selection& selection) {
-  const Exprs& axes = stage.As<Contraction>().rows;
+std::vector<Task> SelectForRows(ExprSpan axes, Selection& selection,
+                                absl::FunctionRef<Task()> select) {
   const Dim rows = CountOf(axes);
-  if (rows.is_number() || selection.in_one_group) return {SelectGemm(stage, selection)};
+  if (rows.is_number() || selection.in_one_group) return {select()};
   const int64_t typical = Typical(rows);
   Ints samples = {typical, std::max<int64_t>(4 * typical, 64)};
   const bool can_be_one =
@@ -48,7 +48,7 @@ std::vector<Task> SelectGemms(const Stage& stage, Selection& selection) {
   std::vector<Task> tasks;
   for (size_t i = 0; i < samples.size(); ++i) {
     selection.rows = samples[i];
-    Task task = SelectGemm(stage, selection);
+    Task task = select();
     if (samples[i] != typical) {
       task.tunable = {};
       task.flops = 0;
@@ -73,8 +73,13 @@ std::vector<Task> SelectGemms(const Stage& stage, Selection& selection) {
 std::vector<Task> SelectByKind(const Stage& stage, Selection& selection) {
   if (stage.Is<MapStage>()) return {SelectMap(stage, selection)};
   if (stage.Is<ReduceStage>()) return {SelectReduce(stage, selection)};
-  if (stage.Is<Contraction>()) return SelectGemms(stage, selection);
-  if (stage.Is<Attention>()) return {SelectAttention(stage, selection)};
+  if (const auto* product = stage.If<Contraction>()) {
+    return SelectForRows(product->rows, selection, [&] { return SelectGemm(stage, selection); });
+  }
+  if (const auto* attention = stage.If<Attention>()) {
+    return SelectForRows({attention->row}, selection,
+                         [&] { return SelectAttention(stage, selection); });
+  }
   if (stage.Is<ConcatStage>()) return SelectConcat(stage, selection);
   return {};
 }

@@ -18,28 +18,33 @@ bool IsSmall(Expr head) { return !head->is_free && ExtentOf(head).Fixed() <= kMa
 // Follows the weights of a product back through a softmax and maps to another product.
 class AttentionMatcher {
  public:
-  AttentionMatcher(Pipeline& pipeline, const Stage& last) : pipeline_(pipeline), last_(last), fused_(last) {}
+  AttentionMatcher(Pipeline& pipeline, const Stage& last)
+      : pipeline_(pipeline), last_(last), fused_(last) {}
 
   std::optional<Stage> Match() && {
     const Contraction product = fused_.As<Contraction>();
-    if (product.a->kind != ExprKind::kLoad || product.depth.size() != 1 || product.rows.empty() ||
+    if (product.a->kind != ExprKind::kLoad || product.depth.size() != 1 ||
         product.result->type != DType::kFloat32) {
       return std::nullopt;
     }
+    Exprs outer = product.batch;
+    outer.insert(outer.end(), product.rows.begin(), product.rows.end());
+    const Expr row = product.rows.empty() ? 0 : outer.back();
+    if (!product.rows.empty()) outer.pop_back();
     auto& attention = fused_.work.emplace<Attention>();
-    attention = {.batch = product.batch,
-                 .row = product.rows.back(),
+    attention = {.batch = outer,
+                 .row = row,
                  .key = product.depth[0],
                  .column = product.column,
                  .value = product.b,
                  .product = Placeholder("similarity", DType::kFloat32),
                  .result = product.result};
-    attention.batch.insert(attention.batch.end(), product.rows.begin(), product.rows.end() - 1);
+
     weights_count_ = pipeline_.FieldOf(product.a).count();
     if (!TakeSoftmax(product.a) || !TakeScores()) return std::nullopt;
     if (!IsSmall(attention.column) || !IsSmall(attention.depth) || !FitsOneKernel(fused_, {})) {
       pipeline_.Missed(last_, absl::StrCat("attention is one kernel only for heads of up to ",
-                                            kMaxHeadSize, " and few operands"));
+                                           kMaxHeadSize, " and few operands"));
       return std::nullopt;
     }
     return std::move(fused_);
@@ -106,12 +111,13 @@ class AttentionMatcher {
     attention.keys = at(product.b);
     attention.score = Substitution({load}, {at(store.value)})(attention.score);
     fused_.Absorb(stage);
-    return !Mentions(attention.query, attention.key) && !Mentions(attention.keys, attention.row);
+    return !Mentions(attention.query, attention.key) &&
+           (attention.row->is_constant() || !Mentions(attention.keys, attention.row));
   }
 
   Pipeline& pipeline_;
   const Stage& last_;
-Stage fused_;
+  Stage fused_;
   Dim weights_count_;
 };
 

@@ -138,6 +138,14 @@ attention MatMul+Softmax; batch b0<8; row m<16384; key k<16384; depth d<64; colu
 )");
 }
 
+TEST(PipelineTest, AttentionOfOneTokenIsOneStageToo) {
+  EXPECT_THAT(
+      Fused(R"(g (float[3,1,64] q, float[3,64,past] k, float[3,past,64] v) => (float[3,1,64] y) {
+                         a = MatMul(q, k)  p = Softmax(a)  y = MatMul(p, v) })")
+          .text,
+      HasSubstr("attention MatMul+Softmax; batch b0<3; key k<past;"));
+}
+
 TEST(PipelineTest, WhatIsTooLargeToIndexAfterFusionIsDeclined) {
   EXPECT_THAT(
       Fused(R"(g (float[65536,1] a, float[1,65536] b) => (float[65536,65536] y) { y = Add(a, b) })")
