@@ -1,4 +1,4 @@
-# C++17, since emitted runners hold the same source. OpenCL is not linked: see opencl/loader.cc.
+# C++17, since emitted runners hold the same source. OpenCL is not linked: see opencl/loader.h.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
 add_library(foldc_runtime STATIC ${sources})
 set_target_properties(foldc_runtime PROPERTIES CXX_STANDARD 17)

@@ -1,6 +1,7 @@
 #include "codegen/emit/emit.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
@@ -9,6 +10,7 @@
 #include "codegen/emit/plan_tables.h"
 #include "codegen/emit/port_fields.h"
 #include "runtime/base/embedded_text.h"
+#include "runtime/base/pieces.h"
 #include "runtime/opencl/memory.h"
 #include "runtime/plan/shapes.h"
 #include "runtime/plan/weights_file.h"
@@ -16,13 +18,21 @@
 namespace foldc {
 namespace {
 
+// The initializers that runtime::JoinPieces makes `text` of.
+std::string PiecesOf(std::string_view text) {
+  std::string pieces;
+  for (size_t at = 0; at <= text.size(); at += runtime::kLiteralPieceBytes) {
+    const std::string_view piece = text.substr(at, runtime::kLiteralPieceBytes);
+    absl::StrAppend(&pieces, "{", LongLiteral(piece), ", ", piece.size(), "},\n");
+  }
+  return pieces;
+}
+
 void AddPlanFields(const runtime::Plan& plan, TemplateFields& fields) {
   constexpr size_t kNumbersPerLine = 24;
   const PlanTables tables = TablesOf(plan);
   std::string strings;
-  for (const std::string_view text : tables.strings) {
-    absl::StrAppend(&strings, "{", LongLiteral(text), ", ", text.size(), "},\n");
-  }
+  for (const std::string_view text : tables.strings) strings += PiecesOf(text);
   std::string numbers;
   for (size_t at = 0; at < tables.numbers.size(); at += kNumbersPerLine) {
     const auto line = absl::MakeConstSpan(tables.numbers).subspan(at, kNumbersPerLine);
@@ -39,27 +49,35 @@ void AddPlanFields(const runtime::Plan& plan, TemplateFields& fields) {
                                {"@DEVICE_BYTES@", absl::StrCat(device_bytes)}});
 }
 
-// Adds the weights file to the runner, unless the weights go into the fields.
-void AddWeights(const CompiledModel& model, bool embed, TemplateFields& fields,
+// Adds a file of weights to the runner, unless they go into the fields.
+void AddWeights(const CompiledModel& model, WeightsPlace place, TemplateFields& fields,
                 EmittedRunner& runner) {
   runtime::Weights weights;
   for (const Bytes& weight : model.weights) weights.push_back(weight.view());
   const uint64_t checksum = runtime::WeightsChecksum(weights);
-  std::string expression = "std::nullopt";
+  const std::string header = runtime::WeightsHeader(weights, checksum);
+  const std::string name =
+      runner.stem + (place == WeightsPlace::kFile ? ".weights" : ".cc.weights");
   std::string note = "The weights are in the source.";
-  if (embed) {
-    const std::string payload = absl::StrJoin(weights, "");
-    expression =
-        absl::StrCat("std::string_view(\n", LongLiteral(payload), ",\n", payload.size(), ")");
+  if (place == WeightsPlace::kLiterals) {
+    fields.emplace_back("@WEIGHT_PIECES@", PiecesOf(absl::StrJoin(weights, "")));
   } else {
-    runner.library.push_back(
-        {runner.stem + ".weights", runtime::WeightsHeader(weights, checksum), model.weights});
-    note = absl::StrCat("The weights are in ", runner.stem, ".weights: see Options::weights_path.");
+    runner.library.push_back({name, header, model.weights});
+    note = absl::StrCat("The weights are in ", name,
+                        place == WeightsPlace::kFile ? ": see Options::weights_path."
+                                                     : ", which the compiler includes.");
   }
-  fields.emplace_back("@WEIGHTS@", std::move(expression));
+  const uint64_t file_bytes = std::reduce(model.plan.weight_bytes.begin(),
+                                          model.plan.weight_bytes.end(), uint64_t{header.size()});
   fields.insert(fields.end(), {{"@WEIGHTS_NOTE@", note},
-                               {"@IS_EMBEDDED@", embed ? "true" : "false"},
+                               {"@WEIGHTS_FILE_BYTES@", absl::StrCat(file_bytes)},
+                               {"@IS_EMBEDDED@", place == WeightsPlace::kFile ? "false" : "true"},
                                {"@CHECKSUM@", absl::StrCat(checksum)}});
+}
+
+std::string_view WeightsTemplate(WeightsPlace place) {
+  if (place == WeightsPlace::kFile) return "file_weights.cc.in";
+  return place == WeightsPlace::kLiterals ? "literal_weights.cc.in" : "included_weights.cc.in";
 }
 
 // Lines between @IF_FREE@ and @END@ are only for a model with free sizes.
@@ -95,17 +113,18 @@ EmittedRunner EmitRunner(const CompiledModel& model, const EmitOptions& options)
   };
   AddPortFields(model.plan, fields);
   AddPlanFields(model.plan, fields);
-  AddWeights(model, options.embed_weights, fields, runner);
+  AddWeights(model, options.weights, fields, runner);
   runner.library.push_back(fill(runner.stem + ".h", "runner.h.in"));
   runner.library.back().text += fill("", "c_api.h.in").text;
   runner.cmake = fill("CMakeLists.txt", "CMakeLists.txt.in");
 
   const std::string outer = absl::StrCat("foldc::", runner.identifier);
+  fields.emplace_back("@WEIGHTS@", fill("", WeightsTemplate(options.weights)).text);
   fields.emplace_back("@C_API@", fill("", "c_api.cc.in").text);
-  fields.emplace_back(
-      "@RUNTIME@",
-      AmalgamOf({"runtime/api/runner.h", "runtime/opencl/binary_cache.h", "runtime/plan/codec.h"},
-                outer + "::internal"));
+  fields.emplace_back("@RUNTIME@",
+                      AmalgamOf({"runtime/api/runner.h", "runtime/base/pieces.h",
+                                 "runtime/opencl/binary_cache.h", "runtime/plan/codec.h"},
+                                outer + "::internal"));
   runner.library.push_back(fill(runner.stem + ".cc", "runner.cc.in"));
   fields.back().second =
       AmalgamOf({"runtime/base/files.h", "runtime/arrays/tensor_proto.h"}, outer + "::program");

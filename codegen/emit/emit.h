@@ -9,10 +9,16 @@
 
 namespace foldc {
 
+enum class WeightsPlace : uint8_t {
+  kFile,      // NAME.weights, which Create reads.
+  kLiterals,  // In NAME.cc.
+  kIncluded,  // NAME.cc.weights, which the compiler includes.
+};
+
 struct EmitOptions {
   std::string name;        // Any text: see FileStem and Identifier.
   std::string model_file;  // For a comment.
-  bool embed_weights = false;
+  WeightsPlace weights = WeightsPlace::kFile;
 };
 
 struct EmittedFile {
@@ -24,7 +30,7 @@ struct EmittedFile {
 struct EmittedRunner {
   std::string stem;                  // Of NAME.h, NAME.cc and NAME.weights.
   std::string identifier;            // In foldc::NAME and foldc_NAME_run.
-  std::vector<EmittedFile> library;  // NAME.weights unless they are embedded, NAME.h, NAME.cc.
+  std::vector<EmittedFile> library;  // Any file of weights, NAME.h, NAME.cc.
   EmittedFile main;
   EmittedFile cmake;
 };

@@ -1,5 +1,7 @@
 #include <algorithm>
 
+#include "absl/strings/escaping.h"
+#include "absl/strings/str_replace.h"
 #include "driver/cli/commands.h"
 #include "driver/cli/device_flags.h"
 #include "driver/cli/model_flags.h"
@@ -7,6 +9,7 @@
 #include "driver/common/table.h"
 #include "driver/compile/compile.h"
 #include "runtime/opencl/device.h"
+#include "runtime/plan/shapes.h"
 
 namespace foldc::cli {
 namespace {
@@ -19,6 +22,28 @@ std::string ScheduleTable(const runtime::Plan& plan) {
                     ByteSizeText(size.weight_bytes), ByteSizeText(size.activation_bytes)});
   }
   return TableText(rows, "lrrrr");
+}
+
+// Nothing if every size is pinned and there is no state.
+std::string PortTable(const runtime::Plan& plan) {
+  if (!runtime::HasFreePorts(plan) && plan.state.empty()) return "";
+  std::vector<TableRow> rows{{"tensor", "shape", "typical", "at most"}};
+  const runtime::Signature& signature = plan.signatures[0];
+  for (const runtime::PortSide side : {runtime::PortSide::kInputs, runtime::PortSide::kOutputs}) {
+    for (const size_t index : CallerPorts(plan, side)) {
+      const runtime::Port& port = PortAt(signature, index);
+      const bool is_chosen = IsFree(port) && side == runtime::PortSide::kInputs;
+      const bool has_bound = is_chosen && port.largest != port.shape;
+      rows.push_back(
+          {absl::StrCat(side == runtime::PortSide::kInputs ? "input " : "output ",
+                        Quoted(port.name)),
+           absl::Utf8SafeCEscape(DimsText(port)), is_chosen ? runtime::DimsText(port.typical) : "",
+           has_bound ? absl::StrReplaceAll(runtime::DimsText(port.largest), {{"-1", "any"}}) : ""});
+    }
+  }
+  return absl::StrCat(
+      TableText(rows, "llll"),
+      plan.state.empty() ? "" : absl::StrCat("and ", plan.state.size(), " more as state\n"), "\n");
 }
 
 std::string FileTable(absl::Span<const std::filesystem::path> files) {
@@ -48,12 +73,15 @@ class CompileCommand : public Command {
     flags.Add({"--build", "", "Also compile DIR/NAME_runner, with $CXX, $CXXFLAGS and $LDFLAGS"},
               request_.build);
     DeclareKernelFlags(flags, request_.kernels);
-    flags.Add(
-        {.names = "--weights",
-         .help =
-             "Put the weights in the source, or in NAME.weights (default: auto embeds up to 8 MiB)",
-         .choices = {"auto", "embed", "file"}},
-        request_.weights);
+    flags.Add({.names = "--weights",
+               .help = "Put the weights in the program, in the text of NAME.cc at any size, or in "
+                       "NAME.weights (default: auto embeds up to 8 MiB)",
+               .choices = {"auto", "embed", "source", "file"}},
+              request_.weights);
+    flags.Add({"--state", "INPUT=OUTPUT|auto",
+               "Keep this output on the device as the next call's input; auto pairs the usual "
+               "names, such as past and present"},
+              request_.state);
     flags.Add({"--depfile", "FILE", "Write the files that NAME.cc depends on, in make's syntax"},
               request_.depfile);
     DeclareReportFlag(flags, request_.report_path);
@@ -64,7 +92,7 @@ class CompileCommand : public Command {
     const size_t sets = result.plan.signatures.size();
     console.Print(absl::StrCat(
         console.Paint(Colour::kBold, absl::StrCat("foldc::", result.identifier, "::Model")),
-        sets == 1 ? "" : absl::StrCat(", with ", sets, " shape sets"), "\n",
+        sets == 1 ? "" : absl::StrCat(", with ", sets, " shape sets"), "\n", PortTable(result.plan),
         ScheduleTable(result.plan), "\n", FileTable(result.files)));
     return absl::OkStatus();
   }

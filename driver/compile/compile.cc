@@ -12,6 +12,7 @@
 #include "driver/common/tensor_file.h"
 #include "driver/common/usage.h"
 #include "driver/compile/runner_build.h"
+#include "driver/compile/state.h"
 #include "driver/device/job.h"
 #include "driver/report/report_file.h"
 
@@ -21,14 +22,16 @@ namespace {
 namespace fs = std::filesystem;
 
 // More would take a C++ compiler much time and memory.
-constexpr uint64_t kMostBytesEmbeddedByDefault = 8 << 20;
+constexpr uint64_t kMostBytesInLiterals = 8 << 20;
 
-absl::StatusOr<bool> ShouldEmbed(std::string_view choice, const runtime::Plan& plan) {
-  if (choice == "embed" || choice == "file") return choice == "embed";
-  if (choice != "auto")
-    return BadUsage("the weights go to auto, embed or file, not ", Quoted(choice));
-  return std::reduce(plan.weight_bytes.begin(), plan.weight_bytes.end()) <=
-         kMostBytesEmbeddedByDefault;
+absl::StatusOr<WeightsPlace> PlaceOfWeights(std::string_view choice, const runtime::Plan& plan) {
+  if (choice == "file") return WeightsPlace::kFile;
+  if (choice != "auto" && choice != "embed" && choice != "source") {
+    return BadUsage("the weights go to auto, embed, source or file, not ", Quoted(choice));
+  }
+  const uint64_t bytes = std::reduce(plan.weight_bytes.begin(), plan.weight_bytes.end());
+  if (choice == "source" || bytes <= kMostBytesInLiterals) return WeightsPlace::kLiterals;
+  return choice == "embed" ? WeightsPlace::kIncluded : WeightsPlace::kFile;
 }
 
 // Every runner's program holds the name of this variable.
@@ -160,12 +163,13 @@ absl::StatusOr<CompileResult> Compile(const Model& model, const CompileRequest& 
   FOLDC_ASSIGN_OR_RETURN(
       CompiledModel compiled,
       About(request.model_path, CompileShapeSets(model, sets, codegen, observer)));
+  FOLDC_RETURN_IF_ERROR(DeclareState(request.state, *model.graph, compiled.plan));
   NoteUnusedTuning(codegen, compiled, observer);
 
   observer.Begin("writing the runner");
   EmitOptions emit{.name = request.name.empty() ? model_path.stem().string() : request.name,
                    .model_file = model_path.filename().string()};
-  FOLDC_ASSIGN_OR_RETURN(emit.embed_weights, ShouldEmbed(request.weights, compiled.plan));
+  FOLDC_ASSIGN_OR_RETURN(emit.weights, PlaceOfWeights(request.weights, compiled.plan));
   const EmittedRunner runner = EmitRunner(compiled, emit);
   if (runner.stem != emit.name) {
     observer.Note(absl::StrCat(Quoted(emit.name), " does not suit a source file, so the name is ",

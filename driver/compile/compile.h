@@ -18,10 +18,11 @@ struct CompileRequest {
   KernelRequest kernels;
   std::string folder;
   std::string name;              // If empty, the stem of the model's file.
-  std::string weights = "auto";  // Or "embed", "file".
+  std::string weights = "auto";  // Or "embed", "source", "file".
   std::string depfile;           // If given, receives the files that NAME.cc depends on.
   std::string report_path;       // If given, receives a report on the first shape set.
   bool build = false;
+  std::vector<std::string> state;  // "INPUT=OUTPUT" or "auto".
 };
 
 struct CompileResult {

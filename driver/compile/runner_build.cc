@@ -8,6 +8,7 @@
 #include <cerrno>
 #include <cstdlib>
 
+#include "absl/algorithm/container.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_split.h"
 #include "compiler/base/mapped_file.h"
@@ -59,7 +60,12 @@ absl::StatusOr<Words> ProvideOpenCl(const fs::path& scratch) {
   for (const char* header : {"CL/cl.h", "CL/cl_platform.h", "CL/cl_version.h"}) {
     FOLDC_RETURN_IF_ERROR(WriteFileAtomically(scratch / header, OpenClHeaderText(header)));
   }
-  Words flags{"-idirafter", scratch.string(), "-L", scratch.string(), "-lOpenCL"};
+  Words flags{"-idirafter", scratch.string()};
+  if (absl::c_linear_search(EnvironmentWords("CXXFLAGS"), "-DFOLDC_LOAD_OPENCL")) {
+    Append(flags, {"-ldl"});
+    return flags;
+  }
+  Append(flags, {"-L", scratch.string(), "-lOpenCL"});
   std::error_code error;
   const fs::path loader = fs::canonical(runtime::OpenClLibraryPath(), error);
   if (error || !loader.filename().string().starts_with("libOpenCL")) return flags;

@@ -43,7 +43,8 @@ void RemoveOldEntries(const std::string& folder) {
 std::string DefaultCacheFolder() {
   if (const char* folder = std::getenv("FOLDC_CACHE_DIR")) return folder;
   for (const auto& [variable, below] :
-       {std::pair{"XDG_CACHE_HOME", "/foldc"}, std::pair{"HOME", "/.cache/foldc"}}) {
+       {std::pair{"XDG_CACHE_HOME", "/foldc"}, std::pair{"LOCALAPPDATA", "/foldc"},
+        std::pair{"HOME", "/.cache/foldc"}}) {
     const char* folder = std::getenv(variable);
     if (folder != nullptr && *folder != '\0') return std::string(folder) + below;
   }

@@ -15,22 +15,7 @@ CarriedState::CarriedState(const Plan& plan, Workspace& workspace)
 }
 
 void CarriedState::Add(const StatePair& pair) {
-  if (pair.input >= input_count_ || pair.output >= is_carried_.size() - input_count_) {
-    throw Error("the model has no such output or input");
-  }
-  for (const Signature& signature : plan_.signatures) {
-    const Port& from = signature.outputs[pair.output];
-    const Port& to = signature.inputs[pair.input];
-    const bool may_fit =
-        IsFree(from) || IsFree(to) ? from.shape.size() == to.shape.size() : from.bytes == to.bytes;
-    if (from.dtype != to.dtype || !may_fit) {
-      throw Error("output \"" + from.name + "\" and input \"" + to.name +
-                  "\" differ in type or size");
-    }
-  }
-  if (Holds(pair.input) || Holds(OutputPort(pair))) {
-    throw Error("that output or input is carried already");
-  }
+  CheckStatePair(plan_, pairs_, pair);
   pairs_.push_back(pair);
   contents_.emplace_back();
   is_carried_[pair.input] = true;
@@ -159,6 +144,13 @@ void CarriedState::Rewind(int64_t length) {
   if (length < 0 || length > Length()) {
     throw Error("cannot rewind the state to " + std::to_string(length) + " positions: it holds " +
                 std::to_string(Length()));
+  }
+  for (size_t i = 0; i < pairs_.size() && length < Length(); ++i) {
+    if (!pairs_[i].appends || contents_[i].place == Content::Place::kNowhere || RewindAxis(i))
+      continue;
+    throw Error(
+        "cannot rewind the state: " + DescribePort(workspace_.signature(), pairs_[i].input) +
+        " does not keep its earlier positions; reset the state instead");
   }
   Advance();
   for (size_t i = 0; i < pairs_.size(); ++i) {

@@ -97,7 +97,7 @@ std::vector<Device> ListDevices() {
   if (devices.empty()) {
     throw Error("there is no OpenCL device (" +
                 CodeName(code == CL_SUCCESS ? CL_DEVICE_NOT_FOUND : code) +
-                "); install your GPU's OpenCL driver, or PoCL for the CPU");
+                ")" + kHowToInstallOpenCl);
   }
   const auto rank = [](const Device& device) {
     if (!device.Has(kGpu)) return 2;

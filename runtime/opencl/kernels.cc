@@ -73,13 +73,22 @@ std::string BinaryOf(cl_program program) {
   return code == CL_SUCCESS ? binary : "";
 }
 
+// Else x / x may fall short of 1, which a conversion to an integer makes 0.
+const char* ExactDivisionOption(const Device& device) {
+  const auto abilities =
+      Query<cl_device_fp_config>(clGetDeviceInfo, device.id, cl_uint{CL_DEVICE_SINGLE_FP_CONFIG});
+  return (abilities & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT) == 0
+             ? ""
+             : " -cl-fp32-correctly-rounded-divide-sqrt";
+}
+
 }  // namespace
 
 Kernels::Kernels(const Plan& plan, const Schedule& schedule, cl_context context,
                  const Device& device, std::string cache_folder)
     : cache_folder_(std::move(cache_folder)), programs_(ProgramCount(schedule.kernels.size())) {
   // Some drivers print their compiler's warnings.
-  const std::string options = "-w " + schedule.build_options;
+  const std::string options = "-w " + schedule.build_options + ExactDivisionOption(device);
   std::mutex turn;
   ForEachInParallel(programs_.size(), [&](size_t index) {
     std::unique_lock<std::mutex> lock(turn, std::defer_lock);

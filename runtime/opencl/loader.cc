@@ -1,117 +1,86 @@
 #include "runtime/opencl/loader.h"
 
+#ifndef FOLDC_LINK_OPENCL
+
+#include <cstdint>
+
+#ifdef _WIN32
+// All of <windows.h> would bring macros such as min and ReplaceFile.
+struct HINSTANCE__;
+extern "C" __declspec(dllimport) HINSTANCE__* __stdcall LoadLibraryA(const char*);
+extern "C" __declspec(dllimport) intptr_t(__stdcall* __stdcall GetProcAddress(HINSTANCE__*,
+                                                                              const char*))();
+#else
 #include <dlfcn.h>
+#endif
 
-#include <tuple>
-
-#include "runtime/opencl/opencl.h"
+#include "runtime/base/error.h"
 
 namespace foldc::runtime {
 namespace {
 
-// A preloaded implementation, as Oclgrind is, comes before the loader.
-void* FindSymbol(const char* name) {
-  if (void* preloaded = dlsym(RTLD_NEXT, name)) return preloaded;
-  static void* const library = dlopen("libOpenCL.so.1", RTLD_NOW | RTLD_LOCAL);
-  return library == nullptr ? nullptr : dlsym(library, name);
+#ifdef _WIN32
+
+constexpr const char* kLibraryNames[] = {"OpenCL.dll"};
+
+AnyFunction FindFunction(const char* name) {
+  static HINSTANCE__* const library = LoadLibraryA(kLibraryNames[0]);
+  return library == nullptr ? nullptr
+                            : reinterpret_cast<AnyFunction>(GetProcAddress(library, name));
 }
 
-template <typename Function>
-struct Forwarded;
+#else
 
-template <typename Returned, typename... Parameters>
-struct Forwarded<Returned(Parameters...)> {
-  using Result = Returned;
-  template <size_t kIndex>
-  using Parameter = std::tuple_element_t<kIndex, std::tuple<Parameters...>>;
+#if defined(__APPLE__)
+constexpr const char* kLibraryNames[] = {"/System/Library/Frameworks/OpenCL.framework/OpenCL"};
+#elif defined(__ANDROID__)
+constexpr const char* kLibraryNames[] = {"libOpenCL.so", "libOpenCL-pixel.so", "libOpenCL-car.so",
+                                         "libGLES_mali.so", "libPVROCL.so"};
+#else
+constexpr const char* kLibraryNames[] = {"libOpenCL.so.1"};
+#endif
 
-  static auto* Find(const char* name) {
-    void* symbol = FindSymbol(name);
-    if (symbol == nullptr) {
-      throw Error(
-          "cannot load libOpenCL.so.1; install an OpenCL loader (Debian: "
-          "ocl-icd-libopencl1) and your GPU's OpenCL driver, or PoCL for the CPU");
-    }
-    return reinterpret_cast<Returned (*)(Parameters...)>(symbol);
+void* OpenLibrary() {
+  for (const char* name : kLibraryNames) {
+    void* library = dlopen(name, RTLD_NOW | RTLD_LOCAL);
+    if (library == nullptr) continue;
+    if (void* enable = dlsym(library, "enableOpenCL")) reinterpret_cast<AnyFunction>(enable)();
+    return library;
   }
-};
+  return nullptr;
+}
+
+// What the process has already comes first: the application's own OpenCL, or a preloaded one. The
+// libraries of Google's phones hand out their functions through one of their own.
+AnyFunction FindFunction(const char* name) {
+  void* function = dlsym(RTLD_DEFAULT, name);
+  if (function == nullptr) {
+    static void* const library = OpenLibrary();
+    if (library == nullptr) return nullptr;
+    const auto look_up =
+        reinterpret_cast<void* (*)(const char*)>(dlsym(library, "loadOpenCLPointer"));
+    function = look_up == nullptr ? dlsym(library, name) : look_up(name);
+  }
+  return reinterpret_cast<AnyFunction>(function);
+}
+
+#endif
 
 }  // namespace
 
+#ifndef _WIN32
 std::string OpenClLibraryPath() {
   Dl_info found{};
-  const void* symbol = FindSymbol("clGetPlatformIDs");
-  return symbol != nullptr && dladdr(symbol, &found) != 0 ? found.dli_fname : "";
+  const auto* function = reinterpret_cast<void*>(FindFunction("clGetPlatformIDs"));
+  return function != nullptr && dladdr(function, &found) != 0 ? found.dli_fname : "";
+}
+#endif
+
+AnyFunction LoadOpenClFunction(const char* name) {
+  if (const AnyFunction function = FindFunction(name)) return function;
+  throw Error(std::string("cannot load ") + kLibraryNames[0] + kHowToInstallOpenCl);
 }
 
 }  // namespace foldc::runtime
 
-// Defines an OpenCL function of `count` parameters, with the types that its header declares. It is
-// hidden, so that the loader and the drivers never call it in place of their own.
-// NOLINTBEGIN(bugprone-macro-parentheses)
-#define FOLDC_TRAITS(name) foldc::runtime::Forwarded<decltype(name)>
-#define FOLDC_PARAMETER(name, index) FOLDC_TRAITS(name)::Parameter<index> p##index
-#define FOLDC_ARGUMENT(name, index) p##index
-#define FOLDC_EACH_1(f, name) f(name, 0)
-#define FOLDC_EACH_2(f, name) FOLDC_EACH_1(f, name), f(name, 1)
-#define FOLDC_EACH_3(f, name) FOLDC_EACH_2(f, name), f(name, 2)
-#define FOLDC_EACH_4(f, name) FOLDC_EACH_3(f, name), f(name, 3)
-#define FOLDC_EACH_5(f, name) FOLDC_EACH_4(f, name), f(name, 4)
-#define FOLDC_EACH_6(f, name) FOLDC_EACH_5(f, name), f(name, 5)
-#define FOLDC_EACH_7(f, name) FOLDC_EACH_6(f, name), f(name, 6)
-#define FOLDC_EACH_8(f, name) FOLDC_EACH_7(f, name), f(name, 7)
-#define FOLDC_EACH_9(f, name) FOLDC_EACH_8(f, name), f(name, 8)
-#define FOLDC_EACH_10(f, name) FOLDC_EACH_9(f, name), f(name, 9)
-#define FOLDC_EACH_11(f, name) FOLDC_EACH_10(f, name), f(name, 10)
-#define FOLDC_EACH_12(f, name) FOLDC_EACH_11(f, name), f(name, 11)
-#define FOLDC_EACH_13(f, name) FOLDC_EACH_12(f, name), f(name, 12)
-#define FOLDC_FORWARD(name, count)                                             \
-  FOLDC_TRAITS(name)::Result name(FOLDC_EACH_##count(FOLDC_PARAMETER, name)) { \
-    static auto* const function = FOLDC_TRAITS(name)::Find(#name);             \
-    return function(FOLDC_EACH_##count(FOLDC_ARGUMENT, name));                 \
-  }                                                                            \
-  __asm__(".hidden " #name);
-// NOLINTEND(bugprone-macro-parentheses)
-
-FOLDC_FORWARD(clBuildProgram, 6)
-FOLDC_FORWARD(clCreateBuffer, 5)
-FOLDC_FORWARD(clCreateCommandQueue, 4)
-FOLDC_FORWARD(clCreateContext, 6)
-FOLDC_FORWARD(clCreateImage, 6)
-FOLDC_FORWARD(clCreateKernel, 3)
-FOLDC_FORWARD(clCreateProgramWithBinary, 7)
-FOLDC_FORWARD(clCreateProgramWithSource, 5)
-FOLDC_FORWARD(clEnqueueBarrierWithWaitList, 4)
-FOLDC_FORWARD(clEnqueueCopyBuffer, 9)
-FOLDC_FORWARD(clEnqueueCopyBufferRect, 13)
-FOLDC_FORWARD(clEnqueueFillBuffer, 9)
-FOLDC_FORWARD(clEnqueueFillImage, 8)
-FOLDC_FORWARD(clEnqueueMapBuffer, 10)
-FOLDC_FORWARD(clEnqueueMarkerWithWaitList, 4)
-FOLDC_FORWARD(clEnqueueNDRangeKernel, 9)
-FOLDC_FORWARD(clEnqueueReadBuffer, 9)
-FOLDC_FORWARD(clEnqueueUnmapMemObject, 6)
-FOLDC_FORWARD(clEnqueueWriteBuffer, 9)
-FOLDC_FORWARD(clFinish, 1)
-FOLDC_FORWARD(clFlush, 1)
-FOLDC_FORWARD(clGetCommandQueueInfo, 5)
-FOLDC_FORWARD(clGetContextInfo, 5)
-FOLDC_FORWARD(clGetDeviceIDs, 5)
-FOLDC_FORWARD(clGetDeviceInfo, 5)
-FOLDC_FORWARD(clGetEventProfilingInfo, 5)
-FOLDC_FORWARD(clGetKernelWorkGroupInfo, 6)
-FOLDC_FORWARD(clGetMemObjectInfo, 5)
-FOLDC_FORWARD(clGetPlatformIDs, 3)
-FOLDC_FORWARD(clGetPlatformInfo, 5)
-FOLDC_FORWARD(clGetProgramBuildInfo, 6)
-FOLDC_FORWARD(clGetProgramInfo, 5)
-FOLDC_FORWARD(clReleaseCommandQueue, 1)
-FOLDC_FORWARD(clReleaseContext, 1)
-FOLDC_FORWARD(clReleaseEvent, 1)
-FOLDC_FORWARD(clReleaseKernel, 1)
-FOLDC_FORWARD(clReleaseMemObject, 1)
-FOLDC_FORWARD(clReleaseProgram, 1)
-FOLDC_FORWARD(clRetainCommandQueue, 1)
-FOLDC_FORWARD(clRetainContext, 1)
-FOLDC_FORWARD(clRetainMemObject, 1)
-FOLDC_FORWARD(clSetKernelArg, 4)
+#endif  // FOLDC_LINK_OPENCL

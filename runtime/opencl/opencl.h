@@ -2,13 +2,12 @@
 #ifndef FOLDC_RUNTIME_OPENCL_OPENCL_H_
 #define FOLDC_RUNTIME_OPENCL_OPENCL_H_
 
-#include <CL/cl.h>
-
 #include <memory>
 #include <string>
 #include <type_traits>
 
 #include "runtime/base/error.h"
+#include "runtime/opencl/loader.h"
 
 namespace foldc::runtime {
 

@@ -46,6 +46,30 @@ FirstSize FirstSizeOf(const Signature& signature, const std::vector<StatePair>& 
 
 }  // namespace
 
+void CheckStatePair(const Plan& plan, const std::vector<StatePair>& state, const StatePair& pair) {
+  for (const Signature& signature : plan.signatures) {
+    if (pair.input >= signature.inputs.size() || pair.output >= signature.outputs.size()) {
+      throw Error("the model has no such output or input");
+    }
+    const Port& from = signature.outputs[pair.output];
+    const Port& to = signature.inputs[pair.input];
+    const bool may_fit =
+        IsFree(from) || IsFree(to)
+            ? std::equal(from.shape.begin(), from.shape.end(), to.shape.begin(), to.shape.end(),
+                         [](int64_t a, int64_t b) { return a < 0 || b < 0 || a == b; })
+            : from.bytes == to.bytes;
+    if (from.dtype != to.dtype || !may_fit) {
+      throw Error("output \"" + from.name + "\" " + DimsText(from) + " and input \"" + to.name +
+                  "\" " + DimsText(to) + " differ in type or size");
+    }
+  }
+  for (const StatePair& other : state) {
+    if (other.input == pair.input || other.output == pair.output) {
+      throw Error("that output or input is carried already");
+    }
+  }
+}
+
 void SetFirstShape(const Signature& signature, const std::vector<StatePair>& state,
                    const StatePair& pair, InputShapes& shapes) {
   std::vector<int64_t>& shape = shapes[pair.input];

@@ -69,7 +69,10 @@ def test_names_stay_text(tmp_path):
     expected = [np.float32([i, 1]) * (i + 2) for i in range(len(HOSTILE_NAMES))]
     assert_matches(read_outputs(tmp_path / "out"), expected, tolerance=0)
     assert not list(tmp_path.rglob("pwned"))
-    assert not set("`$;\\") & set((folder / "CMakeLists.txt").read_text().replace("${CMAKE_", ""))
+    plain = tmp_path / "plain"
+    foldc("compile", model, "-o", plain, "--name=plain_name")
+    expected = (plain / "CMakeLists.txt").read_text().replace("plain_name", "touch_pwned_x_error")
+    assert (folder / "CMakeLists.txt").read_text() == expected
 
 
 def test_shape_sets_share_the_weights_and_results_repeat(tmp_path):

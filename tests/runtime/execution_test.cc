@@ -194,6 +194,29 @@ TEST(ExecutionTest, ChecksTheCallersBufferOnceTheSizeIsKnown) {
   EXPECT_THAT([&] { execution->Enqueue(ports); }, FailsWith("needs a buffer of 24 bytes, not 16"));
 }
 
+TEST(ExecutionTest, TakesBuffersOnMisalignedHostMemory) {
+  const Port port{.name = "x", .dtype = 7, .shape = {8}, .bytes = 64};
+  const Plan plan{
+      .signatures = {{{port}, {port}}},
+      .sources = {"kernel void twice(global long8* x, global long8* y) { *y = *x * 2; }"},
+      .schedules = {
+          {.kernels = {{"twice", {0}}}, .steps = {{{.arguments = {In(0)[0], Out()[0]}}}}}}};
+  const auto execution = Start(plan, {}, {});
+  alignas(64) int64_t host[32] = {0, 0, 1, 2, 3, 4, 5, 6, 7, 8};
+  const auto on = [&](int64_t* first) {
+    return Make("wrap memory", clCreateBuffer, execution->program()->context(),
+                cl_mem_flags{CL_MEM_USE_HOST_PTR}, size_t{64}, first);
+  };
+  const auto x = on(host + 2);
+  const auto y = on(host + 18);
+  const cl_mem ports[] = {x.get(), y.get()};
+  execution->Enqueue(ports);
+  Longs output(8);
+  void* outputs[] = {output.data()};
+  execution->ReadOutputs(outputs);
+  EXPECT_THAT(output, ElementsAre(2, 4, 6, 8, 10, 12, 14, 16));
+}
+
 TEST(ExecutionTest, RepeatsAndJumpsBySizes) {
   SignatureBuilder s;
   const SizeId n = s.Add(Op::kInput, 0, 1);

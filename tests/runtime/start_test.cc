@@ -85,6 +85,18 @@ TEST(StartTest, RefusesAQueueThatRunsOutOfOrder) {
   EXPECT_THROW(Start(plan, ThreeTurns(), {.queue = queue.get()}), Error);
 }
 
+TEST(StartTest, AsksForExactDivisionWhereTheDeviceHasIt) {
+  const Plan plan = LoopPlan();
+  const auto execution = Start(plan, ThreeTurns(), {});
+  const Program& program = *execution->program();
+  const auto abilities = Query<cl_device_fp_config>(clGetDeviceInfo, program.device().id,
+                                                    cl_uint{CL_DEVICE_SINGLE_FP_CONFIG});
+  const auto options = Query<std::string>(clGetProgramBuildInfo, program.kernels().Holding(0),
+                                          program.device().id, cl_uint{CL_PROGRAM_BUILD_OPTIONS});
+  EXPECT_EQ(options.find("-cl-fp32-correctly-rounded-divide-sqrt") != std::string::npos,
+            (abilities & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT) != 0);
+}
+
 TEST(CodeNameTest, SpellsTheCodeAsTheHeaderDoes) {
   EXPECT_EQ(CodeName(CL_MEM_OBJECT_ALLOCATION_FAILURE), "CL_MEM_OBJECT_ALLOCATION_FAILURE");
   EXPECT_EQ(CodeName(CL_INVALID_WORK_GROUP_SIZE), "CL_INVALID_WORK_GROUP_SIZE");

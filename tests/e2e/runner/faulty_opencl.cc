@@ -36,6 +36,7 @@ cl_int Answer(void* result, Value value) {
 
 // Faults named late_ spare the first model that a process starts.
 int contexts = 0;
+int unflushed_launches = 0;
 
 }  // namespace
 
@@ -106,9 +107,15 @@ cl_int clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel kernel, cl_uint 
                               const size_t* offset, const size_t* global, const size_t* local,
                               cl_uint wait_count, const cl_event* wait_list, cl_event* event) {
   static int launches = 0;
+  if (Has("watchdog") && ++unflushed_launches > 16) return CL_OUT_OF_RESOURCES;
   if (Has("late_idleness") && contexts > 1 && event == nullptr) return CL_SUCCESS;
   if (Has("every_launch") || (Has("first_launch") && launches++ == 0)) return CL_OUT_OF_RESOURCES;
   return REAL(clEnqueueNDRangeKernel)(queue, kernel, rank, offset, global, local, wait_count,
                                       wait_list, event);
+}
+
+cl_int clFlush(cl_command_queue queue) {
+  unflushed_launches = 0;
+  return REAL(clFlush)(queue);
 }
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)

@@ -1,10 +1,7 @@
 // Uses the runners of test_embedding.py's two models as an application would. The argument names a
-// scenario; a failed expectation prints its line and exits with 1.
-#include <CL/cl.h>
+// scenario.
 #include <malloc.h>
 
-#include <cstdio>
-#include <cstdlib>
 #include <fstream>
 #include <iterator>
 #include <map>
@@ -13,24 +10,13 @@
 #include <vector>
 
 #include "counter.h"
+#include "expect.h"
 #include "scale.h"
 
 namespace {
 
 namespace counter = foldc::counter;  // total = state + step; out = 2 * total
 namespace scale = foldc::scale;      // y = x * {1, 2, 3}, for x of [1,3] and [2,3]
-using Floats = std::vector<float>;
-
-thread_local std::string error;
-
-void Expect(bool holds, int line) {
-  if (holds) return;
-  std::fprintf(stderr, "line %d; the last error is: %s\n", line, error.c_str());
-  std::exit(1);
-}
-#define EXPECT(...) Expect(static_cast<bool>(__VA_ARGS__), __LINE__)
-
-bool ErrorHas(const char* text) { return error.find(text) != std::string::npos; }
 
 static_assert(scale::kShapeSetCount == 2 && scale::kShapeSets[1].inputs.x.dims[0] == 2);
 static_assert(scale::kShapeSets[1].outputs.y.elements == 6 &&
@@ -68,18 +54,6 @@ void WeightsInMemory() {
   Floats y(3);
   EXPECT(model->Run({Floats{1, 1, 1}}, {y}, error) && y == Floats{1, 2, 3});
   EXPECT(!scale::Model::Create(options, error) && ErrorHas("not a foldc weights file"));
-}
-
-cl_mem Buffer(cl_context context, Floats values) {
-  return clCreateBuffer(context, CL_MEM_COPY_HOST_PTR, values.size() * sizeof(float), values.data(),
-                        nullptr);
-}
-
-Floats Read(cl_command_queue queue, cl_mem buffer, size_t count) {
-  Floats values(count);
-  clEnqueueReadBuffer(queue, buffer, CL_TRUE, 0, count * sizeof(float), values.data(), 0, nullptr,
-                      nullptr);
-  return values;
 }
 
 void CallersBuffers() {
@@ -144,6 +118,10 @@ void Threads() {
   std::thread other([] { CallMany(*MakeScale(), 200, 1000); });
   CallMany(*MakeScale(), 200, 0);
   other.join();
+  const auto shared = MakeScale();
+  std::thread second([&] { CallMany(*shared, 200, 1000); });
+  CallMany(*shared, 200, 0);
+  second.join();
 }
 
 void NoLeaks() {
