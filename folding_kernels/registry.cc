@@ -2,7 +2,7 @@
 
 #include "absl/base/no_destructor.h"
 #include "absl/container/flat_hash_map.h"
-#include "compiler/ops/definitions.h"
+#include "compiler/ir/qualified_name.h"
 
 namespace foldc {
 namespace {

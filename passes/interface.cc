@@ -105,7 +105,19 @@ absl::Status ChooseInputs(Model& model, const OptimizeOptions& options) {
 
 using Bindings = absl::flat_hash_map<std::string, int64_t>;
 
-absl::Status Pin(Port& port, IntSpan shape, Bindings& bindings) {
+absl::Status CheckInRange(const Port& port, int axis, int64_t size,
+                          absl::Span<const DimRange> ranges) {
+  const auto range = std::ranges::find(ranges, AxisName(port, axis), &DimRange::name);
+  if (range == ranges.end() || (size >= range->min && size <= range->max)) return absl::OkStatus();
+  const std::string allowed = range->min == range->max
+                                  ? absl::StrCat(range->min)
+                                  : absl::StrCat(range->min, " to ", range->max);
+  return WithRemedy(Invalid("axis ", axis, " of input ", Quoted(port.name), " has size ", size,
+                            ", but dimension ", Quoted(range->name), " is ", allowed),
+                    "change the input's shape, or --dim");
+}
+
+absl::Status Pin(Port& port, IntSpan shape, absl::Span<const DimRange> ranges, Bindings& bindings) {
   Type& type = port.declared;
   Shape numbers(shape.begin(), shape.end());
   std::ranges::replace(numbers, -1, 1);
@@ -118,6 +130,7 @@ absl::Status Pin(Port& port, IntSpan shape, Bindings& bindings) {
   Dims dims = type.dims.value_or(Dims(shape.size()));
   for (size_t axis = 0; axis < shape.size(); ++axis) {
     if (shape[axis] == -1) continue;
+    FOLDC_RETURN_IF_ERROR(CheckInRange(port, static_cast<int>(axis), shape[axis], ranges));
     if (NamesOneSize(dims[axis])) bindings.try_emplace(dims[axis].name(), shape[axis]);
     dims[axis] = shape[axis];
   }
@@ -132,6 +145,16 @@ void Bind(Type& type, const Bindings& bindings) {
     if (const auto found = bindings.find(size.name()); found != bindings.end())
       size = found->second;
   }
+}
+
+// Code generation finds each free size by its name.
+void BindInput(Port& port, const Bindings& bindings, bool names_axes) {
+  for (int axis = 0; axis < port.declared.rank(); ++axis) {
+    const std::string name = AxisName(port, axis);
+    if (!name.empty() && (names_axes || bindings.contains(name)))
+      (*port.declared.dims)[axis] = Dim::Named(name);
+  }
+  Bind(port.declared, bindings);
 }
 
 absl::Status CheckValueFits(const Port& port, const Tensor& value) {
@@ -164,6 +187,12 @@ void Complete(Type& declared, const Type& inferred, Declaring declaring) {
 
 }  // namespace
 
+std::string AxisName(const Port& input, int axis) {
+  const Dim size = input.declared.dim(axis);
+  if (size.is_number()) return "";
+  return NamesOneSize(size) ? std::string(size.name()) : absl::StrCat(input.name, "[", axis, "]");
+}
+
 absl::StatusOr<std::vector<std::string>> ChangeInterface(Model& model,
                                                          const OptimizeOptions& options) {
   Graph& graph = *model.graph;
@@ -171,21 +200,26 @@ absl::StatusOr<std::vector<std::string>> ChangeInterface(Model& model,
   if (!options.inputs.empty()) FOLDC_RETURN_IF_ERROR(ChooseInputs(model, options));
 
   Bindings bindings;
+  for (const DimRange& range : options.dims) {
+    if (range.min == range.max) bindings[range.name] = range.min;
+  }
   for (const InputShape& input : options.input_shapes) {
     FOLDC_ASSIGN_OR_RETURN(const int index, FindInput(graph, input.name));
-    FOLDC_RETURN_IF_ERROR(Pin(graph.mutable_input_port(index), input.shape, bindings));
+    FOLDC_RETURN_IF_ERROR(
+        Pin(graph.mutable_input_port(index), input.shape, options.dims, bindings));
   }
   std::vector<std::optional<Tensor>> values(graph.inputs().size());
   for (const InputValue& input : options.input_values) {
     FOLDC_ASSIGN_OR_RETURN(const int index, FindInput(graph, input.name));
     FOLDC_RETURN_IF_ERROR(CheckValueFits(graph.input_ports()[index], input.value));
-    FOLDC_RETURN_IF_ERROR(Pin(graph.mutable_input_port(index), input.value.shape(), bindings));
+    FOLDC_RETURN_IF_ERROR(
+        Pin(graph.mutable_input_port(index), input.value.shape(), options.dims, bindings));
     values[index] = input.value;
   }
   std::vector<std::string> frozen;
   for (int i = 0; i < std::ssize(values); ++i) {
     Port& port = graph.mutable_input_port(i);
-    Bind(port.declared, bindings);
+    BindInput(port, bindings, options.for_device);
     if (!values[i] && port.default_value && (options.freeze_initializers || options.for_device)) {
       values[i] = port.default_value;
       frozen.push_back(port.name);

@@ -9,6 +9,10 @@
 
 namespace foldc {
 
+// The model's name for a free axis of an input, or else one such as "images[2]". Empty for a
+// number.
+std::string AxisName(const Port& input, int axis);
+
 // Cuts the graph, pins shapes and turns inputs into constants. Returns the names of the inputs that
 // were frozen at their defaults.
 absl::StatusOr<std::vector<std::string>> ChangeInterface(Model& model,

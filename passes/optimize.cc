@@ -76,7 +76,7 @@ void TryLargerFolds(Model& model, PassOptions options, Journal& journal) {
 void Finish(Model& model, const OptimizeOptions& options) {
   RemoveUnusedFunctions(model);
   Declaring declaring = Declaring::kMissingSizes;
-  if (!options.input_shapes.empty() || !options.input_values.empty())
+  if (!options.input_shapes.empty() || !options.input_values.empty() || !options.dims.empty())
     declaring = Declaring::kAllSizes;
   if (!options.for_device && HasDisputedSize(*model.graph)) declaring = Declaring::kRanks;
   DeclareOutputs(*model.graph, declaring);

@@ -20,10 +20,19 @@ struct InputValue {
   Tensor value;
 };
 
+// What the user says of a named dimension of the inputs. It is pinned if `min` is `max`.
+struct DimRange {
+  std::string name;
+  int64_t min = 0;
+  int64_t typical = 0;
+  int64_t max = 0;
+};
+
 struct OptimizeOptions {
   std::vector<InputShape> input_shapes;
   std::vector<InputValue> input_values;  // These inputs become constants.
   bool freeze_initializers = false;
+  std::vector<DimRange> dims;
 
   // Cutting the graph: values that become its inputs or outputs, and outputs to drop.
   std::vector<std::string> inputs;

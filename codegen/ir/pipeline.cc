@@ -21,6 +21,10 @@ void VisitExprs(AnyStage& stage, const Visit& visit) {
   } else if (auto* attention = std::get_if<Attention>(&stage.work)) {
     for (auto* expr : {&attention->query, &attention->keys, &attention->value, &attention->score})
       visit(*expr);
+  } else if (auto* greedy = std::get_if<GreedyStage>(&stage.work)) {
+    for (auto* expr :
+         {&greedy->limit, &greedy->is_eligible, &greedy->score, &greedy->conflict, &greedy->listed})
+      visit(*expr);
   }
   for (auto& store : stage.stores) {
     if (!store.value.is_null()) visit(store.value);
@@ -68,6 +72,8 @@ Exprs Stage::Variables() const {
   if (const auto* attention = If<Attention>())
     groups = {attention->batch,
               {attention->row, attention->column, attention->key, attention->depth}};
+  if (const auto* greedy = If<GreedyStage>())
+    groups = {greedy->axes, {greedy->candidate, greedy->pick, greedy->slot}};
   Exprs variables;
   for (const Exprs& group : groups) variables.insert(variables.end(), group.begin(), group.end());
   return variables;

@@ -142,6 +142,22 @@ struct Attention {
   Expr result;
 };
 
+// At every point of `axes`, picks the `candidate` of the highest `score`, drops those in `conflict`
+// with that `pick`, and goes on for up to `limit` picks. Both its stores put `entry` at `slot`: the
+// first lists the picks and then -1, and the second is scratch, which `listed` reads back.
+struct GreedyStage {
+  Exprs axes;
+  Expr candidate;
+  Expr pick;
+  Expr slot;
+  Expr entry;
+  Expr limit;
+  Expr is_eligible;
+  Expr score;
+  Expr conflict;
+  Expr listed;
+};
+
 // Puts the bytes of `parts` side by side along `axis` of its one store, which has no value.
 struct ConcatStage {
   std::vector<FieldId> parts;
@@ -213,7 +229,8 @@ struct Stage {
   // Takes on the nodes that `other` stands for.
   void Absorb(const Stage& other);
 
-  std::variant<std::monostate, MapStage, ReduceStage, Contraction, Attention, ConcatStage, Flow>
+  std::variant<std::monostate, MapStage, ReduceStage, Contraction, Attention, GreedyStage,
+               ConcatStage, Flow>
       work;
   std::vector<Store> stores;
 

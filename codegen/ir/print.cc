@@ -107,6 +107,14 @@ class StagePrinter {
     Define("value", attention.value);
   }
 
+  void Print(const GreedyStage& greedy) {
+    Heading("greedy", {{"for", greedy.axes}, {"among", {greedy.candidate}}});
+    Define("limit", greedy.limit);
+    Define("eligible", greedy.is_eligible);
+    Define("score", greedy.score);
+    Define("conflict", greedy.conflict);
+  }
+
   void Print(const ConcatStage& concat) {
     Heading("concat", {});
     for (size_t i = 0; i < concat.parts.size(); ++i) {

@@ -44,6 +44,7 @@ Exprs BoundBy(const Stage& stage) {
   if (const auto* product = stage.If<Contraction>()) bound.push_back(product->result);
   if (const auto* attention = stage.If<Attention>())
     bound.insert(bound.end(), {attention->product, attention->result});
+  if (const auto* greedy = stage.If<GreedyStage>()) bound.push_back(greedy->entry);
   return bound;
 }
 

@@ -139,6 +139,7 @@ absl::Span<const OpStages> RegionOps();
 absl::Span<const OpStages> ResizeOps();
 absl::Span<const OpStages> ScatterOps();
 absl::Span<const OpStages> SizeOps();
+absl::Span<const OpStages> SuppressionOps();
 absl::Span<const OpStages> WindowOps();
 
 }  // namespace foldc

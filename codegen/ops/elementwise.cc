@@ -4,6 +4,7 @@
 #include "codegen/ops/builder.h"
 #include "compiler/ops/math.h"
 #include "compiler/ops/quantization.h"
+#include "compiler/ops/settings.h"
 
 namespace foldc {
 namespace {
@@ -26,7 +27,6 @@ constexpr auto kOperations = std::to_array<std::pair<std::string_view, Op>>({
     {"Ceil", Op::kCeil},
     {"Cos", Op::kCos},
     {"Cosh", Op::kCosh},
-    {"Div", Op::kDivide},
     {"Equal", Op::kEqual},
     {"Exp", Op::kExp},
     {"Floor", Op::kFloor},
@@ -71,22 +71,21 @@ struct Composite {
 
 // clang-format off
 constexpr auto kComposites = std::to_array<Composite>({
-    {"Affine", [](Expr x, Expr a, Expr b) { return MultiplyAdd(a, x, b); }},
     {"Celu", [](Expr x, Expr a, Expr) { return Select(Less(0, x), x, Multiply(a, Expm1(Divide(x, a)))); }},
     {"Elu", [](Expr x, Expr a, Expr) { return Select(Less(x, 0), Multiply(a, Expm1(x)), x); }},
     {"Erf", [](Expr x, Expr, Expr) { return Apply(Op::kErf, {x}); }, true},
     {"Greater", [](Expr x, Expr a, Expr) { return Less(a, x); }},
     {"GreaterOrEqual", [](Expr x, Expr a, Expr) { return LessOrEqual(a, x); }},
     {"HardSigmoid", HardSigmoid},
-    {"HardSwish", [](Expr x, Expr a, Expr b) { return Multiply(x, HardSigmoid(x, a, b)); }},
+    {"HardSwish", [](Expr x, Expr, Expr) {
+       return Multiply(x, HardSigmoid(x, LiteralLike(x, 1.0F / 6), LiteralLike(x, 0.5))); }},
     {"LeakyRelu", [](Expr x, Expr a, Expr) { return Leaky(x, a); }},
     {"Mish", [](Expr x, Expr, Expr) { return Multiply(x, Apply(Op::kTanh, {Softplus(x)})); }},
     {"PRelu", [](Expr x, Expr a, Expr) { return Leaky(x, a); }},
-    {"Reciprocal", [](Expr x, Expr, Expr) { return Divide(1, x); }},
     {"Relu", [](Expr x, Expr, Expr) { return Relu(x); }},
     {"Selu", [](Expr x, Expr a, Expr b) { return Multiply(b, Select(Less(0, x), x, Multiply(a, Expm1(x)))); }},
     {"Shrink", [](Expr x, Expr a, Expr b) {
-       return Select(Less(x, Negated(a)), Add(x, b), Select(Less(a, x), Subtract(x, b), 0)); }, true},
+       return Select(Less(x, Negated(b)), Add(x, a), Select(Less(b, x), Subtract(x, a), 0)); }, true},
     {"Sigmoid", [](Expr x, Expr, Expr) { return Gated(1, Negated(x)); }},
     {"Sign", [](Expr x, Expr, Expr) { return Select(Less(0, x), 1, Select(Less(x, 0), -1, x)); }},
     {"Softplus", [](Expr x, Expr, Expr) { return Softplus(x); }},
@@ -127,10 +126,21 @@ absl::Status ByComposite(StageBuilder& builder) {
   });
 }
 
+// A GPU's quotient may be off in its last bits. A few numbers may be sizes yet to be rounded.
+absl::Status Quotient(StageBuilder& builder) {
+  constexpr int64_t kMostSizes = 8;
+  const bool may_be_sizes = builder.output_dtype() == DType::kFloat32 &&
+                            IsAtLeast(kMostSizes, Count(builder.output_shape()));
+  return Pointwise(builder, [&](const Exprs& in) {
+    return Apply(may_be_sizes ? Op::kDivideExactly : Op::kDivide,
+                 {in.size() > 1 ? in[0] : 1, in.back()});
+  });
+}
+
 absl::Status Mod(StageBuilder& builder) {
   return Pointwise(builder, [&](const Exprs& in) {
     const Expr remainder = Apply(Op::kRemainder, in);
-    if (builder.attributes().Int("fmod", 0) != 0 || IsUnsignedInteger(remainder->type))
+    if (ReadTruncatesRemainder(builder.operands()) || IsUnsignedInteger(remainder->type))
       return remainder;
     const Expr signs_differ = Apply(Op::kNotEqual, {Less(remainder, 0), Less(in[1], 0)});
     return Select(And(Convert(remainder, DType::kBool), signs_differ), Add(remainder, in[1]),
@@ -206,17 +216,15 @@ absl::Status Classify(StageBuilder& builder) {
   return Pointwise(builder, [&](const Exprs& in) {
     const Expr x = IsCoded(in[0]->type) ? Decode(in[0]) : in[0];
     if (builder.node().Is("IsNaN")) return IsNan(x);
-    const auto detects = [&](const char* sign) {
-      return Expr(builder.attributes().Int(sign, 1) != 0 ? 1 : 0);
+    const auto detects = [&](bool positive) {
+      return Expr(ReadDetectsInfinity(builder.operands(), positive) ? 1 : 0);
     };
-    return And(Apply(Op::kIsInfinite, {x}),
-               Select(Less(0, x), detects("detect_positive"), detects("detect_negative")));
+    return And(Apply(Op::kIsInfinite, {x}), Select(Less(0, x), detects(true), detects(false)));
   });
 }
 
 absl::Status BitShift(StageBuilder& builder) {
-  const Op op =
-      builder.attributes().String("direction", "") == "LEFT" ? Op::kShiftLeft : Op::kShiftRight;
+  const Op op = ReadShiftsLeft(builder.operands()) ? Op::kShiftLeft : Op::kShiftRight;
   return Pointwise(builder, [&](const Exprs& in) { return Apply(op, in); });
 }
 
@@ -252,6 +260,7 @@ absl::Span<const OpStages> ElementwiseOps() {
         {"Cast CastLike", Cast, true},
         {"Clip", Clip},
 
+        {"Div Reciprocal", Quotient},
         {"Gelu", Gelu},
         {"IsInf IsNaN", Classify, true},
         {"Max Mean Min Sum", Variadic},

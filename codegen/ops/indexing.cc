@@ -4,6 +4,7 @@
 #include <array>
 
 #include "codegen/ops/builder.h"
+#include "compiler/ops/settings.h"
 
 namespace foldc {
 namespace {
@@ -44,7 +45,7 @@ absl::Status GatherNd(StageBuilder& builder) {
 absl::Status Trilu(StageBuilder& builder) {
   const Dims& shape = builder.shape(0);
   if (shape.size() < 2) return Invalid("its input has no matrices");
-  const bool upper = builder.attributes().Int("upper", 1) != 0;
+  const bool upper = ReadKeepsUpper(builder.operands());
   const Expr diagonal =
       builder.has(1) ? ToIndex(builder.Broadcast(1, {}), 0 - shape[shape.size() - 2], shape.back())
                      : Expr(0);
@@ -57,7 +58,7 @@ absl::Status Trilu(StageBuilder& builder) {
 }
 
 absl::Status ReverseSequence(StageBuilder& builder) {
-  const int time = builder.attributes().Int("time_axis", 0) == 0 ? 0 : 1;
+  const int time = ReadTimeAxis(builder.operands());
   if (builder.shape(0).size() < 2 ||
       !MayEqual(builder.shape(1), Dims{builder.shape(0)[1 - time]})) {
     return Invalid("its lengths do not fit shape ", ShapeText(builder.shape(0)));

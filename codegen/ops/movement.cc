@@ -1,6 +1,7 @@
 #include "compiler/ops/movement.h"
 
 #include "codegen/ops/builder.h"
+#include "compiler/ops/settings.h"
 #include "compiler/tensor/elements.h"
 
 namespace foldc {
@@ -101,10 +102,8 @@ absl::Status Tile(StageBuilder& builder) {
 }
 
 absl::Status ConstantOfShape(StageBuilder& builder) {
-  const auto* given = builder.attributes().Find<Tensor>("value");
-  if (given != nullptr && given->count() != 1) return Invalid("its value is not one element");
-  const FieldId value =
-      builder.Constant(given == nullptr ? MakeScalar(DType::kFloat32, 0) : given->Reshaped({}));
+  FOLDC_ASSIGN_OR_RETURN(const Tensor fill, ReadFillValue(builder.operands()));
+  const FieldId value = builder.Constant(fill);
   builder.Map(builder.output(), [&](const Exprs&) { return builder.Load(value, {}); });
   return absl::OkStatus();
 }

@@ -38,9 +38,6 @@ absl::Status Refusals::WhyNoKernel(const Node& node) {
                       absl::StrCat("make the axis a constant with --input-value ",
                                    axis.is_graph_input() ? Unquoted(axis.name()) : "INPUT", "=N"));
   }
-  for (const std::string_view op : {"NonZero", "NonMaxSuppression", "Unique", "Compress"}) {
-    if (node.Is(op)) return Declined("the shape of its result depends on the data");
-  }
   if (HasDefinition(node.op())) {
     if (const auto body = DefinitionOf(node); IsDeclined(body.status())) return body.status();
   }

@@ -11,24 +11,25 @@
 #include "codegen/ops/refusals.h"
 #include "codegen/ops/sizes.h"
 #include "compiler/ir/polynomial.h"
+#include "compiler/ir/qualified_name.h"
 
 namespace foldc {
 namespace {
 
-const OpStages* FindStages(const Node& node) {
+const OpStages* FindStages(const OpName& op) {
   static const auto* const table = [] {
     auto* entries = new absl::flat_hash_map<std::string_view, const OpStages*>;
-    for (const auto family : {ContractionOps(), ElementwiseOps(), IndexingOps(), MovementOps(),
-                              OrderingOps(), QuantizationOps(), ReductionOps(), RegionOps(),
-                              ResizeOps(), ScatterOps(), SizeOps(), WindowOps()}) {
+    for (const auto family :
+         {ContractionOps(), ElementwiseOps(), IndexingOps(), MovementOps(), OrderingOps(),
+          QuantizationOps(), ReductionOps(), RegionOps(), ResizeOps(), ScatterOps(), SizeOps(),
+          SuppressionOps(), WindowOps()}) {
       for (const OpStages& entry : family) {
         for (const std::string_view op : absl::StrSplit(entry.ops, ' ')) (*entries)[op] = &entry;
       }
     }
     return entries;
   }();
-  const OpName& op = node.op();
-  const auto found = table->find(op.domain.empty() ? op.type : op.domain + "." + op.type);
+  const auto found = table->find(QualifiedName(op));
   return found == table->end() ? nullptr : found->second;
 }
 
@@ -138,7 +139,7 @@ class Translator {
       return absl::OkStatus();
     }
     if (IsReadSizes(node)) Learn(node.output()->type().elements);
-    const OpStages* stages = FindStages(node);
+    const OpStages* stages = FindStages(node.op());
     const bool has_bodies = IsControlFlow(node);
     if (stages == nullptr && !has_bodies) return Refusals::WhyNoKernel(node);
     const auto lacks_shape = [this](const Value* value) {
@@ -249,6 +250,8 @@ class Translator {
 }  // namespace
 
 Dims ShapeOf(const Value& value) { return value.type().dims.value_or(Dims()); }
+
+bool HasStages(const OpName& op) { return FindStages(op) != nullptr; }
 
 absl::StatusOr<Pipeline> Translate(const Graph& graph) { return Translator(graph).Run(); }
 

@@ -9,6 +9,9 @@ namespace foldc {
 // Empty unless every size is known.
 Dims ShapeOf(const Value& value);
 
+// Whether lowering can leave the operator as it is.
+bool HasStages(const OpName& op);
+
 // A stage or a few for each node, not yet fused. Declines with one message for all that it cannot
 // do.
 absl::StatusOr<Pipeline> Translate(const Graph& graph);

@@ -80,6 +80,7 @@ std::vector<Task> SelectByKind(const Stage& stage, Selection& selection) {
     return SelectForRows({attention->row}, selection,
                          [&] { return SelectAttention(stage, selection); });
   }
+  if (stage.Is<GreedyStage>()) return {SelectGreedy(stage, selection)};
   if (stage.Is<ConcatStage>()) return SelectConcat(stage, selection);
   return {};
 }
@@ -111,6 +112,7 @@ std::vector<Task> Selection::TasksOf(StageId id) {
 
 std::optional<Task> Selection::InOneGroup(const Task& task) {
   const Stage& stage = pipeline.stage(task.stage);
+  if (stage.Is<GreedyStage>()) return std::nullopt;  // The data decides how long it takes.
   const bool is_tuned = !task.tunable.key.empty() && options.tuning.contains(task.tunable.key);
   if (target.max_group_size == 1 || !(task.cooperates || stage.Is<Contraction>())) {
     Task same = task;

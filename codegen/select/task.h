@@ -83,6 +83,7 @@ class Selection {
 Task SelectMap(const Stage& stage, const Selection& selection);
 Task SelectReduce(const Stage& stage, const Selection& selection);
 Task SelectAttention(const Stage& stage, const Selection& selection);
+Task SelectGreedy(const Stage& stage, const Selection& selection);
 Task SelectRegisterGemm(const Stage& stage, Selection& selection);
 Task SelectGemv(const Stage& stage, Selection& selection);
 Task SelectTiledGemm(const Stage& stage, Selection& selection);

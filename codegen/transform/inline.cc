@@ -105,6 +105,7 @@ bool IsWorthInlining(Pipeline& pipeline, const Stage& map) {
       return stored("a reader's kernel would grow too large");
     if (free) return true;
     if (reader.Is<Attention>()) return stored("attention reads it many times");
+    if (reader.Is<GreedyStage>()) return stored("each pick reads it again");
     if (RequantizesPartOf(field, cost, reader, loads)) return true;
     if (Evaluations(reader, id) > field.typical_count())
       return stored("a reader would compute its elements more than once");

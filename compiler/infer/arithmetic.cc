@@ -190,6 +190,11 @@ absl::Status InferComparison(const Node& node, Types& outputs) {
   return InferBroadcast(node, outputs);
 }
 
+absl::Status InferPickBoxes(const Node& node, Types& outputs) {
+  outputs[0] = Type::OfTensor(DType::kInt32, InputType(node, 1).dims);
+  return absl::OkStatus();
+}
+
 absl::Status InferScaler(const Node& node, Types& outputs) {
   outputs[0] = Type::OfTensor(DType::kFloat32, InputType(node, 0).dims);
   return absl::OkStatus();
@@ -208,6 +213,7 @@ constexpr auto kRules = std::to_array<Rule>({
     {"OptionalHasElement OptionalGetElement", InferOptionalAccess, true},
     {"MatMul MatMulInteger QLinearMatMul", InferMatMulNode},
     {"GroupNormalization MeanVarianceNormalization Affine ImageScaler Scale", InferSameType, true},
+    {"foldc.PickBoxes", InferPickBoxes, true},
     {"ai.onnx.ml.Scaler ai.onnx.ml.Normalizer", InferScaler, true},
 });
 

@@ -7,6 +7,7 @@
 #include "compiler/base/mapped_file.h"
 #include "compiler/base/status.h"
 #include "compiler/io/census.h"
+#include "compiler/ir/qualified_name.h"
 #include "compiler/ir/sort.h"
 #include "compiler/onnx/attribute_proto.h"
 #include "compiler/onnx/fields.h"
@@ -261,9 +262,8 @@ class GraphReader {
     if (model_ != nullptr) {
       const bool is_named = !fields.name.empty() || fields.outputs.empty();
       const OpName& op = fields.op;
-      model_->origins.push_back(
-          {.name = std::string(is_named ? fields.name : fields.outputs[0]),
-           .op = op.domain.empty() ? op.type : absl::StrCat(op.domain, ".", op.type)});
+      model_->origins.push_back({.name = std::string(is_named ? fields.name : fields.outputs[0]),
+                                 .op = QualifiedName(op)});
     }
     if (fields.op.type == "Constant" && fields.op.domain.empty() && fields.outputs.size() == 1) {
       if (std::optional<Tensor> tensor = ValueOfConstant(fields.attributes)) {

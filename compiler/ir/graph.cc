@@ -4,6 +4,7 @@
 
 #include "absl/container/flat_hash_set.h"
 #include "compiler/base/status.h"
+#include "compiler/ir/qualified_name.h"
 
 namespace foldc {
 namespace {
@@ -70,7 +71,7 @@ std::string Node::Describe() const {
   } else {
     text += "without a name";
   }
-  const std::string op = Quoted(absl::StrCat(op_.domain, op_.domain.empty() ? "" : ".", op_.type));
+  const std::string op = Quoted(QualifiedName(op_));
   return absl::StrCat(text, " (", op.substr(1, op.size() - 2), ", opset ", op_.opset, ")");
 }
 

@@ -4,6 +4,7 @@
 #include <array>
 #include <mutex>
 
+#include "compiler/onnx/float_attributes.h"
 #include "onnx/defs/schema.h"
 
 // NOLINTBEGIN(cppcoreguidelines-macro-usage,bugprone-macro-parentheses)
@@ -71,6 +72,18 @@ const onnx::OpSchema* FindSchema(const OpName& op) {
 int SinceVersion(const OpName& op) {
   const Entry* entry = FindEntry(op);
   return entry == nullptr ? 0 : entry->version;
+}
+
+std::vector<std::pair<std::string, float>> FloatAttributes(const OpName& op) {
+  std::vector<std::pair<std::string, float>> floats;
+  const onnx::OpSchema* schema = FindSchema(op);
+  if (schema == nullptr) return floats;
+  for (const auto& [name, formal] : schema->attributes()) {
+    if (formal.type == onnx::AttributeProto::FLOAT)
+      floats.emplace_back(name, formal.default_value.f());
+  }
+  std::ranges::sort(floats);
+  return floats;
 }
 
 int NewestOpset() { return std::ranges::max(kEntries, {}, &Entry::version).version; }

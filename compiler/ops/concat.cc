@@ -58,9 +58,12 @@ absl::Status AddConcatPart(const Operands& operands, int index, ConcatView& view
     return Invalid("input ", index, " has rank ", operands.rank(index), ", but others have rank ",
                    rank);
   }
-  for (int axis = 0; axis < rank; ++axis) {
+  const bool is_empty = operands.dim(index, view.axis).Is(0);
+  // Beside other parts, runtimes do not look at the sizes of an empty one.
+  for (int axis = 0; axis < rank && (!is_empty || view.parts.empty()); ++axis) {
     const Dim size = operands.dim(index, axis);
     Dim& total = view.output[axis];
+    if (axis != view.axis && view.parts.empty() && !MayEqual(size, total)) total = size;
     if (axis != view.axis && !MayEqual(size, total)) {
       return Invalid("input ", index, " has size ", size.number(), " on axis ", axis,
                      ", but earlier inputs have ", total.number(), "; only axis ", view.axis,
@@ -68,7 +71,7 @@ absl::Status AddConcatPart(const Operands& operands, int index, ConcatView& view
     }
     total = axis == view.axis ? total + size : BetterKnown(total, size);
   }
-  if (!operands.dim(index, view.axis).Is(0)) view.parts.push_back(index);
+  if (!is_empty) view.parts.push_back(index);
   return absl::OkStatus();
 }
 

@@ -10,7 +10,7 @@ const Definition* FindDefinition(const OpName& op) {
   for (const Definitions definitions :
        {DeterminantDefinitions(), EinsumDefinitions(), IndexingDefinitions(), NormDefinitions(),
         QuantizedDefinitions(), RecurrentDefinitions(), SamplingDefinitions(),
-        SpectralDefinitions(), WithdrawnDefinitions()}) {
+        SelectionDefinitions(), SpectralDefinitions(), WithdrawnDefinitions()}) {
     for (const Definition& definition : definitions) {
       if (definition.op == name) return &definition;
     }
@@ -19,10 +19,6 @@ const Definition* FindDefinition(const OpName& op) {
 }
 
 }  // namespace
-
-std::string QualifiedName(const OpName& op) {
-  return op.domain.empty() ? op.type : absl::StrCat(op.domain, ".", op.type);
-}
 
 bool HasDefinition(const OpName& op) { return FindDefinition(op) != nullptr; }
 

@@ -4,14 +4,11 @@
 #define FOLDC_COMPILER_OPS_DEFINITIONS_H_
 
 #include <memory>
-#include <string>
 
+#include "compiler/ir/qualified_name.h"
 #include "compiler/ops/operands.h"
 
 namespace foldc {
-
-// "Conv", "com.microsoft.QLinearAdd"
-std::string QualifiedName(const OpName& op);
 
 bool HasDefinition(const OpName& op);
 

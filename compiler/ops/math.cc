@@ -1,37 +1,15 @@
 #include "compiler/ops/math.h"
 
 #include <algorithm>
-#include <array>
 #include <limits>
 #include <string_view>
 
 #include "compiler/base/status.h"
+#include "compiler/onnx/float_attributes.h"
 #include "compiler/tensor/elements.h"
 
 namespace foldc {
 namespace {
-
-struct ActivationDefaults {
-  std::string_view op;
-  float alpha = 0;
-  float beta = 0;
-  std::string_view alpha_name = "alpha";
-  std::string_view beta_name = "beta";
-};
-
-constexpr auto kActivationDefaults = std::to_array<ActivationDefaults>({
-    {.op = "Affine", .alpha = 1},
-    {.op = "Celu", .alpha = 1},
-    {.op = "Elu", .alpha = 1},
-    {.op = "HardSigmoid", .alpha = 0.2F, .beta = 0.5F},
-    {.op = "HardSwish", .alpha = 1.0F / 6, .beta = 0.5F},
-    {.op = "LeakyRelu", .alpha = 0.01F},
-    {.op = "QLinearLeakyRelu", .alpha = 0.01F},
-    {.op = "Selu", .alpha = 1.67326319F, .beta = 1.05070102F, .beta_name = "gamma"},
-    {.op = "Shrink", .alpha = 0.5F, .alpha_name = "lambd", .beta_name = "bias"},
-    {.op = "Swish", .alpha = 1},
-    {.op = "ThresholdedRelu", .alpha = 1},
-});
 
 absl::StatusOr<double> ReadBound(const Operands& operands, std::string_view name, int index,
                                  double fallback) {
@@ -206,13 +184,12 @@ absl::StatusOr<LrnView> ReadLrn(const Operands& operands) {
 
 Activation ReadActivation(const Operands& operands) {
   const Attributes& attributes = operands.attributes();
-  const auto* defaults =
-      std::ranges::find(kActivationDefaults, operands.node().op().type, &ActivationDefaults::op);
-  if (defaults == kActivationDefaults.end()) {
-    return {.tanh_approximation = attributes.String("approximate", "none") == "tanh"};
-  }
-  return {.alpha = attributes.Float(defaults->alpha_name, defaults->alpha),
-          .beta = attributes.Float(defaults->beta_name, defaults->beta)};
+  // Lowering writes operators into models whose opset does not have them yet.
+  auto floats = FloatAttributes({.type = operands.node().op().type, .opset = INT32_MAX});
+  floats.resize(2);
+  return {.alpha = attributes.Float(floats[0].first, floats[0].second),
+          .beta = attributes.Float(floats[1].first, floats[1].second),
+          .tanh_approximation = attributes.String("approximate", "none") == "tanh"};
 }
 
 }  // namespace foldc

@@ -8,12 +8,6 @@
 namespace foldc {
 namespace {
 
-absl::StatusOr<Ints> SortedAxes(IntSpan axes, int64_t rank) {
-  FOLDC_ASSIGN_OR_RETURN(Ints sorted, NormalizeAxes(axes, rank));
-  std::ranges::sort(sorted);
-  return sorted;
-}
-
 // What -1 stands for beside `others`. The sizes that both sides share go first: they need not be
 // factors of a polynomial.
 Dim RemainingSize(Dims input, DimSpan others) {
@@ -113,7 +107,11 @@ absl::StatusOr<Ints> ReadSqueeze(const Operands& operands) {
       if (size.Is(1)) axes.push_back(axis);
     }
   }
-  FOLDC_ASSIGN_OR_RETURN(axes, SortedAxes(axes, rank));
+  for (int64_t& axis : axes) {
+    FOLDC_ASSIGN_OR_RETURN(axis, NormalizeAxis(axis, rank));
+  }
+  std::ranges::sort(axes);
+  axes.erase(std::ranges::unique(axes).begin(), axes.end());
   for (const int64_t axis : axes) {
     if (const Dim size = operands.dim(0, static_cast<int>(axis)); !MayEqual(size, 1)) {
       return Invalid("axis ", axis, " has size ", size.number(), ", not 1");
@@ -125,7 +123,9 @@ absl::StatusOr<Ints> ReadSqueeze(const Operands& operands) {
 absl::StatusOr<Ints> ReadUnsqueeze(const Operands& operands) {
   FOLDC_ASSIGN_OR_RETURN(const int rank, operands.KnownRank(0));
   FOLDC_ASSIGN_OR_RETURN(const Ints axes, operands.ListOf("axes", 1));
-  return SortedAxes(axes, rank + std::ssize(axes));
+  FOLDC_ASSIGN_OR_RETURN(Ints sorted, NormalizeAxes(axes, rank + std::ssize(axes)));
+  std::ranges::sort(sorted);
+  return sorted;
 }
 
 absl::StatusOr<Dims> ReadReshape(const Operands& operands) {

@@ -7,6 +7,12 @@
 
 namespace foldc {
 
+// NonMaxSuppression, and foldc.PickBoxes, which has the same inputs. Its result has the scores'
+// shape: for each image and class, the indices of the selected boxes in order, and then -1.
+inline bool ReadBoxesAreCentred(const Operands& operands) {
+  return operands.attributes().Int("center_point_box", 0) != 0;
+}
+
 struct RoiAlignView {
   std::array<int64_t, 2> bins = {};  // Down and across.
   int64_t samples = 0;               // Of a bin, on each axis; 0 for as many as it has pixels.

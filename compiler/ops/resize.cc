@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "compiler/base/limits.h"
 #include "compiler/base/status.h"
 #include "compiler/tensor/elements.h"
 
@@ -51,14 +52,35 @@ bool IsGiven(const Operands& operands, int index) {
   return operands.has(index) && !operands.dim(index, 0).Is(0);
 }
 
-// Nothing for each of `count` numbers that only a run can tell.
-absl::StatusOr<std::vector<std::optional<float>>> ReadFloats(const Operands& operands, int index,
-                                                             size_t count) {
-  const Tensor* tensor = operands.tensor(index);
-  if (tensor == nullptr) return std::vector<std::optional<float>>(operands.has(index) ? count : 0);
-  if (!IsNumeric(tensor->dtype())) return Invalid("input ", index, " is not numeric");
-  std::vector<std::optional<float>> floats;
-  for (const double number : ToDoubles(*tensor)) floats.emplace_back(static_cast<float>(number));
+using Floats = std::vector<std::optional<float>>;  // Nothing for those that only a run can tell.
+
+Floats FloatsOf(const Tensor& tensor) {
+  Floats floats;
+  for (const double number : ToDoubles(tensor)) floats.emplace_back(static_cast<float>(number));
+  return floats;
+}
+
+// Exporters join the scales that are computed to those that are not. Empty if the count is unknown.
+Floats FloatsOf(const Value& list) {
+  if (list.constant() != nullptr && IsNumeric(list.dtype())) return FloatsOf(*list.constant());
+  const int64_t count = list.type().dim(0).number();
+  if (count < 0 || count > int64_t{2} * kMaxRank) return {};
+  Floats floats;
+  if (const Node* concat = list.ProducedBy("Concat")) {
+    for (const Value* part : concat->inputs())
+      std::ranges::copy(FloatsOf(*part), std::back_inserter(floats));
+  }
+  return std::ssize(floats) == count ? floats : Floats(count);
+}
+
+absl::StatusOr<Floats> ReadFloats(const Operands& operands, int index) {
+  if (!operands.has(index)) return Floats();
+  if (const Tensor* tensor = operands.tensor(index)) {
+    if (!IsNumeric(tensor->dtype())) return Invalid("input ", index, " is not numeric");
+    return FloatsOf(*tensor);
+  }
+  Floats floats = FloatsOf(*operands.node().input(index));
+  if (floats.empty()) return operands.KnownTensor(index).status();
   return floats;
 }
 
@@ -125,7 +147,7 @@ void KeepAspect(IntSpan listed, ResizeView& view) {
 
 absl::Status ApplyRoi(const Operands& operands, IntSpan listed, ResizeView& view) {
   const size_t count = listed.size();
-  FOLDC_ASSIGN_OR_RETURN(const auto roi, ReadFloats(operands, 1, 2 * count));
+  FOLDC_ASSIGN_OR_RETURN(const Floats roi, ReadFloats(operands, 1));
   if (roi.size() != 2 * count) return Invalid("its roi needs ", 2 * count, " entries");
   for (size_t i = 0; i < count; ++i) {
     view.axes[listed[i]].is_cropped = roi[i] != 0 || roi[count + i] != 1;
@@ -149,20 +171,17 @@ absl::StatusOr<ResizeView> ReadResize(const Operands& operands) {
   FOLDC_ASSIGN_OR_RETURN(
       const Ints listed,
       NormalizeAxes(attributes.IntList("axes", AllAxes(std::ssize(input))), std::ssize(input)));
-  std::vector<std::optional<float>> scales;
+  Floats scales;
   if (const auto* stated = attributes.Find<std::vector<float>>("scales")) {
     scales.assign(stated->begin(), stated->end());
   } else if (const int index = IsOld(operands) ? 1 : 2; IsGiven(operands, index)) {
     view.scales_input = index;
-    FOLDC_ASSIGN_OR_RETURN(scales, ReadFloats(operands, index, listed.size()));
+    FOLDC_ASSIGN_OR_RETURN(scales, ReadFloats(operands, index));
   }
   FOLDC_ASSIGN_OR_RETURN(const Dims sizes, IsGiven(operands, 3) ? operands.Sizes(3) : Dims());
   const size_t lists = operands.node().op().domain.empty() ? 1 : 2;
   if (listed.empty() || scales.size() + sizes.size() != lists * listed.size() ||
       std::max(scales.size(), sizes.size()) != listed.size()) {
-    if (view.scales_input >= 0 && operands.tensor(view.scales_input) == nullptr && !sizes.empty()) {
-      return operands.KnownTensor(view.scales_input).status();  // They may be empty.
-    }
     return Invalid("it needs either ", listed.size(), " scales or as many sizes");
   }
   for (int i = 0; i < std::ssize(listed); ++i) {

@@ -86,11 +86,19 @@ absl::Status PadToSame(Window& window, int axis, AutoPad mode) {
   return absl::OkStatus();
 }
 
-absl::Status CountPositions(Window& window, int axis) {
+absl::Status CountPositions(const Operands& operands, Window& window, int axis) {
   const int64_t stride = window.strides[axis];
   const Dim before_end_pad = window.input[axis] + window.pads_begin[axis];
   const int64_t overhang = window.pads_end[axis].Fixed() - window.Extent(axis);
   const Dim room = before_end_pad + overhang;
+  // ONNX Runtime and ONNX's library divide towards zero, so a pool keeps one clipped window.
+  if (IsNegative(room) && !window.ceil_mode && operands.node().op().type.ends_with("Pool") &&
+      room.number() > -2 * stride) {
+    window.output[axis] = (room.number() / stride) + 1;
+    // Before opset 19, an average that counts the padding counts the whole of that window.
+    if (operands.opset() < 19) window.pads_end[axis] = window.pads_end[axis] - room;
+    return absl::OkStatus();
+  }
   if (IsNegative(room + (window.ceil_mode ? stride - 1 : 0))) {
     // Runtimes differ: some give one clipped window, some none, some an error.
     return Declined("its window of ", window.Extent(axis), " is larger than its padded input of ",
@@ -108,7 +116,7 @@ absl::Status ResolveOutput(const Operands& operands, Window& window) {
   for (int axis = 0; axis < window.rank(); ++axis) {
     if (mode == AutoPad::kValid) SplitPadding(window, axis, 0, true);
     FOLDC_RETURN_IF_ERROR(IsSame(mode) ? PadToSame(window, axis, mode)
-                                       : CountPositions(window, axis));
+                                       : CountPositions(operands, window, axis));
   }
   return absl::OkStatus();
 }

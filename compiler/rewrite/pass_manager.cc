@@ -8,6 +8,7 @@
 #include "absl/strings/str_split.h"
 #include "compiler/base/status.h"
 #include "compiler/infer/infer.h"
+#include "compiler/ir/qualified_name.h"
 #include "compiler/ir/verify.h"
 #include "compiler/onnx/schemas.h"
 #include "compiler/rewrite/graph_editor.h"
@@ -50,6 +51,7 @@ class PassManager final : public GraphEditor {
     constexpr int64_t kSpareChanges = 4'000'000;  // For what inlining and unrolling add.
     changes_left_ = (kChangesPerNode * std::ssize(model().origins)) +
                     (verify_ ? kSpareChanges / 200 : kSpareChanges);
+    if (options_->prepare) options_->prepare(*this);
     OpenJournal(model(), *journal_);
     InferInputs(*graph_);
     EraseDeadNodes(*graph_, *journal_);
@@ -76,8 +78,7 @@ class PassManager final : public GraphEditor {
   bool IsSkipped(const Node& node) const override {
     if (skipped_ops_.empty() && skipped_nodes_.empty()) return false;
     const OpName& op = node.op();
-    return skipped_ops_.contains(op.type) ||
-           skipped_ops_.contains(absl::StrCat(op.domain, ".", op.type)) ||
+    return skipped_ops_.contains(op.type) || skipped_ops_.contains(QualifiedName(op)) ||
            std::ranges::any_of(node.origins, [&](int32_t origin) {
              return skipped_nodes_.contains(model().origins[origin].name);
            });
@@ -177,7 +178,7 @@ class PassManager final : public GraphEditor {
   const std::vector<Entry*>& PassesFor(const OpName& op) {
     if (op.domain.empty() || SinceVersion({.type = op.type, .opset = INT32_MAX}) == 0)
       return PassesNaming(op.type);
-    return PassesNaming(absl::StrCat(op.domain, ".", op.type));
+    return PassesNaming(QualifiedName(op));
   }
 
   const std::vector<Entry*>& PassesNaming(const std::string& type) {

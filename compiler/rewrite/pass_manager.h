@@ -1,6 +1,7 @@
 #ifndef FOLDC_COMPILER_REWRITE_PASS_MANAGER_H_
 #define FOLDC_COMPILER_REWRITE_PASS_MANAGER_H_
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -28,6 +29,8 @@ struct PassOptions {
   // Checks the IR after every change, as FOLDC_VERIFY_IR=1 does.
   bool verify = false;
   bool time_passes = false;
+  // Gives passes their settings, in Rewriter::State, before the first runs.
+  std::function<void(Rewriter&)> prepare;
 };
 
 // Infers types, erases dead nodes and applies `passes`, subgraphs included, until none applies. At

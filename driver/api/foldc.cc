@@ -51,7 +51,8 @@ OnnxModel OnnxModel::Load(const std::filesystem::path& path, const ModelOptions&
   state->request = {.input_shapes = options.input_shapes,
                     .input_values = options.input_values,
                     .freeze_initializers = options.freeze_initializers,
-                    .outputs = options.outputs};
+                    .outputs = options.outputs,
+                    .dims = options.dims};
   Job& job = state->job;
   job.path = path;
   job.model = Checked(LoadModel(path));

@@ -9,6 +9,9 @@ void DeclareModelFlags(Flags& flags, std::string& path, ModelRequest& request, b
   flags.Add({"--input-shape,--input-shapes,--overwrite-input-shape", "NAME:1,3,224,224",
              "Pin an input's shape; also NAME=1x3x224x224. A single input needs no name"},
             request.input_shapes);
+  flags.Add({"--dim", "NAME=N|NAME=MIN:TYPICAL:MAX",
+             "Pin a named dimension of the inputs, or bound one that stays free"},
+            request.dims);
   flags.Add({"--input-value", "NAME=VALUE",
              "Make an input a constant: a number, numbers with commas, or a .npy or .pb file"},
             request.input_values);

@@ -7,6 +7,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
 #include "compiler/tensor/elements.h"
+#include "driver/common/dim_flag.h"
 #include "driver/common/tensor_file.h"
 #include "driver/common/usage.h"
 
@@ -260,6 +261,9 @@ absl::StatusOr<OptimizeOptions> ResolveRequest(const ModelRequest& request, cons
   }
   for (const std::string& value : request.input_values) {
     FOLDC_RETURN_IF_ERROR(About(AddValue(graph, value, options), "--input-value", value));
+  }
+  for (const std::string& dim : request.dims) {
+    FOLDC_RETURN_IF_ERROR(About(AddDim(graph, dim, options), "--dim", dim));
   }
   return options;
 }

@@ -21,6 +21,8 @@ struct ModelRequest {
   bool freeze_initializers = false;
   // If any, the values that replace the model's outputs.
   std::vector<std::string> outputs;
+  // "batch=4" pins a named dimension, and "length=1:128:512" bounds one that stays free.
+  std::vector<std::string> dims;
 };
 
 // Reads the request against the inputs of the loaded `graph`.

@@ -145,7 +145,7 @@ absl::StatusOr<CompiledModel> CompileShapeSets(const Model& model,
     graphs.push_back(lowered.emplace_back(std::move(one)).graph.get());
   }
   observer.Begin("generating kernels");
-  return BuildPlan(graphs, codegen);
+  return BuildPlan(graphs, WithSizeRanges(codegen, sets[0].dims));
 }
 
 absl::StatusOr<CompileResult> Compile(const CompileRequest& request, Observer& observer) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "absl/strings/str_join.h"
+#include "codegen/ops/translate.h"
 #include "codegen/target/resolve.h"
 #include "compiler/ir/clone.h"
 #include "driver/common/usage.h"
@@ -70,6 +71,13 @@ ScheduleSize SizeOf(const runtime::Schedule& schedule) {
   return size;
 }
 
+CodegenOptions WithSizeRanges(CodegenOptions codegen, absl::Span<const DimRange> dims) {
+  for (const auto& [name, min, typical, max] : dims) {
+    if (min != max) codegen.size_ranges[name] = {.min = min, .typical = typical, .max = max};
+  }
+  return codegen;
+}
+
 absl::StatusOr<Model> LowerForDevice(const Model& model, OptimizeOptions options,
                                      Observer& observer) {
   observer.Begin("folding and simplifying");
@@ -77,7 +85,7 @@ absl::StatusOr<Model> LowerForDevice(const Model& model, OptimizeOptions options
   Model lowered = CloneModel(model);
   FOLDC_ASSIGN_OR_RETURN(const OptimizeResult result, Optimize(lowered, options));
   if (!options.freeze_initializers) NoteDefaults(result.frozen_inputs, observer);
-  FOLDC_RETURN_IF_ERROR(Lower(lowered));
+  FOLDC_RETURN_IF_ERROR(Lower(lowered, HasStages));
   return lowered;
 }
 

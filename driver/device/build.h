@@ -38,6 +38,9 @@ struct ScheduleSize {
 };
 ScheduleSize SizeOf(const runtime::Schedule& schedule);
 
+// `codegen` with the bounds of those dimensions that stay free.
+CodegenOptions WithSizeRanges(CodegenOptions codegen, absl::Span<const DimRange> dims);
+
 // A folded, simplified and lowered copy of `model`.
 absl::StatusOr<Model> LowerForDevice(const Model& model, OptimizeOptions options,
                                      Observer& observer);

@@ -11,7 +11,8 @@
 
 namespace foldc {
 
-absl::StatusOr<DeviceSetup> SetUpDevice(const DeviceRequest& request) {
+absl::StatusOr<DeviceSetup> SetUpDevice(const DeviceRequest& request,
+                                        absl::Span<const DimRange> dims) {
   DeviceSetup setup;
   std::string_view index = request.device;
   if (index != "opencl" &&
@@ -22,6 +23,7 @@ absl::StatusOr<DeviceSetup> SetUpDevice(const DeviceRequest& request) {
   FOLDC_RETURN_IF_ERROR(Guarded([&] { setup.device = runtime::DeviceAt(setup.start.device); }));
   if (!request.no_cache) setup.start.cache_folder = runtime::DefaultCacheFolder();
   FOLDC_ASSIGN_OR_RETURN(setup.codegen, ResolveKernelRequest(request.kernels, &setup.device));
+  setup.codegen = WithSizeRanges(std::move(setup.codegen), dims);
   return setup;
 }
 

@@ -24,7 +24,8 @@ struct DeviceSetup {
   runtime::StartOptions start;
   CodegenOptions codegen;
 };
-absl::StatusOr<DeviceSetup> SetUpDevice(const DeviceRequest& request);
+absl::StatusOr<DeviceSetup> SetUpDevice(const DeviceRequest& request,
+                                        absl::Span<const DimRange> dims = {});
 
 class DeviceModel {
  public:

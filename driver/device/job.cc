@@ -7,6 +7,7 @@
 #include "driver/common/random_input.h"
 #include "driver/common/tensor_file.h"
 #include "driver/common/usage.h"
+#include "passes/interface.h"
 
 namespace foldc {
 namespace {
@@ -14,6 +15,25 @@ namespace {
 bool HasValue(const Job& job, std::string_view name) {
   return std::ranges::any_of(job.options.input_values,
                              [&](const InputValue& value) { return value.name == name; });
+}
+
+OptimizeOptions WithFedShapes(const Job& job) {
+  OptimizeOptions options = job.options;
+  std::erase_if(options.input_shapes,
+                [&](const InputShape& pinned) { return job.feed.contains(pinned.name); });
+  for (const auto& [name, datum] : job.feed) {
+    if (datum.is_tensor()) options.input_shapes.push_back({name, datum.tensor().shape()});
+  }
+  return options;
+}
+
+// What neither the feed nor --input-shape decides has its typical size.
+absl::StatusOr<Model> AtFedOrTypicalSizes(const Job& job) {
+  FOLDC_ASSIGN_OR_RETURN(Model model, WithInterface(job.model, WithFedShapes(job)));
+  OptimizeOptions typical{.dims = job.options.dims};
+  for (DimRange& range : typical.dims) range.min = range.max = range.typical;
+  if (!typical.dims.empty()) FOLDC_RETURN_IF_ERROR(ApplyInterface(model, typical).status());
+  return model;
 }
 
 absl::Status FeedFile(Job& job, std::string_view argument, Observer& observer) {
@@ -46,7 +66,7 @@ std::optional<Shape> ShapeToTry(Type type, std::string_view name, Observer& obse
 
 absl::Status FeedTheRest(Job& job, std::optional<uint64_t> seed, Observer& observer) {
   // Pinning one input pins the dimensions of that name in the others.
-  FOLDC_ASSIGN_OR_RETURN(const Model pinned, WithInterface(job.model, PinnedToFeed(job)));
+  FOLDC_ASSIGN_OR_RETURN(const Model pinned, AtFedOrTypicalSizes(job));
   const Graph& graph = *pinned.graph;
   std::vector<std::string> missing;
   for (size_t i = 0; i < graph.inputs().size(); ++i) {
@@ -84,11 +104,14 @@ absl::StatusOr<Job> LoadJob(const JobRequest& request, Observer& observer) {
 }
 
 OptimizeOptions PinnedToFeed(const Job& job) {
-  OptimizeOptions options = job.options;
-  std::erase_if(options.input_shapes,
-                [&](const InputShape& pinned) { return job.feed.contains(pinned.name); });
-  for (const auto& [name, datum] : job.feed) {
-    if (datum.is_tensor()) options.input_shapes.push_back({name, datum.tensor().shape()});
+  OptimizeOptions options = WithFedShapes(job);
+  const std::vector<Port>& ports = job.model.graph->input_ports();
+  for (InputShape& pinned : options.input_shapes) {
+    const auto port = std::ranges::find(ports, pinned.name, &Port::name);
+    for (int axis = 0; port != ports.end() && axis < port->declared.rank(); ++axis) {
+      if (std::ranges::count(options.dims, AxisName(*port, axis), &DimRange::name) > 0)
+        pinned.shape[axis] = -1;
+    }
   }
   return options;
 }

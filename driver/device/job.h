@@ -34,7 +34,8 @@ struct Job {
 
 absl::StatusOr<Job> LoadJob(const JobRequest& request, Observer& observer);
 
-// The job's options, with each input pinned to the shape that it is fed.
+// The job's options, with each input pinned to the shape that it is fed. A dimension that has a
+// range stays free.
 OptimizeOptions PinnedToFeed(const Job& job);
 
 // A copy of `model` with the inputs and outputs that `options` asks for, and nothing simplified.

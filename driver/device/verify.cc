@@ -164,7 +164,7 @@ absl::StatusOr<std::vector<Subject>> SubjectsOf(const Job& job, const VerifyRequ
                                      RunOptimised(job, CutAt(job.options, outputs), observer));
                       }});
   if (request.device.device == "cpu") return subjects;
-  absl::StatusOr<DeviceSetup> setup = SetUpDevice(request.device);
+  absl::StatusOr<DeviceSetup> setup = SetUpDevice(request.device, job.options.dims);
   if (!setup.ok()) return WithRemedy(setup.status(), "--device cpu checks the optimiser alone");
   const Precision precision = setup->codegen.precision;
   subjects.push_back(

@@ -6,6 +6,7 @@
 #include "absl/container/flat_hash_set.h"
 #include "absl/strings/str_format.h"
 #include "compiler/base/status.h"
+#include "compiler/ir/qualified_name.h"
 #include "driver/common/table.h"
 
 namespace foldc {
@@ -44,7 +45,7 @@ std::string BeforeAndAfterTable(const Model& model, int64_t bytes_after) {
   int64_t aliases = CountAliases(*model.graph);
   ForEachNode(*model.graph, [&](const Node& node) {
     const OpName& op = node.op();
-    ++ops[op.domain.empty() ? op.type : absl::StrCat(op.domain, ".", op.type)].after;
+    ++ops[QualifiedName(op)].after;
     for (const Subgraph& subgraph : node.subgraphs()) aliases += CountAliases(*subgraph.graph);
   });
   if (aliases > 0) ops["Identity"].after += aliases;

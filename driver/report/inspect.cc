@@ -18,7 +18,7 @@ absl::Status AddKernels(const Model& loaded, const OptimizeOptions& options, Ker
   const auto compile = [&]() -> absl::StatusOr<CompiledModel> {
     FOLDC_ASSIGN_OR_RETURN(const Model lowered, LowerForDevice(loaded, options, observer));
     observer.Begin("generating kernels");
-    return BuildPlan({lowered.graph.get()}, codegen);
+    return BuildPlan({lowered.graph.get()}, WithSizeRanges(codegen, options.dims));
   };
   if (const absl::StatusOr<CompiledModel> compiled = compile(); compiled.ok()) {
     NoteUnusedTuning(codegen, *compiled, observer);
@@ -32,7 +32,7 @@ absl::Status AddKernels(const Model& loaded, const OptimizeOptions& options, Ker
 absl::StatusOr<Inspection> InspectProfiled(const Job& job, const DeviceRequest& request,
                                            Observer& observer) {
   const OptimizeOptions options = PinnedToFeed(job);
-  FOLDC_ASSIGN_OR_RETURN(const DeviceSetup setup, SetUpDevice(request));
+  FOLDC_ASSIGN_OR_RETURN(const DeviceSetup setup, SetUpDevice(request, job.options.dims));
   FOLDC_ASSIGN_OR_RETURN(const Model lowered, LowerForDevice(job.model, options, observer));
   FOLDC_ASSIGN_OR_RETURN(const auto model, DeviceModel::Start(lowered, setup, observer));
   observer.Begin("timing kernels");

@@ -53,10 +53,11 @@ absl::Status NonMaxSuppression(Call& call) {
                                                      : -std::numeric_limits<double>::infinity());
   FOLDC_RETURN_IF_ERROR(call.Spend(static_cast<double>(call.input(1).count()) *
                                    static_cast<double>(std::clamp<int64_t>(most, 0, count))));
-  const bool centred = call.attributes().Int("center_point_box", 0) != 0;
+  const bool centred = ReadBoxesAreCentred(call);
   const std::vector<double> scores = ToDoubles(call.input(1));
   const int64_t classes = call.dim(1, 1);
   std::vector<int64_t> selected;
+  std::vector<int64_t> picks(scores.size(), -1);
   for (int64_t list = 0; list * count < std::ssize(scores); ++list) {
     const auto score = [&](int64_t box) { return scores[(list * count) + box]; };
     std::vector<int64_t> order;
@@ -69,10 +70,13 @@ absl::Status NonMaxSuppression(Call& call) {
       if (std::ranges::any_of(kept,
                               [&](const Box& other) { return Overlap(box, other) > max_overlap; }))
         continue;
+      picks[(list * count) + kept.size()] = order[i];
       kept.push_back(box);
       selected.insert(selected.end(), {list / classes, list % classes, order[i]});
     }
   }
+  if (!call.node().Is("NonMaxSuppression"))
+    return call.ReturnOr(call.TensorOf(DType::kInt32, call.input(1).shape(), picks));
   return call.ReturnOr(call.TensorOf(DType::kInt64, {std::ssize(selected) / 3, 3}, selected));
 }
 
@@ -208,6 +212,7 @@ absl::Status MaxRoiPool(Call& call) {
 constexpr auto kKernels = std::to_array<Kernel>({
     {"MaxRoiPool", 2, MaxRoiPool},
     {"NonMaxSuppression", 2, NonMaxSuppression},
+    {"foldc.PickBoxes", 2, NonMaxSuppression},
     {"RoiAlign", 3, RoiAlign},
 });
 

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "compiler/ops/math.h"
+#include "compiler/ops/settings.h"
 #include "folding_kernels/registry.h"
 #include "folding_kernels/support/arithmetic.h"
 #include "folding_kernels/support/blocks.h"
@@ -143,8 +144,7 @@ uint64_t ShiftLeft(uint64_t x, uint64_t by) { return by < 64 ? x << by : 0; }
 uint64_t ShiftRight(uint64_t x, uint64_t by) { return by < 64 ? x >> by : 0; }
 
 absl::Status BitShift(Call& call) {
-  const bool left = call.attributes().String("direction", "") == "LEFT";
-  return left ? Bitwise<ShiftLeft>(call) : Bitwise<ShiftRight>(call);
+  return ReadShiftsLeft(call) ? Bitwise<ShiftLeft>(call) : Bitwise<ShiftRight>(call);
 }
 
 constexpr auto kLeak = [](auto x, auto slope) { return x > 0 ? x : kMultiply(x, slope); };

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <array>
 
+#include "compiler/ops/settings.h"
 #include "folding_kernels/registry.h"
 #include "folding_kernels/support/copy.h"
 
@@ -88,7 +89,7 @@ absl::Status Trilu(Call& call) {
   FOLDC_ASSIGN_OR_RETURN(Tensor output, call.AllocateZeros(input.dtype(), input.shape()));
   const int64_t rows = input.dim(input.rank() - 2);
   const int64_t columns = input.shape().back();
-  const bool upper = call.attributes().Int("upper", 1) != 0;
+  const bool upper = ReadKeepsUpper(call);
   diagonal = std::clamp(diagonal, -rows, columns);
   const Copier copier(input, output);
   for (int64_t row = 0, count = input.count(); row * columns < count; ++row) {
@@ -102,7 +103,7 @@ absl::Status Trilu(Call& call) {
 absl::Status ReverseSequence(Call& call) {
   const Tensor& input = call.input(0);
   FOLDC_ASSIGN_OR_RETURN(const Ints lengths, call.KnownInts(1));
-  const int time_axis = call.attributes().Int("time_axis", 0) == 0 ? 0 : 1;
+  const int time_axis = ReadTimeAxis(call);
   if (input.rank() < 2 || input.dim(1 - time_axis) != std::ssize(lengths)) {
     return Invalid("it has ", lengths.size(), " lengths for shape ", ShapeText(input.shape()));
   }

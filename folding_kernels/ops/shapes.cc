@@ -5,6 +5,7 @@
 
 #include "compiler/ops/movement.h"
 #include "compiler/ops/quantization.h"
+#include "compiler/ops/settings.h"
 #include "folding_kernels/registry.h"
 #include "folding_kernels/support/copy.h"
 
@@ -28,10 +29,8 @@ absl::Status Reshape(Call& call) {
 
 absl::Status ConstantOfShape(Call& call) {
   FOLDC_ASSIGN_OR_RETURN(const Shape shape, call.KnownInts(0));
-  const auto* value = call.attributes().Find<Tensor>("value");
-  if (value != nullptr && value->count() != 1) return Invalid("its value is not one element");
-  return call.ReturnOr(
-      BroadcastTo(call, value == nullptr ? Tensor::Scalar(0.0F) : value->Reshaped({}), shape));
+  FOLDC_ASSIGN_OR_RETURN(const Tensor value, ReadFillValue(call));
+  return call.ReturnOr(BroadcastTo(call, value, shape));
 }
 
 absl::Status IntegerRange(Call& call) {

@@ -4,6 +4,7 @@
 #include <numbers>
 
 #include "compiler/ops/math.h"
+#include "compiler/ops/settings.h"
 #include "folding_kernels/registry.h"
 #include "folding_kernels/support/blocks.h"
 
@@ -76,13 +77,13 @@ double Gelu(double x, Parameters p) {
 }
 
 double Shrink(double x, Parameters p) {
-  if (x < -p.alpha) return x + p.beta;
-  return x > p.alpha ? x - p.beta : 0;
+  if (x < -p.beta) return x + p.alpha;
+  return x > p.beta ? x - p.alpha : 0;
 }
 
 absl::Status IsInf(Call& call) {
-  const bool positive = call.attributes().Int("detect_positive", 1) != 0;
-  const bool negative = call.attributes().Int("detect_negative", 1) != 0;
+  const bool positive = ReadDetectsInfinity(call, true);
+  const bool negative = ReadDetectsInfinity(call, false);
   return Map<double>(call, DType::kBool,
                      [=](double x) { return std::isinf(x) && (x > 0 ? positive : negative); });
 }
@@ -114,7 +115,7 @@ constexpr auto kKernels = std::to_array<Kernel>({
     {"Floor", 1, Real<[](double x) { return std::floor(x); }>},
     {"Gelu", 1, Real<Gelu>},
     {"HardSigmoid", 1, Real<HardSigmoid>},
-    {"HardSwish", 1, Real<[](double x, Parameters p) { return x * HardSigmoid(x, p); }>},
+    {"HardSwish", 1, Real<[](double x) { return x * HardSigmoid(x, {1.0F / 6, 0.5F}); }>},
     {"IsInf", 1, IsInf},
     {"IsNaN", 1, IsNaN},
     {"LeakyRelu", 1, Real<[](double x, Parameters p) { return x < 0 ? p.alpha * x : x; }>},

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "compiler/ops/math.h"
 #include "compiler/tensor/elements.h"
 #include "passes/lower/passes.h"
@@ -8,13 +10,13 @@ namespace foldc {
 bool LowerBatchNorm(Node& node, Rewriter& rewriter) {
   const BatchNormView view = ReadBatchNorm(node);
   Value* x = node.input(0);
-  if (view.training || !view.spatial || node.num_inputs() != 5 || x->rank() < 2) return false;
+  if (view.training || !view.spatial || node.num_inputs() != 5 || x->rank() < 1) return false;
   const DType real = x->dtype() == DType::kFloat64 ? DType::kFloat64 : DType::kFloat32;
   const auto as = [&](Value* value, DType type) {
     if (value->dtype() == type) return value;
     return rewriter.Emit("Cast", {value}, {{"to", static_cast<int64_t>(type)}});
   };
-  Shape shape(x->rank() - 1, 1);
+  Shape shape(std::max(x->rank() - 1, 1), 1);
   shape[0] = -1;
   Value* per_channel = rewriter.Constant(Tensor::Vector(shape), "per_channel");
   const auto parameter = [&](int index) {

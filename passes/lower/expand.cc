@@ -1,31 +1,17 @@
 #include <algorithm>
-#include <array>
 
 #include "compiler/base/status.h"
 #include "compiler/io/functions.h"
 #include "compiler/ops/definitions.h"
 #include "passes/fold/passes.h"
 #include "passes/lower/passes.h"
-#include "passes/simplify/match.h"
 
 namespace foldc {
-namespace {
-
-// These have a body, but code generation does better with the operator itself.
-constexpr std::string_view kPrimitives =
-    "Affine CastLike Celu Clip ConvInteger Elu Gelu GreaterOrEqual HardSigmoid HardSwish "
-    "LayerNormalization LeakyRelu LessOrEqual LogSoftmax MatMulInteger Mish PRelu RMSNormalization "
-    "ReduceL1 ReduceL2 ReduceLogSum ReduceLogSumExp ReduceSumSquare Relu Selu Shrink Softmax "
-    "Softplus Softsign Swish ThresholdedRelu";
-// The bodies of these are no easier to run, and a refusal should name the model's own node.
-constexpr std::string_view kBeyondKernels = "Bernoulli Range SequenceMap";
-
-}  // namespace
 
 bool ExpandDefinition(Node& node, Rewriter& rewriter) {
   const bool is_own = HasDefinition(node.op());
-  if ((!is_own && !HasSchemaFunction(node)) || IsAnyOf(node, kPrimitives) ||
-      IsAnyOf(node, kBeyondKernels)) {
+  if ((!is_own && !HasSchemaFunction(node)) ||
+      rewriter.State<DeviceKernels>().has_kernel(node.op())) {
     return false;
   }
   const bool has_ranks = std::ranges::all_of(

@@ -21,6 +21,12 @@ constexpr auto kLoweringPasses = std::to_array<Pass>({
      "ConcatFromSequence", StackSequence},
     {"index_slices", "A list of a tensor's slices is read from the tensor",
      "SequenceAt SequenceLength", IndexSlices},
+    {"whole_sizes", "Sizes that floats compute exactly become integer arithmetic", "Cast Range",
+     ComputeSizesInIntegers},
+    {"read_sizes", "The host reads the sizes that inference cannot express",
+     "Col2Im ConstantOfShape Expand Pad Range Reshape Resize Slice Split Tile TopK Upsample",
+     ReadUnknownSizes},
+    {"share_read_sizes", "Each size is read once", "ReadSizes", ShareReadSizes},
     {"select_branches", "If becomes both branches and a Where", "If", SelectBranches},
     {"unroll_with_masks", "A Loop that may stop early runs to its limit", "Loop", UnrollWithMasks},
     {"requantize_in_concat", "A quantised Concat moves integers", "QuantizeLinear",
@@ -33,11 +39,12 @@ constexpr auto kLoweringPasses = std::to_array<Pass>({
 
 }  // namespace
 
-absl::Status Lower(Model& model) {
+absl::Status Lower(Model& model, HasKernel has_kernel) {
   // What lowering makes is folded and simplified like the rest.
   std::vector<Pass> passes(OptimizePasses().begin(), OptimizePasses().end());
   passes.insert(passes.end(), kLoweringPasses.begin(), kLoweringPasses.end());
-  return RunPasses(model, passes, {.for_device = true});
+  const auto prepare = [&](Rewriter& rewriter) { rewriter.State<DeviceKernels>() = {has_kernel}; };
+  return RunPasses(model, passes, {.for_device = true, .prepare = prepare});
 }
 
 }  // namespace foldc

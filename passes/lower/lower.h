@@ -6,8 +6,13 @@
 
 namespace foldc {
 
-// `model` is optimised for the device. What cannot be lowered stays, for BuildPlan to refuse.
-absl::Status Lower(Model& model);
+// Whether code generation has stages for an operator, which then needs no body.
+using HasKernel = bool (*)(const OpName& op);
+
+// `model` is optimised for the device. Afterwards each size is a number, or follows from the
+// inputs' named axes, the results of foldc.ReadSizes nodes and those of If, Loop and Scan. What
+// cannot be lowered stays, for BuildPlan to refuse.
+absl::Status Lower(Model& model, HasKernel has_kernel);
 
 }  // namespace foldc
 

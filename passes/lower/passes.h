@@ -2,8 +2,14 @@
 #define FOLDC_PASSES_LOWER_PASSES_H_
 
 #include "compiler/rewrite/rewriter.h"
+#include "passes/lower/lower.h"
 
 namespace foldc {
+
+// The Rewriter::State that says which operators need no body.
+struct DeviceKernels {
+  HasKernel has_kernel = nullptr;
+};
 
 // Replaces a node by foldc's definition of its operator, or by ONNX's function body.
 bool ExpandDefinition(Node& node, Rewriter& rewriter);
@@ -13,6 +19,9 @@ bool SettleRequirement(Node& node, Rewriter& rewriter);
 bool ContinueInBranches(Node& node, Rewriter& rewriter);
 bool StackSequence(Node& node, Rewriter& rewriter);
 bool IndexSlices(Node& node, Rewriter& rewriter);
+bool ComputeSizesInIntegers(Node& node, Rewriter& rewriter);
+bool ReadUnknownSizes(Node& node, Rewriter& rewriter);
+bool ShareReadSizes(Node& node, Rewriter& rewriter);
 bool SelectBranches(Node& node, Rewriter& rewriter);
 // For a Loop that has a constant limit, and a condition that depends on data.
 bool UnrollWithMasks(Node& node, Rewriter& rewriter);

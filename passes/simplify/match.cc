@@ -1,10 +1,11 @@
 #include "passes/simplify/match.h"
 
+#include <algorithm>
 #include <cmath>
 
-#include "absl/container/flat_hash_set.h"
 #include "absl/strings/str_split.h"
 #include "compiler/tensor/elements.h"
+#include "folding_kernels/registry.h"
 
 namespace foldc {
 
@@ -17,14 +18,11 @@ bool IsAnyOf(const Node& node, std::string_view ops) {
 }
 
 bool IsElementwise(const Node& node) {
-  static const absl::flat_hash_set<std::string_view> kOps = absl::StrSplit(
-      "Abs Acos Acosh Add And Asin Asinh Atan Atanh BitShift BitwiseAnd BitwiseNot BitwiseOr "
-      "BitwiseXor Cast Ceil Celu Clip Cos Cosh Div Elu Equal Erf Exp Floor Gelu Greater "
-      "GreaterOrEqual HardSigmoid HardSwish IsInf IsNaN LeakyRelu Less LessOrEqual Log Max Mean "
-      "Min Mish Mod Mul Neg Not Or Pow PRelu Reciprocal Relu Round Selu Shrink Sigmoid Sign Sin "
-      "Sinh Softplus Softsign Sqrt Sub Sum Swish Tan Tanh ThresholdedRelu Where Xor",
-      ' ');
-  return node.op().domain.empty() && kOps.contains(node.op().type);
+  const auto is_own = [own = FindKernel(node.op())](const Kernel& kernel) {
+    return &kernel == own;
+  };
+  return std::ranges::any_of(UnaryKernels(), is_own) ||
+         std::ranges::any_of(ElementwiseKernels(), is_own) || IsAnyOf(node, "Cast Where");
 }
 
 Node* Feeder(const Node& reader, int index, const Rewriter& rewriter) {

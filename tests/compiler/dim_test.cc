@@ -83,6 +83,20 @@ TEST(DimTest, DividesOnlyWhenExact) {
   EXPECT_FALSE(a.ExactlyDividedBy(0));
 }
 
+TEST(DimTest, SpellsEqualQuotientsAlike) {
+  const Dim a = Dim::Named("a");
+  EXPECT_EQ(CeilDiv(CeilDiv(a, 2), 4), CeilDiv(a, 8));
+  EXPECT_EQ(((a * 2) + 1).FloorDividedBy(6), a.FloorDividedBy(3));
+}
+
+TEST(DimTest, BoundsDifferences) {
+  const Dim a = Dim::Named("a");
+  EXPECT_TRUE((a - Dim::Min(a, 3)).SurelyAtLeast(0));
+  EXPECT_TRUE(((CeilDiv(a, 32) * 32) - a).SurelyAtLeast(0));
+  EXPECT_FALSE((a - 2).SurelyAtLeast(0));
+  EXPECT_TRUE(((Assuming(a - 2, 0) * 3) + 1).SurelyAtLeast(1));
+}
+
 TEST(DimTest, KeepsNamesApartFromExpressions) {
   EXPECT_FALSE(Dim::Named("a+b").SurelyEquals(Dim::Named("a") + Dim::Named("b")));
   EXPECT_FALSE(Dim::Fresh().SurelyEquals(Dim::Fresh()));

@@ -46,6 +46,9 @@ class Term {
   Term At(int64_t axis, int64_t position) const;                         // Drops the axis.
   Term Reduce(std::string_view op, IntSpan axes, bool keep_dims) const;  // No axes reduce nothing.
   Term Clamp(double low, double high) const { return Apply("Clip", {Number(low), Number(high)}); }
+  Term Take(Term positions, int64_t axis = 0) const {
+    return Apply("Gather", {positions}, {{"axis", axis}});
+  }
   Term Where(Term if_true, Term if_false) const { return Apply("Where", {if_true, if_false}); }
 
  private:
@@ -66,6 +69,8 @@ inline Term operator-(double a, Term b) { return b.Number(a) - b; }
 inline Term operator*(Term a, double b) { return b == 1 ? a : a * a.Number(b); }
 inline Term Less(Term a, Term b) { return a.Apply("Less", {b}); }
 inline Term Equal(Term a, Term b) { return a.Apply("Equal", {b}); }
+inline Term Min(Term a, Term b) { return a.Apply("Min", {b}); }
+inline Term Max(Term a, Term b) { return a.Apply("Max", {b}); }
 Term Concat(absl::Span<const Term> parts, int64_t axis);
 
 // The node goes into the innermost graph of its inputs. It has no outputs yet.
@@ -139,6 +144,7 @@ Definitions NormDefinitions();
 Definitions QuantizedDefinitions();
 Definitions RecurrentDefinitions();
 Definitions SamplingDefinitions();
+Definitions SelectionDefinitions();
 Definitions SpectralDefinitions();
 Definitions WithdrawnDefinitions();
 

@@ -2,14 +2,13 @@
 #include <array>
 
 #include "compiler/ops/definitions/body.h"
-#include "compiler/ops/math.h"
 
 namespace foldc {
 namespace {
 
 absl::Status Affine(Body& body) {
-  const Activation activation = ReadActivation(body);
-  return body.Return({(body.in(0) * activation.alpha) + activation.beta});
+  const Attributes& attributes = body.attributes();
+  return body.Return({(body.in(0) * attributes.Float("alpha", 1)) + attributes.Float("beta", 0)});
 }
 
 absl::Status ScaledTanh(Body& body) {

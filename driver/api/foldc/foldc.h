@@ -35,6 +35,7 @@ struct ModelOptions {
   std::vector<std::string> input_values{};  // "rate=16000", "mask=mask.npy"
   bool freeze_initializers = false;
   std::vector<std::string> outputs{};  // If any, the values that replace the model's outputs.
+  std::vector<std::string> dims{};     // "batch=4", or "length=1:128:512" for MIN:TYPICAL:MAX.
 };
 
 struct OptimizerOptions {
