@@ -19,7 +19,8 @@ struct Session {
   EvaluationLimits limits;
   const Model* model = nullptr;  // For its local functions.
   int64_t work = 0;
-  int depth = 0;  // Of subgraphs and function bodies.
+  int depth = 0;            // Of subgraphs and function bodies.
+  uint64_t random_key = 0;  // Of the current turn of the loops that are running.
 };
 
 // One evaluation of one node. Inputs may lie at any address.
@@ -72,6 +73,10 @@ class Call : public Operands {
 
   // Evaluates a subgraph of the node, or a body that stands for it.
   absl::StatusOr<std::vector<Datum>> Evaluate(const Graph& graph, absl::Span<const Datum> inputs);
+  // The same for a loop's body, which draws other random numbers in each turn.
+  absl::StatusOr<std::vector<Datum>> EvaluateTurn(const Graph& body, absl::Span<const Datum> inputs,
+                                                  int64_t turn);
+  uint64_t random_key() const { return session_->random_key; }
 
  private:
   absl::Span<const Datum> inputs_;

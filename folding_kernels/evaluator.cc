@@ -8,6 +8,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "compiler/io/functions.h"
 #include "compiler/ops/definitions.h"
+#include "compiler/ops/random.h"
 #include "folding_kernels/registry.h"
 
 namespace foldc {
@@ -75,7 +76,6 @@ absl::StatusOr<std::unique_ptr<Graph>> BodyOf(const Call& call, const Model* mod
 
 absl::StatusOr<Data> Dispatch(Call& call, const Model* model) {
   const Node& node = call.node();
-  if (DrawsNumbers(node.op())) return Declined("it draws random numbers");
   if (node.op().domain.empty() && node.opset() > kNewestOpset) {
     return Declined("foldc knows opsets up to ", kNewestOpset);
   }
@@ -195,6 +195,15 @@ absl::StatusOr<Data> Call::Evaluate(const Graph& graph, absl::Span<const Datum> 
   return outputs;
 }
 
+absl::StatusOr<Data> Call::EvaluateTurn(const Graph& body, absl::Span<const Datum> inputs,
+                                        int64_t turn) {
+  const uint64_t outer_key = session_->random_key;
+  session_->random_key = Subkey<uint64_t>(outer_key, turn);
+  absl::StatusOr<Data> outputs = Evaluate(body, inputs);
+  session_->random_key = outer_key;
+  return outputs;
+}
+
 bool IsRandom(const Node& node) {
   if (DrawsNumbers(node.op()) || (node.Is("Dropout") && MayBeTraining(node))) return true;
   for (const Subgraph& subgraph : node.subgraphs()) {
@@ -208,7 +217,7 @@ bool IsRandom(const Node& node) {
 
 bool CanEvaluate(const OpName& op) {
   if (FindKernel(op) != nullptr || HasDefinition(op)) return true;
-  return !DrawsNumbers(op) && HasSchemaFunction(Node(nullptr, op));
+  return HasSchemaFunction(Node(nullptr, op));
 }
 
 absl::StatusOr<Data> EvaluateNode(const Node& node, absl::Span<const Datum> inputs,
@@ -224,13 +233,14 @@ absl::StatusOr<Data> EvaluateNode(const Node& node, absl::Span<const Datum> inpu
 
 absl::StatusOr<Data> EvaluateGraph(const Graph& graph, absl::Span<const Datum> inputs,
                                    const EvaluationOptions& options) {
-  Session session{.limits = options.limits};
+  Session session{.limits = options.limits, .random_key = Subkey<uint64_t>(options.seed, 0)};
   return RunGraph(graph, inputs, session, NoOuterValue, options.observer);
 }
 
 absl::StatusOr<Data> EvaluateModel(const Model& model, absl::Span<const Datum> inputs,
                                    const EvaluationOptions& options) {
-  Session session{.limits = options.limits, .model = &model};
+  Session session{
+      .limits = options.limits, .model = &model, .random_key = Subkey<uint64_t>(options.seed, 0)};
   return RunGraph(*model.graph, inputs, session, NoOuterValue, options.observer);
 }
 

@@ -53,6 +53,7 @@ absl::StatusOr<std::vector<Datum>> EvaluateNode(const Node& node, absl::Span<con
 
 struct EvaluationOptions {
   EvaluationLimits limits;
+  uint64_t seed = 0;  // For random operators.
   // Sees the results of each node of the graph itself, in order. An error stops the evaluation.
   std::function<absl::Status(const Node&, absl::Span<const Datum>)> observer;
 };

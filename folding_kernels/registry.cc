@@ -12,11 +12,12 @@ using KernelIndex = absl::flat_hash_map<std::string_view, const Kernel*>;
 KernelIndex IndexKernels() {
   KernelIndex index;
   for (const Kernels kernels :
-       {ConcatKernels(),    ControlFlowKernels(), ConvKernels(),          DetectionKernels(),
-        SignalKernels(),    StringKernels(),      ElementwiseKernels(),   GatherKernels(),
-        MatMulKernels(),    MovementKernels(),    NormalizationKernels(), PoolKernels(),
-        QuantizeKernels(),  ReduceKernels(),      ResizeKernels(),        ScatterKernels(),
-        SelectionKernels(), SequenceKernels(),    ShapeKernels(),         UnaryKernels()}) {
+       {ConcatKernels(),   ControlFlowKernels(), ConvKernels(),          DetectionKernels(),
+        SignalKernels(),   StringKernels(),      ElementwiseKernels(),   GatherKernels(),
+        MatMulKernels(),   MovementKernels(),    NormalizationKernels(), PoolKernels(),
+        QuantizeKernels(), RandomKernels(),      ReduceKernels(),        ResizeKernels(),
+        ScatterKernels(),  SelectionKernels(),   SequenceKernels(),      ShapeKernels(),
+        UnaryKernels()}) {
     for (const Kernel& kernel : kernels) index.emplace(kernel.op, &kernel);
   }
   return index;

@@ -24,6 +24,7 @@ Kernels MovementKernels();
 Kernels NormalizationKernels();
 Kernels PoolKernels();
 Kernels QuantizeKernels();
+Kernels RandomKernels();
 Kernels ReduceKernels();
 Kernels ResizeKernels();
 Kernels ScatterKernels();

@@ -1,13 +1,13 @@
 #include "codegen/ops/translate.h"
 
 #include <algorithm>
-#include <functional>
 #include <limits>
 
 #include "absl/strings/str_split.h"
 #include "codegen/ir/codes.h"
 #include "codegen/ops/builder.h"
 #include "codegen/ops/control_flow.h"
+#include "codegen/ops/random.h"
 #include "codegen/ops/refusals.h"
 #include "codegen/ops/sizes.h"
 #include "compiler/ir/polynomial.h"
@@ -21,7 +21,7 @@ const OpStages* FindStages(const OpName& op) {
     auto* entries = new absl::flat_hash_map<std::string_view, const OpStages*>;
     for (const auto family :
          {ContractionOps(), ElementwiseOps(), IndexingOps(), MovementOps(), OrderingOps(),
-          QuantizationOps(), ReductionOps(), RegionOps(), ResizeOps(), ScatterOps(), SizeOps(),
+          QuantizationOps(), RandomOps(), ReductionOps(), RegionOps(), ResizeOps(), ScatterOps(), SizeOps(),
           SuppressionOps(), WindowOps()}) {
       for (const OpStages& entry : family) {
         for (const std::string_view op : absl::StrSplit(entry.ops, ' ')) (*entries)[op] = &entry;
@@ -33,7 +33,7 @@ const OpStages* FindStages(const OpName& op) {
   return found == table->end() ? nullptr : found->second;
 }
 
-class Translator {
+class Translator final : public Scope {
  public:
   explicit Translator(const Graph& graph) : graph_(graph) {}
 
@@ -47,8 +47,7 @@ class Translator {
   }
 
  private:
-  // Whether the host has the size by now.
-  bool IsKnown(const Dim& size) const {
+  bool IsKnown(const Dim& size) const override {
     return !size.is_unknown() && std::ranges::all_of(size.Roots(), [&](const Dim& root) {
       return known_.contains(KeyOfDim(root));
     });
@@ -57,9 +56,8 @@ class Translator {
     return sizes && std::ranges::all_of(*sizes, [this](const Dim& size) { return IsKnown(size); });
   }
 
-  // Takes those of `sizes` that are lone roots as known from now on.
-  void Learn(const std::optional<Dims>& sizes) {
-    for (const Dim& size : sizes.value_or(Dims())) {
+  void Learn(DimSpan sizes) override {
+    for (const Dim& size : sizes) {
       if (size.Roots() == Dims{size}) known_.insert(KeyOfDim(size));
     }
   }
@@ -93,7 +91,7 @@ class Translator {
   void AddInputs() {
     for (int port = 0; port < std::ssize(graph_.inputs()); ++port) {
       const Value& input = *graph_.inputs()[port];
-      Learn(input.type().dims);
+      Learn(ShapeOf(input));
       if (input.type().is_tensor() && !AreKnown(input.type().dims)) {
         refusals_.AddUnpinnedInput(input);
       } else if (const absl::Status status = CheckStorable(input, true); !status.ok()) {
@@ -132,13 +130,13 @@ class Translator {
     const auto is_sizes = [&](const Value* output) {
       return output != nullptr && AreKnown(output->type().elements) && output->type().StaticShape();
     };
-    if (std::ranges::all_of(node.outputs(), is_sizes)) {
+    if (!IsControlFlow(node) && std::ranges::all_of(node.outputs(), is_sizes)) {
       FOLDC_ASSIGN_OR_RETURN(const std::vector<FieldId> outputs, FieldsOf(node.outputs(), false));
       StageBuilder builder(node, {}, outputs, pipeline_);
       StoreSizes(builder);
       return absl::OkStatus();
     }
-    if (IsReadSizes(node)) Learn(node.output()->type().elements);
+    if (IsReadSizes(node)) Learn(node.output()->type().elements.value_or(Dims()));
     const OpStages* stages = FindStages(node.op());
     const bool has_bodies = IsControlFlow(node);
     if (stages == nullptr && !has_bodies) return Refusals::WhyNoKernel(node);
@@ -150,33 +148,40 @@ class Translator {
       return absl::OkStatus();
     }
     std::vector<Value*> results(node.outputs().begin(), node.outputs().end());
+    Dims late;
     if (has_bodies) {
       FOLDC_RETURN_IF_ERROR(CheckControlFlow(node));
       const auto is_unused = [](const Value* value) {
         return value != nullptr && !value->is_used();
       };
       std::ranges::replace_if(results, is_unused, nullptr);
+      late = NewSizesOf(results, *this);
+      Learn(late);
     }
     const bool any_type = has_bodies || stages->any_type;
     FOLDC_ASSIGN_OR_RETURN(const std::vector<FieldId> inputs, FieldsOf(node.inputs(), any_type));
     FOLDC_ASSIGN_OR_RETURN(const std::vector<FieldId> outputs, FieldsOf(results, any_type));
+    StageBuilder builder(node, node.Is("RandomUniformLike") ? counters_ : inputs, outputs,
+                         pipeline_);
+    if (has_bodies) return AddControlFlow(builder, late, *this);
     const auto is_empty = [&](FieldId id) { return id < 0 || pipeline_.field(id).count().Is(0); };
     if (std::ranges::all_of(outputs, is_empty)) return absl::OkStatus();
-    StageBuilder builder(node, inputs, outputs, pipeline_);
     for (const FieldId output : outputs) {
-      if (output < 0 || has_bodies) continue;
+      if (output < 0) continue;
       for (const Dim& size : pipeline_.field(output).shape)
         builder.Require(size, "its input is too small, and would leave a size of {}", {size});
     }
-    if (!has_bodies) return stages->build(builder);
-    return AddControlFlow(builder, std::bind_front(&Translator::AddSubgraph, this));
+    return stages->build(builder);
   }
 
-  // CheckControlFlow has seen that the outputs which matter have shapes.
-  absl::StatusOr<std::vector<FieldId>> AddSubgraph(const Graph& body,
-                                                   const std::vector<FieldId>& inputs) {
+  absl::StatusOr<std::optional<std::vector<FieldId>>> AddBody(
+      const Graph& body, const std::vector<FieldId>& inputs,
+      std::optional<FieldId> counter) override {
     for (size_t i = 0; i < inputs.size(); ++i) fields_[body.inputs()[i]] = inputs[i];
+    if (counter) counters_.push_back(*counter);
     FOLDC_RETURN_IF_ERROR(AddNodes(body));
+    if (counter) counters_.pop_back();
+    if (!refusals_.empty()) return std::nullopt;
     std::vector<FieldId> outputs;
     for (const Value* output : body.outputs()) outputs.push_back(FieldOf(*output));
     return outputs;
@@ -244,6 +249,7 @@ class Translator {
   Pipeline pipeline_;
   absl::flat_hash_map<const Value*, FieldId> fields_;
   absl::flat_hash_set<std::string> known_;  // The keys of roots.
+  std::vector<FieldId> counters_;           // Of the loops around the current node.
   Refusals refusals_;
 };
 

@@ -132,6 +132,10 @@ class EntryWriter {
           Parameter("uint", "start", {.value = static_cast<uint32_t>(access.start)}));
     }
     for (const SizeUse& use : task.sizes) arguments.push_back(Text(use));
+    if (task.takes_seed) {
+      if (seed_.empty()) seed_ = Parameter("ulong", "seed", {.kind = Argument::Kind::kSeed});
+      arguments.push_back(seed_);
+    }
     arguments.emplace_back(number);
     if (task.cooperates) arguments.emplace_back(task.local_memory_bytes > 0 ? "scratch" : "0");
     entry_.local_memory_bytes =
@@ -187,6 +191,7 @@ class EntryWriter {
   std::map<std::pair<Memory, std::string>, std::string> memories_;
   std::map<FieldId, std::string> offsets_;
   std::map<uint32_t, std::string> size_names_;
+  std::string seed_;  // The name of that parameter, once there is one.
   std::string body_;
   size_t depth_ = 1;
 };

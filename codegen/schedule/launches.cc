@@ -23,7 +23,7 @@ Launch JumpOf(const Stage& stage) {
   Launch launch{.read_by_host = stage.RawReads()};
   if (flow.kind == Flow::Kind::kJumpIfFalse) {
     step.kind = Step::Kind::kJumpIfFalse;
-    step.label = "jump if false";
+    step.label = flow.read < 0 ? "jump if a size is 0" : "jump if false";
     if (flow.read < 0) launch.sizes = {flow.size};
   } else if (flow.kind == Flow::Kind::kRepeat) {
     step.kind = Step::Kind::kRepeat;

@@ -37,6 +37,7 @@ struct Task {
   int64_t group_size = 1;
   int64_t local_memory_bytes = 0;
   bool needs_double = false;
+  bool takes_seed = false;  // After its sizes.
 
   // It is one of its stage's alternatives, of which all but one have no items in a call.
   bool is_alternative = false;

@@ -4,6 +4,7 @@
 
 #include "absl/strings/str_join.h"
 #include "codegen/ir/index.h"
+#include "codegen/ir/seed.h"
 #include "codegen/ir/value.h"
 #include "codegen/print/body.h"
 #include "codegen/print/memory_access.h"
@@ -96,6 +97,7 @@ void KernelWriter::Write(std::string_view name, std::string_view parameters,
       [this](FieldId field, int64_t offered) { return StartOf(field, offered); },
       [this](const SizeUse& use) { return NameOf(use); });
   body.Compute(roots);
+  task_.takes_seed |= std::ranges::count(Subexpressions(roots), CallSeed()) > 0;
   for (const auto& [target, value] : assignments) {
     body.AddLine(absl::StrCat(target, " = ", body.NameOf(value), ";"));
   }
@@ -153,6 +155,10 @@ void KernelWriter::DefineAccessorArguments() {
     parameters.push_back("const int " + NameOf(use));
     arguments.push_back(NameOf(use));
   }
+  if (task_.takes_seed) {
+    parameters.push_back(absl::StrCat("const ulong ", kSeedName));
+    arguments.emplace_back(kSeedName);
+  }
   Define("PARAMS", absl::StrJoin(parameters, ", "));
   Define("ARGS", absl::StrJoin(arguments, ", "));
 }
@@ -167,6 +173,7 @@ void KernelWriter::Finish(std::string family, std::string template_file) {
     if (start != 0) parameters.push_back(absl::StrCat("uint start", slot));
   }
   for (const SizeUse& use : task_.sizes) parameters.push_back("const int " + NameOf(use));
+  if (task_.takes_seed) parameters.push_back(absl::StrCat("const ulong ", kSeedName));
   Define("TASK_PARAMS", absl::StrJoin(parameters, ", "));
   if (!accessors_.empty()) DefineAccessorArguments();
   task_.family = std::move(family);

@@ -49,13 +49,13 @@ absl::StatusOr<ScanView> ReadScan(const Operands& operands) {
   FOLDC_ASSIGN_OR_RETURN(view.outputs, ReadScanAxes(node.attributes(), "output",
                                                     body->outputs().size() - view.num_carried));
   for (int i = 0; i < scanned; ++i) {
-    FOLDC_ASSIGN_OR_RETURN(const Shape shape, operands.KnownShape(view.num_carried + i));
+    FOLDC_ASSIGN_OR_RETURN(const Dims shape, operands.KnownDims(view.num_carried + i));
     FOLDC_ASSIGN_OR_RETURN(view.inputs[i].axis,
                            NormalizeAxis(view.inputs[i].axis, std::ssize(shape)));
-    const int64_t length = shape[view.inputs[i].axis];
-    if (i > 0 && length != view.length)
-      return Invalid("it scans lengths ", view.length, " and ", length);
-    view.length = length;
+    const Dim& length = shape[view.inputs[i].axis];
+    if (!MayEqual(length, view.length))
+      return Invalid("it scans lengths ", view.length.ToString(), " and ", length.ToString());
+    view.length = BetterKnown(view.length, length);
   }
   return view;
 }

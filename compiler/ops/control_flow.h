@@ -27,7 +27,7 @@ struct ScanView {
   int num_carried = 0;
   std::vector<ScanAxis> inputs;
   std::vector<ScanAxis> outputs;
-  int64_t length = 0;
+  Dim length;
 };
 absl::StatusOr<ScanView> ReadScan(const Operands& operands);
 

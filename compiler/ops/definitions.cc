@@ -9,7 +9,7 @@ const Definition* FindDefinition(const OpName& op) {
   const std::string name = QualifiedName(op);
   for (const Definitions definitions :
        {DeterminantDefinitions(), EinsumDefinitions(), IndexingDefinitions(), NormDefinitions(),
-        QuantizedDefinitions(), RecurrentDefinitions(), SamplingDefinitions(),
+        QuantizedDefinitions(), RandomDefinitions(), RecurrentDefinitions(), SamplingDefinitions(),
         SelectionDefinitions(), SpectralDefinitions(), WithdrawnDefinitions()}) {
     for (const Definition& definition : definitions) {
       if (definition.op == name) return &definition;

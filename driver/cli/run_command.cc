@@ -21,11 +21,13 @@ class RunCommand : public Command {
                .help = "Receives output_0.npy, output_1.npy, ...",
                .required = true},
               folder_);
+    flags.Add({"--seed", "N", "Seeds the model's random operators (default: 0)"}, seed_);
     DeclareDeviceFlags(flags, device_, /*allows_evaluator=*/true);
   }
 
   absl::Status Run(Console& console) override {
-    FOLDC_ASSIGN_OR_RETURN(const Job job, LoadJob(job_, console));
+    FOLDC_ASSIGN_OR_RETURN(Job job, LoadJob(job_, console));
+    job.seed = seed_;
     FOLDC_ASSIGN_OR_RETURN(const RunResult result, RunJob(job, device_, console));
     FOLDC_ASSIGN_OR_RETURN(const auto paths,
                            WriteOutputFiles(result.ports, result.outputs, folder_));
@@ -41,6 +43,7 @@ class RunCommand : public Command {
   JobRequest job_;
   DeviceRequest device_;
   std::string folder_;
+  int64_t seed_ = 0;
 };
 
 }  // namespace

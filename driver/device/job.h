@@ -30,6 +30,7 @@ struct Job {
   Model model;              // As loaded.
   OptimizeOptions options;  // As requested.
   Feed feed;
+  uint64_t seed = 0;  // For random operators.
 };
 
 absl::StatusOr<Job> LoadJob(const JobRequest& request, Observer& observer);

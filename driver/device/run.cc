@@ -14,8 +14,8 @@ absl::StatusOr<RunResult> RunOnEvaluator(const Job& job, Observer& observer) {
   }
   NoteDefaults(defaults, observer);
   RunResult result{.device = "the CPU evaluator", .ports = model.graph->output_ports()};
-  FOLDC_ASSIGN_OR_RETURN(result.outputs,
-                         EvaluateWithProgress(*model.graph, job.feed, "evaluating", observer));
+  FOLDC_ASSIGN_OR_RETURN(result.outputs, EvaluateWithProgress(*model.graph, job.feed, "evaluating",
+                                                              observer, nullptr, {}, job.seed));
   return result;
 }
 
@@ -27,6 +27,7 @@ absl::StatusOr<RunResult> RunOnOpenCl(const Job& job, const OptimizeOptions& opt
   FOLDC_ASSIGN_OR_RETURN(const auto running, DeviceModel::Start(lowered, setup, observer));
   observer.Begin(absl::StrCat("running on ", setup.device.name));
   RunResult result{.device = setup.device.name, .ports = lowered.graph->output_ports()};
+  running->execution().SetSeed(job.seed);
   FOLDC_ASSIGN_OR_RETURN(result.outputs, running->Run(job.feed));
   return result;
 }
@@ -40,9 +41,10 @@ absl::StatusOr<RunResult> RunJob(const Job& job, const DeviceRequest& request, O
 absl::StatusOr<std::vector<Datum>> EvaluateWithProgress(const Graph& graph, const Feed& feed,
                                                         std::string_view activity,
                                                         Observer& observer, ValueData* values,
-                                                        const EvaluationLimits& limits) {
+                                                        const EvaluationLimits& limits,
+                                                        uint64_t seed) {
   int64_t done = 0;
-  EvaluationOptions options{.limits = limits};
+  EvaluationOptions options{.limits = limits, .seed = seed};
   options.observer = [&](const Node& node, absl::Span<const Datum> results) {
     observer.Progress(activity, ++done, graph.num_nodes());
     for (int i = 0; values != nullptr && i < node.num_outputs(); ++i) {

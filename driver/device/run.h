@@ -25,11 +25,9 @@ absl::StatusOr<RunResult> RunOnOpenCl(const Job& job, const OptimizeOptions& opt
 
 // Evaluates on the CPU, with progress. If `values` is given, it receives every node's results.
 using ValueData = absl::flat_hash_map<const Value*, Datum>;
-absl::StatusOr<std::vector<Datum>> EvaluateWithProgress(const Graph& graph, const Feed& feed,
-                                                        std::string_view activity,
-                                                        Observer& observer,
-                                                        ValueData* values = nullptr,
-                                                        const EvaluationLimits& limits = {});
+absl::StatusOr<std::vector<Datum>> EvaluateWithProgress(
+    const Graph& graph, const Feed& feed, std::string_view activity, Observer& observer,
+    ValueData* values = nullptr, const EvaluationLimits& limits = {}, uint64_t seed = 0);
 
 }  // namespace foldc
 

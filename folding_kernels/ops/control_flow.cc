@@ -95,7 +95,7 @@ absl::Status Loop(Call& call) {
     if (!goes_on) break;
     state[0] = AsDeclared(state[0].tensor(), view.body->input_ports()[1]);
     state.insert(state.begin(), AsDeclared(Tensor::Scalar(trip), view.body->input_ports()[0]));
-    FOLDC_ASSIGN_OR_RETURN(state, call.Evaluate(*view.body, state));
+    FOLDC_ASSIGN_OR_RETURN(state, call.EvaluateTurn(*view.body, state, trip));
     FOLDC_RETURN_IF_ERROR(history.Record(state));
   }
   for (int i = 0; i < view.num_stacked; ++i) {
@@ -107,16 +107,17 @@ absl::Status Loop(Call& call) {
 absl::Status Scan(Call& call) {
   FOLDC_ASSIGN_OR_RETURN(const ScanView view, ReadScan(call));
   Data state(call.inputs().begin(), call.inputs().begin() + view.num_carried);
+  const int64_t length = view.length.Fixed();
   History history(*view.body, view.outputs.size());
-  for (int64_t step = 0; step < view.length; ++step) {
+  for (int64_t step = 0; step < length; ++step) {
     for (int i = 0; i < std::ssize(view.inputs); ++i) {
       const Tensor& input = call.input(view.num_carried + i);
       const auto axis = static_cast<int>(view.inputs[i].axis);
-      const int64_t position = view.inputs[i].reversed ? view.length - 1 - step : step;
+      const int64_t position = view.inputs[i].reversed ? length - 1 - step : step;
       FOLDC_ASSIGN_OR_RETURN(const Tensor slice, SliceAlong(call, input, axis, position, 1));
       state.emplace_back(slice.Reshaped(WithoutAxis(input.shape(), axis)));
     }
-    FOLDC_ASSIGN_OR_RETURN(state, call.Evaluate(*view.body, state));
+    FOLDC_ASSIGN_OR_RETURN(state, call.EvaluateTurn(*view.body, state, step));
     FOLDC_RETURN_IF_ERROR(history.Record(state));
   }
   for (size_t i = 0; i < view.outputs.size(); ++i) {
@@ -140,7 +141,8 @@ absl::Status SequenceMap(Call& call) {
       if (argument.sequence().size() != length) return Invalid("its sequences differ in length");
       argument = Datum(argument.sequence()[step]);
     }
-    FOLDC_ASSIGN_OR_RETURN(Data outputs, call.Evaluate(*body, arguments));
+    FOLDC_ASSIGN_OR_RETURN(Data outputs,
+                           call.EvaluateTurn(*body, arguments, static_cast<int64_t>(step)));
     FOLDC_RETURN_IF_ERROR(history.Record(outputs));
   }
   for (int i = 0; i < call.node().num_outputs(); ++i)

@@ -39,10 +39,9 @@ bool AdoptOpsets(const Graph& body, const Model& model) {
   return is_compatible;
 }
 
-// A seeded node draws on in each turn, where copies of it would all draw the same numbers. On a
-// device, every random node draws by the turn that it is in.
+// A random node draws on in each turn, where copies of it might all draw the same numbers.
 bool DrawsByTurn(const Node& loop, const Rewriter& rewriter) {
-  bool found = rewriter.for_device() && IsRandom(loop);
+  bool found = IsRandom(loop);
   ForEachNode(*loop.subgraph("body"), [&](const Node& inner) {
     // A call that could not be inlined may hide one.
     found =
@@ -118,6 +117,12 @@ bool InlineFunction(Node& node, Rewriter& rewriter) {
   if (!AdoptOpsets(**body, rewriter.model()) && !rewriter.for_device()) {
     return rewriter.Missed(node, "its function imports another opset than the model");
   }
+  // A node without a seed draws by its output's name, which two calls must not share.
+  ForEachNode(**body, [&](const Node& inner) {
+    const bool may_draw = IsRandom(inner) || FindFunction(rewriter.model(), inner) != nullptr;
+    if (may_draw && inner.output() != nullptr && node.output() != nullptr)
+      inner.output()->set_name(absl::StrCat(node.output()->name(), "_", inner.output()->name()));
+  });
   ReplaceOutputs(node, rewriter.Inline(**body, node.inputs()), rewriter);
   return true;
 }

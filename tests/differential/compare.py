@@ -107,4 +107,4 @@ def check_on_cpu(case, subject):
 def check_on_opencl(case, subject):
     if case.is_seeded:
         raise NoReferenceError("ONNX Runtime draws other numbers")
-    yield from check_runs("OpenCL", case, lambda m, feeds: [subject.run_on_opencl(m, feeds[0])])
+    yield from check_runs("OpenCL", with_defaults(case), subject.run_on_opencl)

@@ -3,8 +3,9 @@
 //
 // Messages are lists of byte strings: a count, then each string after its length, as native 64-bit
 // integers. A request is a command, a model, and but for "optimize" a tensor for each input (empty
-// for its default). A reply is "ok", "declined" or "failed", then the results or the reason.
-// A tensor is its element type, rank and sizes as integers, and then its elements.
+// for its default); "opencl" takes several such sets. A reply is "ok", "declined" or "failed", then
+// the results or the reason. A tensor is its element type, rank and sizes as integers, and then its
+// elements.
 #include <unistd.h>
 
 #include <cstdint>
@@ -17,7 +18,7 @@
 #include "compiler/io/load.h"
 #include "compiler/io/save.h"
 #include "driver/common/runtime_status.h"
-#include "driver/device/run.h"
+#include "driver/device/device_model.h"
 #include "folding_kernels/evaluator.h"
 #include "passes/optimize.h"
 
@@ -77,21 +78,25 @@ std::string Encode(const Tensor& tensor) {
   return text.append(tensor.bytes().view());
 }
 
-// Does what `foldc run` does, but in one context for all graphs: making one takes longer than a
-// graph.
+// One plan, with the sizes that the model leaves free, runs every set of inputs. All graphs share a
+// context: making one takes longer than a graph.
 class OpenCl {
  public:
   explicit OpenCl(DeviceRequest request) : request_(std::move(request)) {}
 
-  absl::StatusOr<std::vector<Datum>> Run(Model model, const std::vector<Datum>& inputs) {
+  absl::StatusOr<std::vector<Datum>> Run(const Model& model, absl::Span<const Datum> inputs) {
     if (!context_) FOLDC_RETURN_IF_ERROR(Connect());
-    Job job = {.model = std::move(model)};
-    for (size_t i = 0; i < inputs.size(); ++i) {
-      if (inputs[i].is_tensor()) job.feed[job.model.graph->input_ports()[i].name] = inputs[i];
-    }
     Observer deaf;
-    FOLDC_ASSIGN_OR_RETURN(RunResult result, RunOnOpenCl(job, PinnedToFeed(job), setup_, deaf));
-    return std::move(result.outputs);
+    FOLDC_ASSIGN_OR_RETURN(const Model lowered, LowerForDevice(model, {}, deaf));
+    FOLDC_ASSIGN_OR_RETURN(const auto running, DeviceModel::Start(lowered, setup_, deaf));
+    std::vector<Datum> outputs;
+    for (size_t next = 0; next < inputs.size() || outputs.empty();) {
+      Feed feed;
+      for (const Port& port : model.graph->input_ports()) feed[port.name] = inputs[next++];
+      FOLDC_ASSIGN_OR_RETURN(const std::vector<Datum> results, running->Run(feed));
+      outputs.insert(outputs.end(), results.begin(), results.end());
+    }
+    return outputs;
   }
 
  private:
@@ -101,7 +106,7 @@ class OpenCl {
     return Guarded([&] {
       context_ = runtime::Make("create a context", clCreateContext, nullptr, 1U, &setup_.device.id,
                                nullptr, nullptr);
-      setup_.session.context = context_.get();
+      setup_.start.context = context_.get();
     });
   }
 
@@ -132,7 +137,7 @@ absl::StatusOr<Message> Answer(const Message& request, OpenCl& opencl) {
   }
   FOLDC_ASSIGN_OR_RETURN(const std::vector<Datum> outputs,
                          command == "opencl"
-                             ? opencl.Run(std::move(model), inputs)
+                             ? opencl.Run(model, inputs)
                              : EvaluateGraph(*model.graph, inputs, {.limits = {.threads = 1}}));
   Message reply = {"ok"};
   for (const Datum& output : outputs) reply.push_back(Encode(output.tensor()));

@@ -74,17 +74,24 @@ class Subject:
     def optimize(self, proto):
         return self.request(b"optimize", proto)[0]
 
-    def evaluate(self, model, feed, command=b"evaluate"):
-        inputs = [encode(feed[v.name]) if v.name in feed else b"" for v in model.graph.input]
+    def results(self, command, model, feeds):
+        ports = model.graph.input
+        inputs = [encode(feed[v.name]) if v.name in feed else b"" for feed in feeds for v in ports]
         return [decode(data) for data in self.request(command, model.SerializeToString(), *inputs)]
+
+    def evaluate(self, model, feed, command=b"evaluate"):
+        return self.results(command, model, [feed])
 
     def evaluate_lowered(self, model, feed):
         """After the passes that prepare a model for a device, with its shapes pinned."""
         return self.evaluate(model, feed, b"lower")
 
-    def run_on_opencl(self, model, feed):
+    def run_on_opencl(self, model, feeds):
+        """The results of one plan for each of `feeds`."""
+        count = len(model.graph.output)
         try:
-            return self.evaluate(model, feed, b"opencl")
+            results = self.results(b"opencl", model, feeds)
+            return [results[first : first + count] for first in range(0, len(results), count)]
         except FaultError:
             self.close()  # A fault can leave a context unusable.
             raise

@@ -3,9 +3,22 @@
 import numpy as np
 import onnx
 import pytest
-from harness import assert_matches, foldc, foldc_run, reference, write_model
+from harness import assert_matches, foldc, foldc_run, input_flags, reference, write_model
 
 ONES = np.float32([1, 1, 1])
+
+# A branch, and a body, that read outside `table`.
+GUARDED = {
+    "branch": """y = If(go) <then_branch = t () => (float[3] p) {
+        e = Gather(table, five)  p = Add(x, e) }, else_branch = f () => (float[3] q) { q = Neg(x) }>""",
+    "body": """y = Loop(five, go, x) <body = b (int64 i, bool c, float[3] v) => (bool d, float[3] w)
+        { d = Identity(c)  e = Gather(table, five)  w = Add(v, e) }>""",
+}  # fmt: skip
+
+
+def guarded(name):
+    return f"""g (float[3] x, bool go) => (float[3] y) <float[2] table = {{1, 2}}, int64 five = {{5}}>
+        {{ {GUARDED[name]} }}"""
 
 
 @pytest.mark.parametrize(
@@ -37,6 +50,17 @@ def test_a_loop_stops_before_its_index_leaves_the_tensor(tmp_path):
         s = Loop(n, yes, zero) <body = b (int64 i, bool c, float v) => (bool d, float w) {
             e = Gather(x, i)  w = Add(v, e)  d = Less(w, most) }> }"""
     assert foldc_run(write_model(tmp_path / "m.onnx", text), {"x": ONES}, tmp_path) == [3]
+
+
+@pytest.mark.parametrize("name", GUARDED)
+def test_invalid_code_fails_only_when_it_is_reached(tmp_path, name):
+    path = write_model(tmp_path / "m.onnx", guarded(name))
+    feed = {"x": ONES, "go": np.array(False)}
+    assert_matches(foldc_run(path, feed, tmp_path), reference(path, feed), 0)
+    flags = input_flags(feed | {"go": np.array(True)}, tmp_path)
+    error = foldc("run", path, *flags, "-o", tmp_path, status=1).stderr
+    assert "Gather" in error
+    assert "index 5 is outside" in error
 
 
 @pytest.mark.parametrize("depth", [4, 12])

@@ -9,6 +9,7 @@
 #include "compiler/ops/definitions.h"
 #include "compiler/tensor/elements.h"
 #include "driver/common/compare.h"
+#include "folding_kernels/evaluator.h"
 
 namespace foldc {
 namespace {
@@ -74,6 +75,12 @@ absl::Status CheckDatum(const Datum& got, const Datum& expected) {
   return absl::OkStatus();
 }
 
+bool ExpectsDraws(const NodeCase& test) {
+  return test.name.find("zero_ratio") == std::string::npos &&
+         std::ranges::any_of(test.model.graph->Nodes(),
+                             [](const Node* node) { return IsRandom(*node); });
+}
+
 }  // namespace
 
 std::vector<std::filesystem::path> ListCases(const std::filesystem::path& root) {
@@ -99,7 +106,12 @@ absl::Status CheckOutputs(const NodeCase& test, absl::Span<const Datum> outputs)
     return Invalid("there are ", outputs.size(), " outputs");
   for (size_t i = 0; i < outputs.size(); ++i) {
     const absl::Status status = CheckDatum(outputs[i], test.outputs[i]);
-    if (!status.ok()) return WithSubject(status, absl::StrCat("output ", i));
+    if (status.ok()) continue;
+    if (ExpectsDraws(test) && outputs[i].is_tensor() &&
+        outputs[i].tensor().shape() == test.outputs[i].tensor().shape()) {
+      return Declined("it expects the numbers that NumPy happened to draw");
+    }
+    return WithSubject(status, absl::StrCat("output ", i));
   }
   return absl::OkStatus();
 }

@@ -142,6 +142,7 @@ Definitions EinsumDefinitions();
 Definitions IndexingDefinitions();
 Definitions NormDefinitions();
 Definitions QuantizedDefinitions();
+Definitions RandomDefinitions();
 Definitions RecurrentDefinitions();
 Definitions SamplingDefinitions();
 Definitions SelectionDefinitions();

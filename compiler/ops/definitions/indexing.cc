@@ -21,16 +21,6 @@ absl::Status OneHot(Body& body) {
   return body.Return({body.in(2).Reshape({2}).Apply("Gather", {is_hot.As(DType::kInt32)})});
 }
 
-absl::Status Dropout(Body& body) {
-  const auto is_zero = [&](int index) { return body.KnownNumber(index).value_or(1) == 0; };
-  if (body.has(2) && !is_zero(2) && !is_zero(1))
-    return Declined("it may be training, and draw random numbers");
-  if (!body.wants(1) || !body.node().output(1)->is_used()) return body.Return({body.in(0)});
-  if (body.opset() < 12) return Declined("before opset 12, ONNX does not say what its mask holds");
-  return body.Return(
-      {body.in(0), body.Constant(MakeScalar(DType::kBool, 1)).Expand(body.shape_of(0))});
-}
-
 absl::Status EyeLike(Body& body) {
   const Dims shape = body.shape_of(0);
   FOLDC_ASSIGN_OR_RETURN(const DType type, ReadTypeAttribute(body, "dtype", body.dtype(0)));
@@ -140,7 +130,6 @@ absl::Status TfIdfVectorizer(Body& body) {
 }
 
 constexpr auto kDefinitions = std::to_array<Definition>({
-    {"Dropout", 1, Dropout},
     {"EyeLike", 1, EyeLike},
     {"MaxUnpool", 2, MaxUnpool},
     {"OneHot", 3, OneHot},
