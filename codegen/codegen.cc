@@ -17,7 +17,12 @@ absl::StatusOr<CompiledModel> Generate(absl::Span<const Graph* const> graphs,
   std::vector<SizeTable> sizes;
   for (const Graph* graph : graphs) {
     ChooseTypicalSizes(*graph, options);
-    FOLDC_ASSIGN_OR_RETURN(Pipeline pipeline, Translate(*graph));
+    const bool rounds = options.precision != Precision::kFp32;
+    const PrecisionPlan plan = rounds ? PlanPrecision(*graph, options.fp32_nodes) : PrecisionPlan();
+    if (options.precision == Precision::kFp16 && graph == graphs[0]) {
+      compiled.precision = AccountOf(*graph, plan);
+    }
+    FOLDC_ASSIGN_OR_RETURN(Pipeline pipeline, Translate(*graph, rounds ? &plan : nullptr));
     sizes.emplace_back(InputShapes(*graph), pipeline);
     pipelines.push_back(std::move(pipeline));
   }

@@ -10,6 +10,7 @@
 #include "codegen/ir/remark.h"
 #include "codegen/target/target.h"
 #include "compiler/ir/graph.h"
+#include "compiler/precision/precision.h"
 #include "runtime/plan/plan.h"
 
 namespace foldc {
@@ -29,6 +30,7 @@ struct CodegenOptions {
   Storage storage = Storage::kBuffer;
   std::vector<Target> targets;  // One schedule for each, best first.
   TuningChoices tuning;
+  Fp32Nodes fp32_nodes;  // Beyond those that the graph itself shows.
   std::map<std::string, SizeRange, std::less<>> size_ranges;  // By the dimension's name.
 
   // Of PipelinePasses().
@@ -52,6 +54,7 @@ struct CompiledModel {
   runtime::Plan plan;
   std::vector<Bytes> weights;  // As Plan::weight_bytes lists them.
   std::vector<Tunable> tunables;
+  PrecisionAccount precision;        // Of the first graph, for fp16.
   std::vector<StageRemark> remarks;  // Of the first graph.
 };
 

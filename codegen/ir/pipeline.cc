@@ -100,6 +100,7 @@ std::vector<FieldId> Stage::Reads() const {
 }
 
 void Stage::Absorb(const Stage& other) {
+  multiplies_floats |= other.multiplies_floats;
   origins.insert(other.origins.begin(), other.origins.end());
   for (const std::string& op : other.operators) {
     if (std::ranges::find(operators, op) == operators.end()) operators.push_back(op);

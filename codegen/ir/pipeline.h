@@ -67,6 +67,7 @@ struct Field {
 
   // The layout: row-major, but for this axis, which is innermost. -1 until it is chosen.
   int inner_axis = -1;
+  bool tolerates_rounding = false;  // Whether a temporary may be narrowed.
   Narrowing narrowing = Narrowing::kNone;
   bool is_image = false;  // With four elements of the inner axis to a texel.
 
@@ -233,6 +234,7 @@ struct Stage {
                ConcatStage, Flow>
       work;
   std::vector<Store> stores;
+  bool multiplies_floats = false;  // Its products are fp32, whatever the plan's precision.
 
   std::set<int32_t> origins;
   std::vector<std::string> operators;  // For the launch's label.

@@ -45,7 +45,6 @@
 #define IS_MINUS_ONE(x) ((x) < 0 && (x) == -1)
 #define TRUNCATE(type, x) \
   (fabs(x) < (sizeof(type) == 4 ? 0x1p31f : 0x1p63f) ? (type)(x) : (type)1 << (8 * sizeof(type) - 1))
-#define SATURATE_HALF(x) ((x) < -65504.0f ? -65504.0f : (x) > 65504.0f ? 65504.0f : (x))
 
 // The host has worked out the reciprocal and the shift.
 INLINE int divide_by_size(uint index, uint reciprocal, uint shift) {
@@ -73,7 +72,7 @@ INLINE ushort to_bfloat(float x) {
   return x != x ? 0x7FC0 : (as_uint(x) + 0x7FFF + (as_uint(x) >> 16 & 1)) >> 16;
 }
 
-// Halves travel in pairs, as the bits of a uint.
+// Halves travel in pairs, as the bits of a uint. Narrowing keeps finite floats finite.
 #if HAS_PTX
 INLINE float max_float(float a, float b) {
   float result;
@@ -102,7 +101,12 @@ INLINE uint halves(float low, float high) {
 }
 INLINE uint narrow_halves(float low, float high) {
   uint pair;
-  asm("cvt.rn.satfinite.f16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(high), "f"(low));
+  // Rounding towards zero keeps just the true infinities. Times 2^-24, it changes nothing else.
+  asm("{ .reg .b32 near, cut;"
+      "cvt.rn.satfinite.f16x2.f32 near, %1, %2; cvt.rz.f16x2.f32 cut, %1, %2;"
+      "fma.rn.f16x2 %0, cut, %3, near; }"
+      : "=r"(pair)
+      : "f"(high), "f"(low), "r"(0x00010001));
   return pair;
 }
 INLINE float round_to_tf32(float x) {
@@ -124,8 +128,11 @@ INLINE uint half_bits(float x) {
   return bits;
 }
 INLINE uint halves(float low, float high) { return half_bits(low) | half_bits(high) << 16; }
+INLINE float saturate_half(float x) {
+  return fabs(x) > 65504.0f && fabs(x) < INFINITY ? copysign(65504.0f, x) : x;
+}
 INLINE uint narrow_halves(float low, float high) {
-  return halves(SATURATE_HALF(low), SATURATE_HALF(high));
+  return halves(saturate_half(low), saturate_half(high));
 }
 INLINE float round_to_tf32(float x) {
   return isfinite(x) ? as_float((as_uint(x) + 0x1000) & 0xFFFFE000) : x;
@@ -136,6 +143,15 @@ INLINE float round_to_half(float x) { return low_half(halves(x, 0)); }
 
 #ifdef USES_IMAGES
 constant sampler_t kTexels = CLK_NORMALIZED_COORDS_FALSE | CLK_ADDRESS_CLAMP | CLK_FILTER_NEAREST;
+
+// write_imagef may round towards zero, so it gets floats that are halves already.
+INLINE float4 texel_of(uint first, uint second) {
+  return (float4)(low_half(first), high_half(first), low_half(second), high_half(second));
+}
+INLINE float4 half_texel(float4 v) { return texel_of(halves(v.x, v.y), halves(v.z, v.w)); }
+INLINE float4 narrow_texel(float4 v) {
+  return texel_of(narrow_halves(v.x, v.y), narrow_halves(v.z, v.w));
+}
 
 INLINE float channel_of(float4 texel, int channel) {
   // By bits: Oclgrind gets the optimised form of a chain of comparisons wrong.

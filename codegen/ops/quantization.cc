@@ -11,14 +11,26 @@
 namespace foldc {
 namespace {
 
+// An element of an input. A constant of a packed type is read from its bytes, so it stays packed.
+Expr Element(StageBuilder& builder, int input, Exprs index) {
+  const Tensor* packed = builder.operands().tensor(input);
+  if (packed == nullptr || !IsPacked(packed->dtype())) return builder.In(input, std::move(index));
+  if (packed->count() == 1) return Literal(DType::kFloat32, ElementAsDouble(*packed, 0));
+  const auto size = static_cast<int64_t>(packed->bytes().size());
+  const FieldId bytes = builder.Constant(Tensor(DType::kUint8, {size}, packed->bytes()));
+  return UnpackedCode(packed->dtype(), Flatten(index, builder.shape(input)),
+                      [&](Expr byte) { return builder.Load(bytes, {byte}); });
+}
+
 // The scale or zero point of the element at `index`.
-Expr Parameter(const StageBuilder& builder, int input, const QuantizationView& view, Exprs index) {
+Expr Parameter(StageBuilder& builder, int input, const QuantizationView& view, Exprs index) {
   if (view.granularity == QuantizationView::Granularity::kBlock) {
     index[view.axis] = index[view.axis] / view.block_size;
-    return builder.In(input, std::move(index));
+    return Element(builder, input, std::move(index));
   }
   const bool is_shared = view.granularity == QuantizationView::Granularity::kTensor;
-  return builder.In(input, Unflatten(is_shared ? Expr(0) : index[view.axis], builder.shape(input)));
+  return Element(builder, input,
+                 Unflatten(is_shared ? Expr(0) : index[view.axis], builder.shape(input)));
 }
 
 absl::Status QuantizeLinear(StageBuilder& builder) {
@@ -41,7 +53,7 @@ absl::Status QuantizeLinear(StageBuilder& builder) {
 absl::Status DequantizeLinear(StageBuilder& builder) {
   FOLDC_ASSIGN_OR_RETURN(const QuantizationView view, ReadQuantization(builder.operands()));
   builder.Map(builder.output(), [&](const Exprs& index) {
-    Expr steps = Convert(builder.In(0, index), DType::kFloat32);
+    Expr steps = Convert(Element(builder, 0, index), DType::kFloat32);
     if (builder.has(2) && UniformValue(builder.field(builder.input(2)).constant) != 0) {
       steps = Subtract(steps, Convert(Parameter(builder, 2, view, index), DType::kFloat32));
     }

@@ -8,6 +8,7 @@
 #include "codegen/ops/builder.h"
 #include "codegen/ops/control_flow.h"
 #include "codegen/ops/random.h"
+#include "codegen/ops/precision_marks.h"
 #include "codegen/ops/refusals.h"
 #include "codegen/ops/sizes.h"
 #include "compiler/ir/polynomial.h"
@@ -35,7 +36,8 @@ const OpStages* FindStages(const OpName& op) {
 
 class Translator final : public Scope {
  public:
-  explicit Translator(const Graph& graph) : graph_(graph) {}
+  Translator(const Graph& graph, const PrecisionPlan* precision)
+      : graph_(graph), marks_(graph, precision) {}
 
   absl::StatusOr<Pipeline> Run() {
     AddInputs();
@@ -171,7 +173,11 @@ class Translator final : public Scope {
       for (const Dim& size : pipeline_.field(output).shape)
         builder.Require(size, "its input is too small, and would leave a size of {}", {size});
     }
-    return stages->build(builder);
+    const FieldId first_field = pipeline_.num_fields();
+    const StageId first_stage = pipeline_.num_stages();
+    FOLDC_RETURN_IF_ERROR(stages->build(builder));
+    marks_.Mark(node, outputs, first_field, first_stage, pipeline_);
+    return absl::OkStatus();
   }
 
   absl::StatusOr<std::optional<std::vector<FieldId>>> AddBody(
@@ -246,6 +252,7 @@ class Translator final : public Scope {
   }
 
   const Graph& graph_;
+  PrecisionMarks marks_;
   Pipeline pipeline_;
   absl::flat_hash_map<const Value*, FieldId> fields_;
   absl::flat_hash_set<std::string> known_;  // The keys of roots.
@@ -259,6 +266,8 @@ Dims ShapeOf(const Value& value) { return value.type().dims.value_or(Dims()); }
 
 bool HasStages(const OpName& op) { return FindStages(op) != nullptr; }
 
-absl::StatusOr<Pipeline> Translate(const Graph& graph) { return Translator(graph).Run(); }
+absl::StatusOr<Pipeline> Translate(const Graph& graph, const PrecisionPlan* precision) {
+  return Translator(graph, precision).Run();
+}
 
 }  // namespace foldc

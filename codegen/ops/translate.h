@@ -3,6 +3,7 @@
 
 #include "codegen/ir/pipeline.h"
 #include "compiler/ir/graph.h"
+#include "compiler/precision/precision.h"
 
 namespace foldc {
 
@@ -14,7 +15,7 @@ bool HasStages(const OpName& op);
 
 // A stage or a few for each node, not yet fused. Declines with one message for all that it cannot
 // do.
-absl::StatusOr<Pipeline> Translate(const Graph& graph);
+absl::StatusOr<Pipeline> Translate(const Graph& graph, const PrecisionPlan* precision = nullptr);
 
 }  // namespace foldc
 

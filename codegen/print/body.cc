@@ -234,7 +234,10 @@ void AccessorBody::AddTexelStores(absl::Span<const Store> stores) {
       index[field.inner_axis] = index[field.inner_axis] + 1;
     }
     std::string value = absl::StrCat("(float4)(", absl::StrJoin(channels, ", "), ")");
-    if (field.narrowing == Narrowing::kHalf) value = absl::StrCat("SATURATE_HALF(", value, ")");
+    if (HoldsHalves(field)) {
+      const bool saturates = field.narrowing == Narrowing::kHalf;
+      value = absl::StrCat(saturates ? "narrow_texel(" : "half_texel(", value, ")");
+    }
     const std::string x = NameOf(texel.x);
     const std::string y = NameOf(texel.y);
     AddLine(Guarded(first.guard, absl::StrCat("write_imagef(", pointer_of_(first.field),

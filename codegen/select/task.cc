@@ -103,6 +103,13 @@ std::string MemoryType(const Field& field, bool writes) {
 }
 
 std::vector<Task> Selection::TasksOf(StageId id) {
+  if (pipeline.stage(id).multiplies_floats && options.precision != Precision::kFp32) {
+    CodegenOptions in_floats = options;
+    in_floats.precision = Precision::kFp32;
+    Selection exact(extended_, target, in_floats);
+    exact.in_one_group = in_one_group;
+    return exact.TasksOf(id);
+  }
   std::vector<Task> tasks = SelectByKind(pipeline.stage(id), *this);
   // All the stores of these fall outside their fields.
   std::erase_if(tasks, [](const Task& task) { return task.accesses.empty(); });

@@ -172,6 +172,7 @@ class ConcatPlacer {
   // Points the moved parts' writers at their homes.
   void Finish() {
     for (const auto& [part, home] : homes_) {
+      pipeline_.field(home.field).tolerates_rounding &= pipeline_.field(part).tolerates_rounding;
       const std::set<StageId> writers = pipeline_.field(part).writers;
       for (const StageId writer : writers) {
         Stage stage = pipeline_.Take(writer);

@@ -125,6 +125,7 @@ void ChooseNarrowing(Pipeline& pipeline, Precision precision, const Target& targ
   for (FieldId id = 0; id < pipeline.num_fields(); ++id) {
     Field& field = pipeline.field(id);
     if (!field.is_temporary() || field.dtype != DType::kFloat32 || pipeline.IsRaw(field)) continue;
+    if (!field.tolerates_rounding) continue;
     if (precision == Precision::kFp16) field.narrowing = Narrowing::kHalf;
     // Tensor cores cut the low bits off, which would bias every layer towards zero.
     if (precision == Precision::kTf32 && target.Has(runtime::kTensorCores) &&

@@ -20,7 +20,7 @@ const Rule* FindRule(const Node& node) {
   static const auto* const kRules = [] {
     auto* rules = new absl::flat_hash_map<std::string_view, const Rule*>();
     for (const absl::Span<const Rule> family :
-         {ArithmeticRules(), MovementRules(), WindowRules(), ControlFlowRules(), ContribRules()}) {
+         {ArithmeticRules(), MovementRules(), WindowRules(), ControlFlowRules()}) {
       for (const Rule& rule : family) {
         for (const std::string_view op : absl::StrSplit(rule.ops, ' ')) (*rules)[op] = &rule;
       }

@@ -26,7 +26,6 @@ absl::Span<const Rule> ArithmeticRules();
 absl::Span<const Rule> MovementRules();
 absl::Span<const Rule> WindowRules();
 absl::Span<const Rule> ControlFlowRules();
-absl::Span<const Rule> ContribRules();
 
 // Unknown for an omitted input.
 const Type& InputType(const Node& node, int index);

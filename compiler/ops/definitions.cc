@@ -1,6 +1,6 @@
 #include "compiler/ops/definitions.h"
 
-#include "compiler/ops/definitions/body.h"
+#include "compiler/ops/definitions/contrib.h"
 
 namespace foldc {
 namespace {
@@ -10,7 +10,7 @@ const Definition* FindDefinition(const OpName& op) {
   for (const Definitions definitions :
        {DeterminantDefinitions(), EinsumDefinitions(), IndexingDefinitions(), NormDefinitions(),
         QuantizedDefinitions(), RandomDefinitions(), RecurrentDefinitions(), SamplingDefinitions(),
-        SelectionDefinitions(), SpectralDefinitions(), WithdrawnDefinitions()}) {
+        SelectionDefinitions(), SpectralDefinitions(), WithdrawnDefinitions(), AttentionDefinitions(), DecoderDefinitions(), FusedDefinitions(), QuantizedWeightDefinitions()}) {
     for (const Definition& definition : definitions) {
       if (definition.op == name) return &definition;
     }

@@ -1,5 +1,6 @@
 #include "driver/cli/commands.h"
 #include "driver/cli/device_flags.h"
+#include "driver/cli/half_flags.h"
 #include "driver/common/tensor_file.h"
 #include "driver/device/bench_report.h"
 
@@ -11,6 +12,7 @@ class BenchCommand : public Command {
   void Declare(Flags& flags) override {
     job_.Declare(flags);
     DeclareDeviceFlags(flags, request_.device, /*allows_evaluator=*/false);
+    DeclareSampleTolerance(flags, request_.device.kernels.half);
     flags.IdleIf([this] { return request_.runs > 0; }, "--runs gives the number of calls",
                  [&] {
                    flags.Add({"--seconds", "S", "How long to time calls (default: 1)"},

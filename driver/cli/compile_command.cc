@@ -4,6 +4,7 @@
 #include "absl/strings/str_replace.h"
 #include "driver/cli/commands.h"
 #include "driver/cli/device_flags.h"
+#include "driver/cli/half_flags.h"
 #include "driver/cli/model_flags.h"
 #include "driver/cli/report_flag.h"
 #include "driver/common/table.h"
@@ -73,6 +74,7 @@ class CompileCommand : public Command {
     flags.Add({"--build", "", "Also compile DIR/NAME_runner, with $CXX, $CXXFLAGS and $LDFLAGS"},
               request_.build);
     DeclareKernelFlags(flags, request_.kernels);
+    DeclareSampleTolerance(flags, request_.kernels.half);
     flags.Add({.names = "--weights",
                .help = "Put the weights in the program, in the text of NAME.cc at any size, or in "
                        "NAME.weights (default: auto embeds up to 8 MiB)",
@@ -93,7 +95,8 @@ class CompileCommand : public Command {
     console.Print(absl::StrCat(
         console.Paint(Colour::kBold, absl::StrCat("foldc::", result.identifier, "::Model")),
         sets == 1 ? "" : absl::StrCat(", with ", sets, " shape sets"), "\n", PortTable(result.plan),
-        ScheduleTable(result.plan), "\n", FileTable(result.files)));
+        ScheduleTable(result.plan), "\n", result.precision_text,
+        result.precision_text.empty() ? "" : "\n", FileTable(result.files)));
     return absl::OkStatus();
   }
 

@@ -1,6 +1,7 @@
 #include "driver/cli/device_flags.h"
 
 #include "codegen/target/resolve.h"
+#include "driver/cli/half_flags.h"
 #include "driver/cli/model_flags.h"
 
 namespace foldc::cli {
@@ -20,6 +21,7 @@ void DeclareKernelFlags(Flags& flags, KernelRequest& request) {
        .help = "fp32 (default); tf32 products on tensor cores; or fp16 storage with fp32 sums",
        .choices = {"fp32", "tf32", "fp16"}},
       request.precision);
+  DeclareHalfFlags(flags, request.half, request.precision, "--precision");
   flags.Add({.names = "--storage",
              .help = "Where activations live (default: image for adreno and mali, else buffer)",
              .choices = {"buffer", "image"}},
@@ -61,7 +63,8 @@ void RandomJobFlags::Declare(Flags& flags) {
             seed_);
 }
 
-absl::StatusOr<Job> RandomJobFlags::Load(Console& console) {
+absl::StatusOr<Job> RandomJobFlags::Load(Console& console, std::vector<std::string> samples) {
+  request_.sample_files = std::move(samples);
   request_.seed = seed_;
   return LoadJob(request_, console);
 }

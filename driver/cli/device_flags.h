@@ -22,7 +22,7 @@ void DeclareJobFlags(Flags& flags, JobRequest& request);
 class RandomJobFlags {
  public:
   void Declare(Flags& flags);
-  absl::StatusOr<Job> Load(Console& console);
+  absl::StatusOr<Job> Load(Console& console, std::vector<std::string> samples = {});
 
  private:
   JobRequest request_;

@@ -1,6 +1,7 @@
 #include "compiler/io/load.h"
 #include "driver/cli/commands.h"
 #include "driver/cli/device_flags.h"
+#include "driver/cli/half_flags.h"
 #include "driver/common/overwrites.h"
 #include "driver/common/usage.h"
 #include "driver/report/inspect.h"
@@ -25,6 +26,7 @@ class InspectCommand : public Command {
     flags.Add({"--no-kernels", "", "Do not compile for OpenCL"}, no_kernels_);
     flags.IdleIf([this] { return no_kernels_; }, "--no-kernels is given",
                  [&] { DeclareKernelFlags(flags, device_.kernels); });
+    DeclareSampleTolerance(flags, device_.kernels.half);
     flags.IdleIf([this] { return !profile_; }, "without --profile nothing runs",
                  [&] { DeclareDeviceChoice(flags, device_, /*allows_evaluator=*/false); });
   }

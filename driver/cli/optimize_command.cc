@@ -11,6 +11,7 @@
 #include "driver/common/table.h"
 #include "driver/common/usage.h"
 #include "driver/optimize/summary.h"
+#include "driver/precision/account.h"
 #include "driver/report/report_file.h"
 
 namespace foldc::cli {
@@ -69,14 +70,21 @@ class OptimizeCommand : public Command {
     FOLDC_RETURN_IF_ERROR(CheckOverwrites({output, report_path_}, sources));
     FOLDC_ASSIGN_OR_RETURN(OptimizeOptions options, flags_.Options(model_, console));
     if (!output.empty()) options.spill_folder = (output.parent_path() / ".").string();
-    std::optional<AtomicFile> report;
-    if (!report_path_.empty()) {
-      FOLDC_ASSIGN_OR_RETURN(AtomicFile staged, StageReport(report_path_, model_, options));
-      report.emplace(std::move(staged));
-    }
+    const ConversionRequest conversion = flags_.Conversion();
+    const bool needs_original = !report_path_.empty() || !conversion.dtype.empty();
+    const Model loaded = needs_original ? CloneModel(model_) : Model();
     const absl::StatusOr<OptimizeResult> result =
         OptimizeAndCheck(model_, options, flags_.Check(), console);
     if (!result.ok()) return WithSubject(result.status(), flags_.model_path());
+    const absl::StatusOr<PrecisionAccount> precision =
+        ConvertModel(model_, loaded, options, conversion, console);
+    if (!precision.ok()) return WithSubject(precision.status(), flags_.model_path());
+    std::optional<AtomicFile> report;
+    if (!report_path_.empty()) {
+      FOLDC_ASSIGN_OR_RETURN(AtomicFile staged,
+                             StageReport(report_path_, loaded, options, nullptr, *precision));
+      report.emplace(std::move(staged));
+    }
 
     SavedModel saved;
     if (output.empty()) {
@@ -87,6 +95,7 @@ class OptimizeCommand : public Command {
     }
     if (report) FOLDC_RETURN_IF_ERROR(report->Commit());
     if (!flags_.is_quiet()) Summarize(result->journal, saved, console);
+    if (!flags_.is_quiet()) console.Print(AccountText(*precision, loaded));
     if (flags_.only_inspects()) {
       console.Note("no model was written, since --inspect is given");
     } else if (output.empty() && !report) {

@@ -7,6 +7,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/strip.h"
+#include "driver/cli/half_flags.h"
 #include "driver/cli/model_flags.h"
 #include "driver/common/usage.h"
 #include "driver/optimize/pass_names.h"
@@ -64,6 +65,7 @@ void OptimizeFlags::Declare(Flags& flags) {
       size_threshold_);
   DeclareSaving(flags);
   DeclareSkips(flags);
+  DeclareTypes(flags);
   DeclareCheck(flags);
   flags.IdleIf([this] { return is_quiet_; }, "--quiet is given",
                [&] { flags.Add({"--verbose", "", "Also print what each pass did"}, is_verbose_); });
@@ -102,6 +104,26 @@ void OptimizeFlags::DeclareSkips(Flags& flags) {
   flags.Add({"--skip-shape-inference,--no-shape-infer"}, skips_shapes_);
 }
 
+void OptimizeFlags::DeclareTypes(Flags& flags) {
+  flags.Add({.names = "--dtype",
+             .help = "Convert the floats; with fp16, those that halves would spoil stay fp32",
+             .choices = {"fp16", "fp32"}},
+            types_.dtype);
+  flags.IdleIf([this] { return types_.dtype.empty(); }, "there is no --dtype",
+               [&] {
+                 flags.Add({"--convert-io", "", "Also convert the model's inputs and outputs"},
+                           types_.converts_ports);
+               });
+  DeclareHalfFlags(flags, types_.half, types_.dtype, "--dtype");
+  DeclareSampleTolerance(flags, types_.half);
+}
+
+ConversionRequest OptimizeFlags::Conversion() const {
+  ConversionRequest request = types_;
+  request.check = Check();
+  return request;
+}
+
 void OptimizeFlags::DeclareCheck(Flags& flags) {
   flags.Add({"--check,--model-check", "",
              "Compare both models on the CPU, and write nothing if they differ"},
@@ -129,7 +151,7 @@ void OptimizeFlags::DeclarePeersOthers(Flags& flags) {
       [this] { return size_threshold_.has_value(); }, "--size-threshold is given",
       [&] { flags.Add({.names = "--no-large-tensor", .value_is_optional = true}, large_tensor_); });
   flags.Add({"--inspect"}, only_inspects_);
-  flags.Add({"--target-opset,--dtype"}, conversion_);
+  flags.Add({"--target-opset"}, conversion_);
   const auto always = [] { return true; };
   flags.IdleIf(always, "foldc does that anyway", [&] {
     flags.Add({"--inline-functions,--include-subgraph,--enable-fuse-bn,--dynamic-input-shape,"
@@ -147,6 +169,7 @@ void OptimizeFlags::DeclarePeersOthers(Flags& flags) {
 std::vector<std::string> OptimizeFlags::InputFiles(const Graph& graph) const {
   std::vector<std::string> files = FilesNamedIn(request_.input_values, graph);
   std::ranges::move(FilesNamedIn(check_.inputs, graph), std::back_inserter(files));
+  std::ranges::move(FilesNamedIn(types_.half.samples, graph), std::back_inserter(files));
   return files;
 }
 
@@ -199,7 +222,7 @@ absl::Status OptimizeFlags::ResolveSkips(const Model& model, OptimizeOptions& op
 absl::StatusOr<OptimizeOptions> OptimizeFlags::Options(const Model& model,
                                                        Observer& observer) const {
   if (conversion_) {
-    return WithRemedy(BadUsage("foldc keeps a model's opset and element types"),
+    return WithRemedy(BadUsage("foldc keeps a model's opset"),
                       "convert the model before or afterwards");
   }
   FOLDC_ASSIGN_OR_RETURN(OptimizeOptions options, ResolveRequest(request_, *model.graph));

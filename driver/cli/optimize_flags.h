@@ -10,6 +10,7 @@
 #include "driver/cli/command.h"
 #include "driver/common/model_request.h"
 #include "driver/optimize/check.h"
+#include "driver/optimize/conversion.h"
 
 namespace foldc::cli {
 
@@ -30,10 +31,12 @@ class OptimizeFlags {
   absl::StatusOr<OptimizeOptions> Options(const Model& model, Observer& observer) const;
   absl::StatusOr<SaveOptions> Saving() const;
   std::optional<CheckRequest> Check() const;
+  ConversionRequest Conversion() const;
 
  private:
   void DeclareSaving(Flags& flags);
   void DeclareSkips(Flags& flags);
+  void DeclareTypes(Flags& flags);
   void DeclareCheck(Flags& flags);
   void DeclarePeersOthers(Flags& flags);
   absl::Status ResolveSkips(const Model& model, OptimizeOptions& options, Observer& observer) const;
@@ -61,6 +64,8 @@ class OptimizeFlags {
   bool checks_ = false;
   int64_t check_rounds_ = 0;
   CheckRequest check_;
+
+  ConversionRequest types_;
 
   bool lists_passes_ = false;
   bool is_verbose_ = false;

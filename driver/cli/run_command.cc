@@ -1,5 +1,6 @@
 #include "driver/cli/commands.h"
 #include "driver/cli/device_flags.h"
+#include "driver/cli/half_flags.h"
 #include "driver/common/tensor_file.h"
 #include "driver/device/run.h"
 
@@ -23,6 +24,7 @@ class RunCommand : public Command {
               folder_);
     flags.Add({"--seed", "N", "Seeds the model's random operators (default: 0)"}, seed_);
     DeclareDeviceFlags(flags, device_, /*allows_evaluator=*/true);
+    DeclareSampleTolerance(flags, device_.kernels.half);
   }
 
   absl::Status Run(Console& console) override {

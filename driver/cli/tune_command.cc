@@ -4,6 +4,7 @@
 #include "compiler/io/atomic_file.h"
 #include "driver/cli/commands.h"
 #include "driver/cli/device_flags.h"
+#include "driver/cli/half_flags.h"
 #include "driver/device/tune.h"
 
 namespace foldc::cli {
@@ -26,6 +27,7 @@ class TuneCommand : public Command {
                .required = true},
               path_);
     DeclareDeviceFlags(flags, request_.device, /*allows_evaluator=*/false);
+    DeclareSampleTolerance(flags, request_.device.kernels.half);
     flags.Add({"--rounds", "N", "The most variants to try for each kernel (default: 16)"},
               request_.rounds);
     flags.Add({"--verbose", "", "Print the time of every variant"}, request_.verbose);

@@ -35,7 +35,7 @@ class VerifyCommand : public Command {
   }
 
   absl::Status Run(Console& console) override {
-    FOLDC_ASSIGN_OR_RETURN(const Job job, job_.Load(console));
+    FOLDC_ASSIGN_OR_RETURN(const Job job, job_.Load(console, request_.device.kernels.half.samples));
     return Verify(job, request_, console,
                   [&](const Verdict& verdict) { PrintVerdict(verdict, console); });
   }

@@ -14,6 +14,7 @@
 #include "driver/compile/runner_build.h"
 #include "driver/compile/state.h"
 #include "driver/device/job.h"
+#include "driver/precision/account.h"
 #include "driver/report/report_file.h"
 
 namespace foldc {
@@ -55,6 +56,8 @@ std::vector<std::string> SourcesOf(const Model& model, const CompileRequest& req
   std::vector<std::string> sources = model.files;
   if (!request.kernels.tuning_path.empty()) sources.push_back(request.kernels.tuning_path);
   std::ranges::move(FilesNamedIn(request.model.input_values, *model.graph),
+                    std::back_inserter(sources));
+  std::ranges::move(FilesNamedIn(request.kernels.half.samples, *model.graph),
                     std::back_inserter(sources));
   return sources;
 }
@@ -124,11 +127,11 @@ absl::StatusOr<std::vector<fs::path>> WriteRunner(const EmittedRunner& runner,
 absl::StatusOr<std::optional<AtomicFile>> StageRequestedReport(const CompileRequest& request,
                                                                const Model& model,
                                                                OptimizeOptions options,
-                                                               const runtime::Plan& plan) {
+                                                               const CompiledModel& compiled) {
   if (request.report_path.empty()) return std::nullopt;
   FOLDC_RETURN_IF_ERROR(MakeFolder(request.folder));  // The report may be meant to lie there.
   options.for_device = true;
-  return StageReport(request.report_path, model, options, &plan);
+  return StageReport(request.report_path, model, options, &compiled.plan, compiled.precision);
 }
 
 }  // namespace
@@ -156,10 +159,11 @@ absl::StatusOr<CompileResult> Compile(const CompileRequest& request, Observer& o
 
 absl::StatusOr<CompileResult> Compile(const Model& model, const CompileRequest& request,
                                       Observer& observer) {
-  FOLDC_ASSIGN_OR_RETURN(const CodegenOptions codegen,
-                         ResolveKernelRequest(request.kernels, nullptr));
+  FOLDC_ASSIGN_OR_RETURN(CodegenOptions codegen, ResolveKernelRequest(request.kernels, nullptr));
   const fs::path model_path = request.model_path;
   FOLDC_ASSIGN_OR_RETURN(const auto sets, ResolveShapeSets(request.model, *model.graph));
+  FOLDC_RETURN_IF_ERROR(WithSubject(
+      AddFp32Nodes(model, sets[0], request.kernels.half, codegen, observer), request.model_path));
   FOLDC_ASSIGN_OR_RETURN(
       CompiledModel compiled,
       About(request.model_path, CompileShapeSets(model, sets, codegen, observer)));
@@ -177,9 +181,11 @@ absl::StatusOr<CompileResult> Compile(const Model& model, const CompileRequest& 
   }
   FOLDC_RETURN_IF_ERROR(CheckNothingIsLost(runner, model, request));
   FOLDC_ASSIGN_OR_RETURN(std::optional<AtomicFile> report,
-                         StageRequestedReport(request, model, sets[0], compiled.plan));
+                         StageRequestedReport(request, model, sets[0], compiled));
   const fs::path folder = request.folder;
-  CompileResult result{.identifier = runner.identifier, .plan = std::move(compiled.plan)};
+  CompileResult result{.identifier = runner.identifier,
+                       .plan = std::move(compiled.plan),
+                       .precision_text = AccountText(compiled.precision, model)};
   FOLDC_ASSIGN_OR_RETURN(result.files, WriteRunner(runner, folder, observer));
   if (report) {
     FOLDC_RETURN_IF_ERROR(report->Commit());

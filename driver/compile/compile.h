@@ -29,6 +29,7 @@ struct CompileResult {
   std::string identifier;  // In foldc::NAME and foldc_NAME_run.
   std::vector<std::filesystem::path> files;
   runtime::Plan plan;
+  std::string precision_text;  // For fp16: what stays fp32.
 };
 
 absl::StatusOr<CompileResult> Compile(const CompileRequest& request, Observer& observer);

@@ -100,7 +100,7 @@ absl::StatusOr<BenchResult> BenchOn(const Job& job, const BenchRequest& request,
 }  // namespace
 
 absl::StatusOr<BenchResult> Bench(const Job& job, const BenchRequest& request, Observer& observer) {
-  FOLDC_ASSIGN_OR_RETURN(const DeviceSetup setup, SetUpDevice(request.device, job.options.dims));
+  FOLDC_ASSIGN_OR_RETURN(const DeviceSetup setup, SetUpDevice(request.device, job, observer));
   return About(job.path, BenchOn(job, request, setup, observer));
 }
 

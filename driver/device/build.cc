@@ -59,6 +59,18 @@ void NoteUnusedTuning(const CodegenOptions& options, const CompiledModel& compil
                                  : "it was made for another model, shape, precision or target"));
 }
 
+absl::Status AddFp32Nodes(const Model& model, const OptimizeOptions& options,
+                          const HalfRequest& request, CodegenOptions& codegen, Observer& observer) {
+  if (codegen.precision != Precision::kFp16) return absl::OkStatus();
+  const auto lower = [&](const OptimizeOptions& of_sample) {
+    Observer silent;
+    return LowerForDevice(model, of_sample, silent);
+  };
+  FOLDC_ASSIGN_OR_RETURN(codegen.fp32_nodes,
+                         ChooseFp32Nodes(model, options, request, lower, observer));
+  return absl::OkStatus();
+}
+
 ScheduleSize SizeOf(const runtime::Schedule& schedule) {
   ScheduleSize size{.kernels = static_cast<int>(schedule.kernels.size())};
   size.launches = static_cast<int>(

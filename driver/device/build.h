@@ -8,6 +8,7 @@
 
 #include "codegen/codegen.h"
 #include "driver/common/observer.h"
+#include "driver/precision/request.h"
 #include "passes/optimize.h"
 #include "runtime/opencl/device.h"
 
@@ -19,6 +20,7 @@ struct KernelRequest {
   std::string storage;               // "buffer" or "image"; empty leaves it to each target.
   std::vector<std::string> targets;  // Of TargetNames().
   std::string tuning_path;
+  HalfRequest half;
 };
 
 // `device` may be null; ResolveTargets says what it changes.
@@ -28,6 +30,10 @@ absl::StatusOr<CodegenOptions> ResolveKernelRequest(const KernelRequest& request
 // Tells the user if no choice of the tuning file was taken.
 void NoteUnusedTuning(const CodegenOptions& options, const CompiledModel& compiled,
                       Observer& observer);
+
+// For fp16, adds to `codegen` the nodes that the request's patterns and samples keep in fp32.
+absl::Status AddFp32Nodes(const Model& model, const OptimizeOptions& options,
+                          const HalfRequest& request, CodegenOptions& codegen, Observer& observer);
 
 // Of a schedule, and its first shape set.
 struct ScheduleSize {

@@ -27,6 +27,15 @@ absl::StatusOr<DeviceSetup> SetUpDevice(const DeviceRequest& request,
   return setup;
 }
 
+absl::StatusOr<DeviceSetup> SetUpDevice(const DeviceRequest& request, const Job& job,
+                                        Observer& observer) {
+  FOLDC_ASSIGN_OR_RETURN(DeviceSetup setup, SetUpDevice(request, job.options.dims));
+  FOLDC_RETURN_IF_ERROR(WithSubject(
+      AddFp32Nodes(job.model, job.options, request.kernels.half, setup.codegen, observer),
+      job.path));
+  return setup;
+}
+
 absl::StatusOr<std::unique_ptr<DeviceModel>> DeviceModel::Start(const Model& lowered,
                                                                 const DeviceSetup& setup,
                                                                 Observer& observer) {

@@ -26,6 +26,9 @@ struct DeviceSetup {
 };
 absl::StatusOr<DeviceSetup> SetUpDevice(const DeviceRequest& request,
                                         absl::Span<const DimRange> dims = {});
+// The same, with the nodes of the job's model that stay fp32.
+absl::StatusOr<DeviceSetup> SetUpDevice(const DeviceRequest& request, const Job& job,
+                                        Observer& observer);
 
 class DeviceModel {
  public:

@@ -77,6 +77,7 @@ absl::Status FeedTheRest(Job& job, std::optional<uint64_t> seed, Observer& obser
     if (seed && shape) {
       FOLDC_ASSIGN_OR_RETURN(job.feed[port.name],
                              RandomInput(*graph.inputs()[i], *shape, (*seed << 16) + i));
+      job.has_made_up_inputs = true;
     } else {
       missing.push_back(absl::StrCat(Quoted(port.name), " ", port.declared.ToString()));
     }
@@ -97,6 +98,12 @@ absl::StatusOr<Job> LoadJob(const JobRequest& request, Observer& observer) {
   FOLDC_ASSIGN_OR_RETURN(job.model, LoadModel(job.path));
   FOLDC_ASSIGN_OR_RETURN(job.options, ResolveRequest(request.model, *job.model.graph));
   for (const std::string& argument : request.input_files) {
+    FOLDC_RETURN_IF_ERROR(FeedFile(job, argument, observer));
+  }
+  for (const std::string& argument : request.sample_files) {
+    const absl::StatusOr<InputArgument> split = SplitInputArgument(*job.model.graph, argument);
+    if (!split.ok() || job.feed.contains(job.model.graph->input_ports()[split->input].name))
+      continue;
     FOLDC_RETURN_IF_ERROR(FeedFile(job, argument, observer));
   }
   FOLDC_RETURN_IF_ERROR(WithSubject(FeedTheRest(job, request.seed, observer), job.path));

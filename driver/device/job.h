@@ -21,6 +21,8 @@ struct JobRequest {
   std::string model_path;
   ModelRequest model;
   std::vector<std::string> input_files;  // "NAME=FILE"
+  // The same, for the inputs that those leave out. Of several for an input, the first counts.
+  std::vector<std::string> sample_files;
   // If set, inputs without a file get random values from this seed; else they are an error.
   std::optional<uint64_t> seed;
 };
@@ -31,6 +33,7 @@ struct Job {
   OptimizeOptions options;  // As requested.
   Feed feed;
   uint64_t seed = 0;  // For random operators.
+  bool has_made_up_inputs = false;
 };
 
 absl::StatusOr<Job> LoadJob(const JobRequest& request, Observer& observer);

@@ -34,7 +34,7 @@ absl::StatusOr<RunResult> RunOnOpenCl(const Job& job, const OptimizeOptions& opt
 
 absl::StatusOr<RunResult> RunJob(const Job& job, const DeviceRequest& request, Observer& observer) {
   if (request.device == "cpu") return About(job.path, RunOnEvaluator(job, observer));
-  FOLDC_ASSIGN_OR_RETURN(const DeviceSetup setup, SetUpDevice(request, job.options.dims));
+  FOLDC_ASSIGN_OR_RETURN(const DeviceSetup setup, SetUpDevice(request, job, observer));
   return About(job.path, RunOnOpenCl(job, PinnedToFeed(job), setup, observer));
 }
 

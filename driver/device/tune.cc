@@ -160,7 +160,7 @@ class Tuner {
 }  // namespace
 
 absl::StatusOr<TuneResult> Tune(const Job& job, const TuneRequest& request, Observer& observer) {
-  FOLDC_ASSIGN_OR_RETURN(DeviceSetup setup, SetUpDevice(request.device, job.options.dims));
+  FOLDC_ASSIGN_OR_RETURN(DeviceSetup setup, SetUpDevice(request.device, job, observer));
   FOLDC_ASSIGN_OR_RETURN(const Model lowered,
                          About(job.path, LowerForDevice(job.model, PinnedToFeed(job), observer)));
   return About(

@@ -141,7 +141,7 @@ class Verifier {
 };
 
 absl::StatusOr<std::vector<Subject>> SubjectsOf(const Job& job, const VerifyRequest& request,
-                                                double own_tolerance) {
+                                                double own_tolerance, Observer& notes) {
   const auto tolerance = [&](double least) {
     return request.tolerance >= 0 ? request.tolerance : std::max(own_tolerance, least);
   };
@@ -166,7 +166,16 @@ absl::StatusOr<std::vector<Subject>> SubjectsOf(const Job& job, const VerifyRequ
   if (request.device.device == "cpu") return subjects;
   absl::StatusOr<DeviceSetup> setup = SetUpDevice(request.device, job.options.dims);
   if (!setup.ok()) return WithRemedy(setup.status(), "--device cpu checks the optimiser alone");
+  HalfRequest half = request.device.kernels.half;
+  half.tolerance = request.tolerance;
+  FOLDC_RETURN_IF_ERROR(
+      WithSubject(AddFp32Nodes(job.model, job.options, half, setup->codegen, notes), job.path));
   const Precision precision = setup->codegen.precision;
+  if (precision == Precision::kFp16 && job.has_made_up_inputs) {
+    notes.Note(
+        "made-up inputs prove little about the range of fp16; give real ones with --sample or "
+        "--input");
+  }
   subjects.push_back(
       {.name =
            absl::StrCat("OpenCL in ", request.device.kernels.precision, " on ", setup->device.name),
@@ -186,7 +195,7 @@ absl::Status Verify(const Job& job, const VerifyRequest& request, Observer& obse
   FOLDC_ASSIGN_OR_RETURN(Model original,
                          About(job.path, WithInterface(job.model, PinnedToFeed(job))));
   FOLDC_ASSIGN_OR_RETURN(const std::vector<Subject> subjects,
-                         SubjectsOf(job, request, ToleranceOf(*original.graph)));
+                         SubjectsOf(job, request, ToleranceOf(*original.graph), observer));
   FOLDC_ASSIGN_OR_RETURN(
       RunResult reference,
       About(job.path, Evaluate(original, job.feed, "evaluating the original", observer)));
@@ -198,7 +207,9 @@ absl::Status Verify(const Job& job, const VerifyRequest& request, Observer& obse
     if (verdict.matches) continue;
     absl::Status mismatch = Invalid(subject.name, " does not match the original",
                                     verdict.culprit.empty() ? "" : ", first at ", verdict.culprit);
-    if (subject.stores_halves) mismatch = WithRemedy(mismatch, "use --precision tf32 or fp32");
+    if (subject.stores_halves) {
+      mismatch = WithRemedy(mismatch, "give such inputs with --sample, or use --keep-fp32");
+    }
     outcome.Update(WithSubject(mismatch, job.path));
   }
   return outcome;

@@ -20,6 +20,7 @@ bool IsConcat(const NodeInfo& node);
 void DescribeGraphs(const Outcome& outcome, Report& report);
 void DescribeFates(const Journal& journal, Report& report);
 void DescribeBlockers(const Outcome& outcome, Report& report);
+void DescribePrecision(const PrecisionAccount& account, Report& report);
 void DescribePlan(const runtime::Plan& plan, const runtime::Schedule& schedule,
                   const Timings& timings, Report& report);
 

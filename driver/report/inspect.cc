@@ -15,6 +15,7 @@ absl::Status AddKernels(const Model& loaded, const OptimizeOptions& options, Ker
   request.targets.resize(1, "gpu");
   FOLDC_ASSIGN_OR_RETURN(CodegenOptions codegen, ResolveKernelRequest(request, nullptr));
   codegen.targets.resize(1);
+  FOLDC_RETURN_IF_ERROR(AddFp32Nodes(loaded, options, request.half, codegen, observer));
   const auto compile = [&]() -> absl::StatusOr<CompiledModel> {
     FOLDC_ASSIGN_OR_RETURN(const Model lowered, LowerForDevice(loaded, options, observer));
     observer.Begin("generating kernels");
@@ -23,6 +24,7 @@ absl::Status AddKernels(const Model& loaded, const OptimizeOptions& options, Ker
   if (const absl::StatusOr<CompiledModel> compiled = compile(); compiled.ok()) {
     NoteUnusedTuning(codegen, *compiled, observer);
     inspection.AddPlan(compiled->plan);
+    inspection.AddPrecision(compiled->precision);
   } else {
     inspection.AddPlanProblem(compiled.status());
   }
@@ -32,7 +34,7 @@ absl::Status AddKernels(const Model& loaded, const OptimizeOptions& options, Ker
 absl::StatusOr<Inspection> InspectProfiled(const Job& job, const DeviceRequest& request,
                                            Observer& observer) {
   const OptimizeOptions options = PinnedToFeed(job);
-  FOLDC_ASSIGN_OR_RETURN(const DeviceSetup setup, SetUpDevice(request, job.options.dims));
+  FOLDC_ASSIGN_OR_RETURN(const DeviceSetup setup, SetUpDevice(request, job, observer));
   FOLDC_ASSIGN_OR_RETURN(const Model lowered, LowerForDevice(job.model, options, observer));
   FOLDC_ASSIGN_OR_RETURN(const auto model, DeviceModel::Start(lowered, setup, observer));
   observer.Begin("timing kernels");
@@ -40,6 +42,7 @@ absl::StatusOr<Inspection> InspectProfiled(const Job& job, const DeviceRequest& 
   FOLDC_ASSIGN_OR_RETURN(std::vector<double> seconds, model->TimeSteps(kProfiledRuns));
   FOLDC_ASSIGN_OR_RETURN(Inspection inspection, Inspection::Of(job.model, options));
   inspection.AddPlan(model->compiled().plan, {setup.device.name, std::move(seconds)});
+  inspection.AddPrecision(model->compiled().precision);
   return inspection;
 }
 

@@ -61,6 +61,10 @@ void Inspection::AddPlan(const runtime::Plan& plan, const report::Timings& timin
   DescribePlan(plan, plan.schedules[0], timings, *report_);
 }
 
+void Inspection::AddPrecision(const PrecisionAccount& account) {
+  DescribePrecision(account, *report_);
+}
+
 void Inspection::AddPlanProblem(const absl::Status& problem) {
   report_->set_plan_problem(report::PrintableLines(FormatError(problem)));
 }

@@ -9,6 +9,7 @@
 #include <string_view>
 
 #include "compiler/ir/model.h"
+#include "compiler/precision/precision.h"
 #include "passes/optimize.h"
 #include "runtime/plan/plan.h"
 
@@ -41,6 +42,7 @@ class Inspection {
   // loaded model.
   void AddPlan(const runtime::Plan& plan, const report::Timings& timings = {});
   void AddPlanProblem(const absl::Status& problem);
+  void AddPrecision(const PrecisionAccount& account);
 
   absl::StatusOr<std::string> Render(report::Format format) const;
   // The story of the nodes that have this name, or define a value of this name.

@@ -30,6 +30,9 @@ Report Summary(Report report) {
   DropNodes(*report.mutable_before());
   DropNodes(*report.mutable_after());
   for (Blocker& blocker : *report.mutable_blockers()) blocker.clear_nodes();
+  if (report.has_precision()) {
+    for (KeptInfo& kept : *report.mutable_precision()->mutable_kept()) kept.clear_nodes();
+  }
   if (report.has_plan()) {
     for (StepInfo& step : *report.mutable_plan()->mutable_steps()) step.clear_origins();
   }

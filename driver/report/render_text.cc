@@ -116,6 +116,19 @@ std::string PlanText(const Report& report) {
   return plan.device().empty() ? text : text + SlowestStepsText(report);
 }
 
+std::string PrecisionText(const Report& report) {
+  if (!report.has_precision()) return "";
+  const PrecisionInfo& precision = report.precision();
+  std::vector<TableRow> rows{{"Values", "Products", "Because of", "At"}};
+  for (const KeptInfo& kept : precision.kept()) {
+    rows.push_back({absl::StrCat(kept.values_size()), absl::StrCat(kept.products()), kept.reason(),
+                    kept.nodes().empty() ? "" : report.before().nodes(kept.nodes(0)).name()});
+  }
+  return absl::StrCat("\nIn fp16, ", precision.kept_values(), " of ",
+                      precision.kept_values() + precision.half_values(),
+                      " float values stay fp32\n", rows.size() > 1 ? TableText(rows, "rrll") : "");
+}
+
 }  // namespace
 
 std::string RenderText(const Report& report) {
@@ -124,7 +137,7 @@ std::string RenderText(const Report& report) {
       report.model(), ": opset ", report.opset(), ", ", ByteSizeText(report.file_bytes()), "\n",
       PortsText("Inputs", after.inputs(), after), PortsText("Outputs", after.outputs(), after),
       OperatorsText(report.before(), after), PassesText(report), BlockersText(report),
-      PlanText(report));
+      PlanText(report), PrecisionText(report));
 }
 
 }  // namespace foldc::report

@@ -15,7 +15,8 @@ absl::StatusOr<AtomicFile> CreateReportFile(const std::filesystem::path& path, c
 // `plan` if given. The caller commits it once its other outputs are whole.
 absl::StatusOr<AtomicFile> StageReport(const std::filesystem::path& path, const Model& loaded,
                                        const OptimizeOptions& options,
-                                       const runtime::Plan* plan = nullptr);
+                                       const runtime::Plan* plan = nullptr,
+                                       const PrecisionAccount& precision = {});
 
 }  // namespace foldc
 

@@ -224,6 +224,12 @@ bool FuseInputScale(Node& node, Rewriter& rewriter) {
   }
   // In half precision, small weights would lose their digits and sums their range.
   if (BitsOf(weight->dtype()) < 32) return false;
+  // So would weights that become halves later, and nothing would show which channel's did.
+  if (std::ranges::any_of(affine->scale, [](double x) {
+        return std::abs(std::log2(std::abs(x))) > 10 && x != 0;
+      })) {
+    return rewriter.Missed(*scaling, "in fp16, that scale would take the weights out of range");
+  }
   if (!rewriter.Afford(BytesLeftBehind(*node.input(1)))) {
     return rewriter.Missed(*scaling, kTooCostly, kRaiseBudget);
   }

@@ -82,6 +82,7 @@ def slim(
     no_shape_infer: bool = False,
     no_constant_folding: bool = False,
     size_threshold: int | None = None,
+    dtype: str | None = None,
     model_check: bool = False,
     model_check_inputs: Sequence[str] | None = None,
     save_as_external_data: bool = False,
@@ -89,7 +90,8 @@ def slim(
 ) -> ModelProto | None:
     """Like onnxslim.slim: returns the slimmed model, or None if it went to `output_model`.
 
-    Unlike onnxslim, a failed `model_check` raises FoldcError.
+    Unlike onnxslim, a failed `model_check` raises FoldcError, and `dtype` leaves the types of the
+    inputs and outputs alone.
     """
     arguments = [
         "--freeze-initializers",
@@ -101,6 +103,7 @@ def slim(
         *flag("--no-shape-infer", no_shape_infer),
         *flag("--skip-constant-folding", no_constant_folding),
         *flag("--size-threshold", size_threshold),
+        *flag("--dtype", dtype),
         *flag("--model-check", model_check),
         *flags("--model-check-inputs", model_check_inputs),
         *flag("--save-as-external-data", save_as_external_data),

@@ -220,7 +220,7 @@ def test_weights_in_typed_fields_keep_their_values(tmp_path, dtype):
 
 
 @pytest.mark.parametrize(
-    "flags", ["--skip-pass nonsense", "--size-threshold lots", "--dtype fp16", "--skip-node nobody"]
+    "flags", ["--skip-pass nonsense", "--size-threshold lots", "--dtype int3", "--skip-node nobody"]
 )
 def test_bad_usage(tmp_path, flags):
     source = write_model(tmp_path / "in.onnx", NETWORK)

@@ -51,7 +51,7 @@ def test_verify_draws_indices_from_the_whole_table(tmp_path):
 
 
 def test_verify_names_the_node_where_fp16_fails(tmp_path):
-    text = """g (float[8,16] x) => (float[8,16] y) <float offset = {30000}> {
+    text = """g (float[8,16] x) => (float[8,16] y) <float offset = {60}> {
         [first] a = MatMul(x, u)
         [shift] b = Add(a, offset)
         [cancel] c = MatMul(b, v)

@@ -39,7 +39,7 @@ class Panel {
   }
 
   overview() {
-    const {before, after, blockers, passes, plan, plan_problem: problem} = this.report;
+    const {before, after, blockers, passes, plan, precision, plan_problem: problem} = this.report;
     const ports = (list) => this.values('after', list.filter((port) => !port.has_default).map((port) => port.value));
     const [old, now] = [before, after].map((graph) => new Map(Object.entries(graph.operators)));
     const operators = [...new Set([...old.keys(), ...now.keys()])].sort()
@@ -52,6 +52,7 @@ class Panel {
       section('Outputs', ports(after.outputs)),
       section('What blocks further folding', listed(blockers, (blocker) => this.blocker(blocker))),
       section('OpenCL', plan && this.plan(plan), problem && html('pre', {}, problem)),
+      section('Kept in fp32', precision && listed(precision.kept, (kept) => this.kept(kept))),
       section('Operators', table(['Operator', 'Before', 'After'], operators)),
       section('Passes', table(['Pass', 'Changes', 'Time'], active)),
     ];
@@ -62,6 +63,14 @@ class Panel {
       html('b', {}, `${measured ? '' : 'about '}${counted(gain, 'node')}: `),
       nodes.length ? link(reason, () => this.go.node('before', nodes[0])) : reason,
       remedy(advice),
+    ];
+  }
+
+  kept({reason, nodes, values, products}) {
+    return [
+      html('b', {}, `${counted(values.length, 'value')}, ${counted(products, 'product')}: `),
+      nodes.length ? link(reason, () => this.go.node('before', nodes[0])) : reason,
+      remedy(values.slice(0, 4).join(', ')),
     ];
   }
 
