@@ -27,14 +27,10 @@ find_program(FOLDC_PYTHON python3 REQUIRED)
 include(cmake/targets.cmake)
 
 foreach(folder proto compiler folding_kernels passes runtime codegen driver bench)
-  if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
-    add_subdirectory(${folder})
-  endif()
+  add_subdirectory(${folder})
 endforeach()
 
-if(TARGET foldc)
-  include(cmake/install.cmake)
-endif()
+include(cmake/install.cmake)
 
 if(FOLDC_BUILD_TESTS)
   enable_testing()

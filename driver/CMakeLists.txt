@@ -1,9 +1,5 @@
-foldc_library(foldc_driver foldc_compiler)
-foreach(stage foldc_folding_kernels foldc_passes foldc_runtime foldc_codegen foldc_proto)
-  if(TARGET ${stage})
-    target_link_libraries(foldc_driver PUBLIC ${stage})
-  endif()
-endforeach()
+foldc_library(foldc_driver
+  foldc_compiler foldc_folding_kernels foldc_passes foldc_runtime foldc_codegen foldc_proto)
 target_link_libraries(foldc_driver PRIVATE CLI11::CLI11)
 foldc_embed_text(foldc_driver DriverText ${CMAKE_CURRENT_SOURCE_DIR}/device/ceilings.cl)
 # Parsing a command line takes no time; optimising the parser does. Not -O0, though: the linker

@@ -89,14 +89,7 @@ absl::Status ChooseInputs(Model& model, const OptimizeOptions& options) {
     }
     chosen.insert(value);
   }
-  for (Node* node = graph.last_node(); node != nullptr;) {
-    Node& last = *std::exchange(node, node->previous());
-    if (std::ranges::none_of(last.outputs(), [](const Value* value) {
-          return value != nullptr && value->is_used();
-        })) {
-      graph.Erase(last);
-    }
-  }
+  EraseUnusedNodes(graph);
   graph.RemoveInputsIf([&](int index) {
     return !graph.inputs()[index]->is_used() && !chosen.contains(graph.inputs()[index]);
   });
@@ -230,6 +223,17 @@ absl::StatusOr<std::vector<std::string>> ChangeInterface(Model& model,
   for (int i = 0; i < std::ssize(graph.outputs()); ++i)
     Bind(graph.mutable_output_port(i).declared, bindings);
   return frozen;
+}
+
+void EraseUnusedNodes(Graph& graph) {
+  for (Node* node = graph.last_node(); node != nullptr;) {
+    Node& last = *std::exchange(node, node->previous());
+    if (std::ranges::none_of(last.outputs(), [](const Value* value) {
+          return value != nullptr && value->is_used();
+        })) {
+      graph.Erase(last);
+    }
+  }
 }
 
 void DeclareOutputs(Graph& graph, Declaring declaring) {

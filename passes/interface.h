@@ -18,6 +18,9 @@ std::string AxisName(const Port& input, int axis);
 absl::StatusOr<std::vector<std::string>> ChangeInterface(Model& model,
                                                          const OptimizeOptions& options);
 
+// Those that no output needs, without a record.
+void EraseUnusedNodes(Graph& graph);
+
 enum class Declaring : uint8_t {
   kRanks,
   kMissingSizes,  // And wrong ones.

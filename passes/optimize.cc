@@ -10,36 +10,26 @@
 #include "compiler/onnx/schemas.h"
 #include "passes/fold/passes.h"
 #include "passes/interface.h"
+#include "passes/opset/opset.h"
+#include "passes/quantize/weights.h"
 #include "passes/simplify/passes.h"
 
 namespace foldc {
 namespace {
 
-constexpr int kOldestOpset = 7;
 // Enough for shapes, indices and masks of a few elements.
 constexpr Budget kModestBudget = {.per_change = 1024, .total = 24 << 10};
 
-absl::Status CheckOpset(const Node& node) {
-  if (!node.op().domain.empty() ||
-      (node.opset() >= kOldestOpset && node.opset() <= NewestOpset())) {
-    return absl::OkStatus();
-  }
-  if (node.opset() == 0) return Invalid("the model does not import the standard domain");
-  // Models of classic machine learning import an old opset for a few operators that never changed.
-  const int since = SinceVersion({.type = node.op().type, .opset = kOldestOpset});
-  if (node.opset() < kOldestOpset && since <= node.opset()) return absl::OkStatus();
-  return WithRemedy(
-      Declined("foldc knows opsets ", kOldestOpset, " to ", NewestOpset()),
-      "export the model with one of those, or convert it with onnx.version_converter");
-}
-
-absl::Status CheckOpsets(const Model& model) {
+absl::Status CheckOpset(const Model& model) {
   const int opset = model.OpsetOf();
   absl::Status status;
-  if (opset >= kOldestOpset && opset <= NewestOpset()) return status;
+  if (opset > 0 && opset <= NewestOpset()) return status;
   ForEachNode(*model.graph, [&](const Node& node) {
-    if (absl::Status fault = CheckOpset(node); !fault.ok())
-      status.Update(WithSubject(fault, node.Describe()));
+    if (!node.op().domain.empty() || !status.ok()) return;
+    status = opset == 0 ? Invalid("the model does not import the standard domain")
+                        : WithRemedy(Declined("foldc knows opsets up to ", NewestOpset()),
+                                     "export the model with one of those");
+    status = WithSubject(status, node.Describe());
   });
   return status;
 }
@@ -73,6 +63,28 @@ void TryLargerFolds(Model& model, PassOptions options, Journal& journal) {
   journal = std::move(trial_journal);
 }
 
+absl::Status Simplify(Model& model, const OptimizeOptions& options, Journal& journal) {
+  const PassOptions pass_options = PassOptionsOf(options);
+  FOLDC_RETURN_IF_ERROR(RunPasses(model, OptimizePasses(), pass_options, &journal));
+  if (journal.over_budget > 0 && !options.size_threshold)
+    TryLargerFolds(model, pass_options, journal);
+  return absl::OkStatus();
+}
+
+// Afterwards other rewrites may apply.
+absl::Status ChangeOpset(Model& model, const OptimizeOptions& options, Journal& journal) {
+  const int least = OpsetForQuantizing(model, options);
+  const int target =
+      options.target_opset > 0 ? options.target_opset : std::max(model.OpsetOf(), least);
+  if (target < least) {
+    return WithRemedy(Invalid("such quantised weights need opset ", least),
+                      absl::StrCat("give --target-opset ", least, " or later, or none"));
+  }
+  if (target == model.OpsetOf()) return absl::OkStatus();
+  FOLDC_RETURN_IF_ERROR(ConvertOpset(model, target, PassOptionsOf(options), journal));
+  return Simplify(model, options, journal);
+}
+
 void Finish(Model& model, const OptimizeOptions& options) {
   RemoveUnusedFunctions(model);
   Declaring declaring = Declaring::kMissingSizes;
@@ -86,6 +98,7 @@ void Finish(Model& model, const OptimizeOptions& options) {
 
 absl::StatusOr<OptimizeResult> ApplyInterface(Model& model, const OptimizeOptions& options) {
   OptimizeResult result;
+  FOLDC_RETURN_IF_ERROR(UpgradeOldOpset(model));
   FOLDC_ASSIGN_OR_RETURN(result.frozen_inputs, ChangeInterface(model, options));
   const Pass& inline_functions = *std::ranges::find(FoldPasses(), &InlineFunction, &Pass::apply);
   FOLDC_RETURN_IF_ERROR(
@@ -96,12 +109,12 @@ absl::StatusOr<OptimizeResult> ApplyInterface(Model& model, const OptimizeOption
 
 absl::StatusOr<OptimizeResult> Optimize(Model& model, const OptimizeOptions& options) {
   OptimizeResult result;
-  FOLDC_RETURN_IF_ERROR(CheckOpsets(model));
+  FOLDC_RETURN_IF_ERROR(CheckOpset(model));
+  FOLDC_RETURN_IF_ERROR(UpgradeOldOpset(model));
   FOLDC_ASSIGN_OR_RETURN(result.frozen_inputs, ChangeInterface(model, options));
-  const PassOptions pass_options = PassOptionsOf(options);
-  FOLDC_RETURN_IF_ERROR(RunPasses(model, OptimizePasses(), pass_options, &result.journal));
-  if (result.journal.over_budget > 0 && !options.size_threshold)
-    TryLargerFolds(model, pass_options, result.journal);
+  FOLDC_RETURN_IF_ERROR(Simplify(model, options, result.journal));
+  FOLDC_RETURN_IF_ERROR(ChangeOpset(model, options, result.journal));
+  FOLDC_ASSIGN_OR_RETURN(result.quantized, QuantizeWeights(model, options));
   Finish(model, options);
   return result;
 }

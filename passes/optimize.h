@@ -46,6 +46,10 @@ struct OptimizeOptions {
   std::vector<std::string> skipped_ops;
   std::vector<std::string> skipped_nodes;
 
+  int target_opset = 0;                 // 0 keeps the model's, or the oldest that will do.
+  std::optional<DType> weight_type;     // int8 or int4, to quantise the weights.
+  std::optional<int64_t> weight_block;  // Weights that share a scale; 0 for a whole channel.
+
   // For code generation: overridable defaults are taken, and the file's size is no limit, but
   // large broadcasts and dequantised weights stay unfolded.
   bool for_device = false;
@@ -53,9 +57,18 @@ struct OptimizeOptions {
   std::string spill_folder;  // As in PassOptions.
 };
 
+struct QuantizedWeight {
+  std::string name;
+  DType type = DType::kUndefined;
+  Shape shape;
+  int64_t block = 0;          // 0 if each channel has a scale.
+  double relative_error = 0;  // The norm of the error over that of the weight.
+};
+
 struct OptimizeResult {
   Journal journal;
   std::vector<std::string> frozen_inputs;  // Those that now are constants, at their defaults.
+  std::vector<QuantizedWeight> quantized;
 };
 
 // Afterwards every value has the best type that is known. On failure `model` is of no further use.

@@ -20,6 +20,7 @@ foreach(folder compiler folding_kernels passes runtime codegen driver)
     target_precompile_headers(${folder}_test REUSE_FROM foldc_test_pch)
     add_dependencies(unit_tests ${folder}_test)
     add_test(NAME ${folder} COMMAND ${folder}_test WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+    set_tests_properties(${folder} PROPERTIES FAIL_REGULAR_EXPRESSION "\\[  SKIPPED \\]")
   endif()
 endforeach()
 

@@ -23,7 +23,6 @@ import onnx
 import onnxruntime as ort
 import peers
 from corpus import (
-    SHARED_MODELS,
     Entry,
     Feed,
     count_operators,
@@ -188,7 +187,7 @@ class Check:
     def best_peer(self, mode: str, cache: Path, ours: int) -> tuple[int, str]:
         """Only a peer that would win is checked, and left out if it is wrong."""
         counts = [(self.operators.total(), "original")]
-        if mode == "pinned" and (recorded := SHARED_MODELS / "peer_nodes.json").exists():
+        if mode == "pinned" and (recorded := self.entry.path.with_name("peer_nodes.json")).exists():
             row = json.loads(recorded.read_text()).get(self.entry.path.name, {})
             counts += [(count, f"recorded {peer}") for peer, count in row.items()]
         for peer in peers.PEERS if self.uses_runtime else ():

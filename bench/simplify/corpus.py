@@ -13,7 +13,8 @@ import onnx
 Shapes = dict[str, list[int]]
 Feed = dict[str, np.ndarray]
 
-SHARED_MODELS = Path(__file__).resolve().parents[2].parent / "shared" / "models"
+# Each holds a models.json, whose rows have "file", "input_shapes" and perhaps "input_values".
+FOLDERS = [Path(name) for name in os.environ.get("FOLDC_MODELS", "").split(os.pathsep) if name]
 
 
 @dataclass(frozen=True)
@@ -55,9 +56,7 @@ def published() -> Iterator[Entry]:
 
 def entries(names: list[str]) -> list[Entry]:
     """The named models, or all of them; smallest first."""
-    found = list(listed_in(SHARED_MODELS)) if SHARED_MODELS.exists() else []
-    if exported := os.environ.get("FOLDC_EXPORTED_MODELS"):
-        found += listed_in(Path(exported))
+    found = [entry for folder in FOLDERS for entry in listed_in(folder)]
     if not names or not set(names) <= {entry.name for entry in found}:
         found += published()
     if unknown := set(names) - {entry.name for entry in found}:

@@ -97,7 +97,7 @@ class Translator final : public Scope {
       if (input.type().is_tensor() && !AreKnown(input.type().dims)) {
         refusals_.AddUnpinnedInput(input);
       } else if (const absl::Status status = CheckStorable(input, true); !status.ok()) {
-        refusals_.Add("an input", status);
+        refusals_.AddInput(input, status);
       } else {
         FieldId id = FieldOf(input);
         if (IsPacked(input.dtype())) id = UnpackInto(id);

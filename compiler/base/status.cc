@@ -2,6 +2,7 @@
 
 #include "absl/strings/cord.h"
 #include "absl/strings/escaping.h"
+#include "compiler/base/remedy.h"
 
 namespace foldc {
 namespace {
@@ -17,6 +18,11 @@ std::string Payload(const absl::Status& status, std::string_view key) {
 
 absl::Status WithRemedy(absl::Status status, std::string_view remedy) {
   if (RemedyOf(status).empty()) status.SetPayload(kRemedyKey, absl::Cord(remedy));
+  return status;
+}
+
+absl::Status WithoutRemedy(absl::Status status) {
+  status.ErasePayload(kRemedyKey);
   return status;
 }
 

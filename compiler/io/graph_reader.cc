@@ -12,6 +12,7 @@
 #include "compiler/onnx/attribute_proto.h"
 #include "compiler/onnx/fields.h"
 #include "compiler/onnx/node_proto.h"
+#include "compiler/onnx/sparse_tensor.h"
 #include "compiler/onnx/type_proto.h"
 
 namespace foldc {
@@ -46,6 +47,8 @@ struct Scope {
   Scope* outer = nullptr;
   int depth = 0;
   absl::flat_hash_map<std::string_view, Entry> names;
+  // Initializers that cannot be read. Runtimes take them as long as nothing uses them.
+  absl::flat_hash_map<std::string_view, absl::Status> broken;
   int64_t position = 0;  // Of the node being connected.
   bool is_sorted = true;
 };
@@ -53,6 +56,10 @@ struct Scope {
 absl::Status TooMany(std::string_view what, int64_t limit) {
   return WithRemedy(Declined("the model has more than ", limit, " ", what, ", which is the limit"),
                     "split it into several models");
+}
+
+std::string_view SparseName(std::string_view proto) {
+  return TextField(TextField(proto, SparseTensorField::kValues), TensorField::kName);
 }
 
 class GraphReader {
@@ -158,9 +165,6 @@ class GraphReader {
     FOLDC_RETURN_IF_ERROR(SplitGraph(proto, *scope.graph, fields));
     scope.names.reserve(fields.nodes.size() + fields.initializers.size() + fields.inputs.size());
     FOLDC_RETURN_IF_ERROR(ReadInputsAndInitializers(fields, scope));
-    for (const std::string_view sparse : fields.sparse_initializers) {
-      FOLDC_RETURN_IF_ERROR(ReadSparseInitializer(sparse, scope));
-    }
     FOLDC_RETURN_IF_ERROR(ReadNodes(fields, scope));
     for (const std::string_view info : fields.value_infos) NoteValueInfo(info, scope);
     for (const std::string_view output : fields.outputs) {
@@ -182,8 +186,15 @@ class GraphReader {
     // Before IR version 4 every weight had to be listed as an input.
     const bool overridable = scope.outer == nullptr && model_->ir_version >= 4;
     for (const std::string_view proto : fields.initializers) {
-      FOLDC_ASSIGN_OR_RETURN(NamedTensor named, ReadTensorProto(proto, *source_));
+      absl::StatusOr<NamedTensor> read = ReadTensorProto(proto, *source_);
       Passed(proto);
+      if (!read.ok()) {
+        const std::string_view name = TextField(proto, TensorField::kName);
+        if (defaults.contains(name) || fields.outputs.empty()) return read.status();
+        scope.broken[name] = read.status();
+        continue;
+      }
+      NamedTensor& named = *read;
       const auto input = defaults.find(named.name);
       if (input != defaults.end()) {
         if (input->second) return Invalid("the name ", Quoted(named.name), " is defined twice");
@@ -193,6 +204,15 @@ class GraphReader {
       Value* value = scope.graph->AddConstant(std::string(named.name), std::move(named.tensor));
       value->passthrough = std::move(named.passthrough);
       FOLDC_RETURN_IF_ERROR(Define(scope, named.name, value));
+    }
+    for (const std::string_view proto : fields.sparse_initializers) {
+      const auto input = defaults.find(SparseName(proto));
+      if (input == defaults.end() || !overridable) {
+        if (input != defaults.end()) input->second = Tensor();
+        FOLDC_RETURN_IF_ERROR(ReadSparseInitializer(proto, scope));
+      } else {
+        FOLDC_ASSIGN_OR_RETURN(input->second, ReadSparseTensor(proto, *source_));
+      }
     }
     for (const std::string_view proto : fields.inputs) {
       const std::string_view name = TextField(proto, ValueInfoField::kName);
@@ -205,8 +225,7 @@ class GraphReader {
   }
 
   absl::Status ReadSparseInitializer(std::string_view proto, Scope& scope) {
-    const std::string_view name =
-        TextField(TextField(proto, SparseTensorField::kValues), TensorField::kName);
+    const std::string_view name = SparseName(proto);
     WireWriter attribute;
     attribute.Text(AttributeField::kName, "sparse_value");
     attribute.Text(AttributeField::kSparseTensor, proto);
@@ -318,6 +337,7 @@ class GraphReader {
                                         std::string_view verb) {
     for (Scope* scope = &innermost; scope != nullptr; scope = scope->outer) {
       const auto entry = scope->names.find(name);
+      if (entry == scope->names.end() && scope->broken.contains(name)) return scope->broken[name];
       if (entry == scope->names.end()) continue;
       if (entry->second.position >= scope->position) scope->is_sorted = false;
       return entry->second.value;

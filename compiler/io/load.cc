@@ -78,6 +78,10 @@ absl::StatusOr<Model> ReadModel(const Bytes& proto,
     }
   }
   FOLDC_RETURN_IF_ERROR(reader.status());
+  // Opsets came with IR version 3.
+  if (model.opsets.empty() && model.ir_version > 0 && model.ir_version < 3) {
+    model.opsets.push_back({.version = 1});
+  }
   if (!graph || model.opsets.empty()) {
     return WithRemedy(Invalid("it has no ", graph ? "opset import" : "graph",
                               ": the file is truncated, or is not an ONNX model"),

@@ -89,7 +89,7 @@ struct TensorField {
   };
 };
 struct SparseTensorField {
-  enum { kValues = 1 };
+  enum { kValues = 1, kIndices = 2, kDims = 3 };
 };
 struct EntryField {
   enum { kKey = 1, kValue = 2 };

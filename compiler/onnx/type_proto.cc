@@ -1,5 +1,7 @@
 #include "compiler/onnx/type_proto.h"
 
+#include <algorithm>
+
 #include "compiler/base/limits.h"
 #include "compiler/base/status.h"
 #include "compiler/onnx/fields.h"
@@ -63,6 +65,12 @@ class TypeReader {
       if (dims.back().is_number()) numbers.push_back(dims.back().number());
     }
     FOLDC_RETURN_IF_ERROR(reader.status());
+    // No tensor is that large, so the numbers stand for any size.
+    if (!CheckedCount(numbers)) {
+      std::ranges::replace_if(
+          dims, [](const Dim& dim) { return dim.number() >= INT32_MAX; }, Dim());
+      std::ranges::replace_if(numbers, [](int64_t size) { return size >= INT32_MAX; }, 1);
+    }
     if (!CheckedCount(numbers)) return Invalid("its shape ", ShapeText(numbers), " is too large");
     return dims;
   }

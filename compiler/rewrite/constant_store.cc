@@ -1,10 +1,8 @@
 #include "compiler/rewrite/constant_store.h"
 
-#include <fcntl.h>
-#include <unistd.h>
-
 #include "absl/hash/hash.h"
 #include "compiler/base/mapped_file.h"
+#include "compiler/base/spill.h"
 
 namespace foldc {
 namespace {
@@ -14,17 +12,10 @@ constexpr size_t kResidentBytes = size_t{48} << 20;
 
 // The same bytes in a file without a name; nothing if that cannot be had.
 std::optional<Bytes> Spilled(const Bytes& bytes, const std::string& folder) {
-  const int file = open(folder.c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, S_IRUSR | S_IWUSR);
-  if (file < 0) return std::nullopt;
-  for (std::string_view rest = bytes.view(); !rest.empty();) {
-    const ssize_t count = write(file, rest.data(), rest.size());
-    if (count <= 0) {
-      close(file);
-      return std::nullopt;
-    }
-    rest.remove_prefix(count);
-  }
-  absl::StatusOr<Bytes> mapped = MapDescriptor(file, bytes.size());
+  Spill spill(folder);
+  if (!spill.is_on_disk()) return std::nullopt;
+  spill.Append(bytes.view());
+  absl::StatusOr<Bytes> mapped = spill.Finish();
   return mapped.ok() ? std::optional(*std::move(mapped)) : std::nullopt;
 }
 

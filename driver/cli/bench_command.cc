@@ -3,6 +3,7 @@
 #include "driver/cli/half_flags.h"
 #include "driver/common/tensor_file.h"
 #include "driver/device/bench_report.h"
+#include "driver/device/remedies.h"
 
 namespace foldc::cli {
 namespace {
@@ -36,7 +37,8 @@ class BenchCommand : public Command {
 
   absl::Status Run(Console& console) override {
     FOLDC_ASSIGN_OR_RETURN(const Job job, job_.Load(console));
-    FOLDC_ASSIGN_OR_RETURN(const BenchResult result, Bench(job, request_, console));
+    FOLDC_ASSIGN_OR_RETURN(const BenchResult result, WithRemedies(Bench(job, request_, console),
+                                                                  job.model, PinnedToFeed(job)));
     if (!folder_.empty()) {
       FOLDC_RETURN_IF_ERROR(
           WriteOutputFiles(result.last_run.ports, result.last_run.outputs, folder_).status());

@@ -40,6 +40,9 @@ class Flags {
   // Takes several values after one flag, and may be repeated. A model's path ends the values.
   virtual void Add(const Flag& flag, std::vector<std::string>& list) = 0;
 
+  // A peer's flag that foldc does not take. Whoever gives it is told what to do `instead`.
+  virtual void Refuse(const std::string& names, std::string instead) = 0;
+
   // The flags that `declare` adds have no effect if `is_idle` holds once all are parsed. Whoever
   // gives one of them then is told the `reason`.
   virtual void IdleIf(std::function<bool()> is_idle, std::string reason,

@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <csignal>
 #include <exception>
+#include <filesystem>
 #include <new>
 
 #include "absl/strings/str_join.h"
+#include "absl/strings/str_replace.h"
 #include "compiler/base/file_watch.h"
 #include "driver/cli/command.h"
 #include "driver/common/usage.h"
@@ -37,6 +39,18 @@ class ParserFlags : public Flags {
     option->allow_extra_args()->take_all();
     if (!flag.choices.empty()) option->delimiter(',');
     Describe(flag, *option);
+  }
+
+  void Refuse(const std::string& names, std::string instead) override {
+    const auto refuse = [names, instead](const CLI::results_t& /*values*/) -> bool {
+      throw CLI::ValidationError(absl::StrCat(
+          "foldc does not take ", absl::StrReplaceAll(names, {{",", " or "}}), ": ", instead));
+    };
+    app_.add_option(names, refuse)
+        ->expected(0, CLI::detail::expected_max_vector_size)
+        ->allow_extra_args()
+        ->take_all()
+        ->group("");
   }
 
   void IdleIf(std::function<bool()> is_idle, std::string reason,
@@ -123,6 +137,23 @@ std::vector<std::string> EndListsAtModels(const CLI::App& app,
   return result;
 }
 
+// onnxslim spells `compare A B` as `--inspect A B`.
+std::vector<std::string> WithComparisonSpelledOut(absl::Span<const std::string> arguments) {
+  std::vector<std::string> models(arguments.begin(), arguments.end());
+  const auto is_model = [](const std::string& word) {
+    std::error_code missing;
+    return NamesAModel(word) && std::filesystem::exists(word, missing);
+  };
+  const bool inspects =
+      !models.empty() &&
+      (models[0] == "inspect" || (models[0] == "optimize" && std::erase(models, "--inspect") > 0));
+  if (!inspects || models.size() < 3 || !std::all_of(models.begin() + 1, models.end(), is_model)) {
+    return {arguments.begin(), arguments.end()};
+  }
+  models[0] = "compare";
+  return models;
+}
+
 int Finish(const absl::Status& outcome, Console& console) {
   // A file that changed is the cause of whatever else went wrong.
   absl::Status status = CheckMappedFiles();
@@ -176,7 +207,7 @@ int RunCommandLine(absl::Span<const std::string> arguments) {
 
   Console console;
   try {
-    std::vector<std::string> reversed = EndListsAtModels(app, arguments);
+    std::vector<std::string> reversed = EndListsAtModels(app, WithComparisonSpelledOut(arguments));
     std::ranges::reverse(reversed);
     app.parse(reversed);
   } catch (const CLI::Success& request) {

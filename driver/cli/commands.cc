@@ -10,9 +10,12 @@ absl::Span<const CommandEntry> AllCommands() {
       {"verify", "Check the optimised and the OpenCL results against the original",
        MakeVerifyCommand},
       {"inspect", "Show what became of each node, and why not more", MakeInspectCommand},
+      {"compare", "Show several models side by side", MakeCompareCommand},
       {"bench", "Time a model on an OpenCL device", MakeBenchCommand},
       {"tune", "Find the fastest variant of each kernel on a device", MakeTuneCommand},
       {"devices", "List the OpenCL devices", MakeDevicesCommand},
+      {"completion", "Print a script that completes commands and flags in a shell",
+       MakeCompletionCommand},
   };
   return kCommands;
 }

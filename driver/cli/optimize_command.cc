@@ -73,6 +73,7 @@ class OptimizeCommand : public Command {
     const ConversionRequest conversion = flags_.Conversion();
     const bool needs_original = !report_path_.empty() || !conversion.dtype.empty();
     const Model loaded = needs_original ? CloneModel(model_) : Model();
+    const int opset = model_.OpsetOf();
     const absl::StatusOr<OptimizeResult> result =
         OptimizeAndCheck(model_, options, flags_.Check(), console);
     if (!result.ok()) return WithSubject(result.status(), flags_.model_path());
@@ -94,6 +95,10 @@ class OptimizeCommand : public Command {
       FOLDC_ASSIGN_OR_RETURN(saved, SaveModel(model_, output, saving));
     }
     if (report) FOLDC_RETURN_IF_ERROR(report->Commit());
+    if (options.weight_type) console.Note(QuantizedNote(result->quantized));
+    if (options.target_opset == 0 && model_.OpsetOf() != opset) {
+      console.Note(absl::StrCat("the model went from opset ", opset, " to ", model_.OpsetOf()));
+    }
     if (!flags_.is_quiet()) Summarize(result->journal, saved, console);
     if (!flags_.is_quiet()) console.Print(AccountText(*precision, loaded));
     if (flags_.only_inspects()) {

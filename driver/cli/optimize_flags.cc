@@ -7,10 +7,13 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/strip.h"
+#include "compiler/onnx/schemas.h"
 #include "driver/cli/half_flags.h"
 #include "driver/cli/model_flags.h"
+#include "driver/common/compare.h"
 #include "driver/common/usage.h"
 #include "driver/optimize/pass_names.h"
+#include "passes/opset/opset.h"
 
 namespace foldc::cli {
 namespace {
@@ -63,6 +66,7 @@ void OptimizeFlags::Declare(Flags& flags) {
       {"--size-threshold", "BYTES",
        "The most that one fold may add to the file, or none (default: about 1% for all together)"},
       size_threshold_);
+  DeclareOpsetAndWeights(flags);
   DeclareSaving(flags);
   DeclareSkips(flags);
   DeclareTypes(flags);
@@ -71,6 +75,38 @@ void OptimizeFlags::Declare(Flags& flags) {
                [&] { flags.Add({"--verbose", "", "Also print what each pass did"}, is_verbose_); });
   flags.Add({"-q,--quiet", "", "Print no table"}, is_quiet_);
   DeclarePeersOthers(flags);
+}
+
+void OptimizeFlags::DeclareOpsetAndWeights(Flags& flags) {
+  flags.Add({"--target-opset", "N|latest", "Convert the model to this opset"}, target_opset_);
+  flags.Add({.names = "--quantize-weights",
+             .help = "Store the weights as integers, in the oldest opset that allows it",
+             .choices = {"int8", "int4"}},
+            weight_type_);
+  flags.IdleIf(
+      [this] { return weight_type_.empty(); }, "there is no --quantize-weights",
+      [&] {
+        flags.Add(
+            {"--block-size", "N",
+             "Weights that share a scale, or 0 for a channel (default: 0 for int8, 32 for int4)"},
+            weight_block_);
+      });
+}
+
+absl::Status OptimizeFlags::ResolveOpsetAndWeights(OptimizeOptions& options) const {
+  if (!weight_type_.empty())
+    options.weight_type = weight_type_ == "int4" ? DType::kInt4 : DType::kInt8;
+  if (weight_block_ >= 0) options.weight_block = weight_block_;
+  if (!target_opset_) return absl::OkStatus();
+  options.target_opset = kLatestOpset;
+  if (*target_opset_ == "latest" ||
+      (absl::SimpleAtoi(*target_opset_, &options.target_opset) &&
+       options.target_opset >= kOldestOpset && options.target_opset <= NewestOpset())) {
+    return absl::OkStatus();
+  }
+  return WithRemedy(
+      BadUsage("--target-opset ", Quoted(*target_opset_), " is not one that foldc writes"),
+      absl::StrCat("give ", kOldestOpset, " to ", NewestOpset(), ", or latest"));
 }
 
 void OptimizeFlags::DeclareSaving(Flags& flags) {
@@ -151,7 +187,6 @@ void OptimizeFlags::DeclarePeersOthers(Flags& flags) {
       [this] { return size_threshold_.has_value(); }, "--size-threshold is given",
       [&] { flags.Add({.names = "--no-large-tensor", .value_is_optional = true}, large_tensor_); });
   flags.Add({"--inspect"}, only_inspects_);
-  flags.Add({"--target-opset"}, conversion_);
   const auto always = [] { return true; };
   flags.IdleIf(always, "foldc does that anyway", [&] {
     flags.Add({"--inline-functions,--include-subgraph,--enable-fuse-bn,--dynamic-input-shape,"
@@ -160,6 +195,12 @@ void OptimizeFlags::DeclarePeersOthers(Flags& flags) {
   });
   flags.IdleIf([this] { return request_.freeze_initializers; }, "--freeze-initializers is given",
                [&] { flags.Add({"--mutable-initializer"}, ignored_switch_); });
+  flags.Refuse("--certify", "foldc proves nothing; --check compares results");
+  flags.Refuse("--enable-optimization,--enable-onnxruntime-optimization",
+               "foldc applies all of its passes, and writes only standard operators");
+  flags.Refuse("--profile", "--verbose gives each pass's time");
+  flags.Refuse("--graph-diff,--dump-to-disk", "--report FILE tells what became of each node");
+  flags.Refuse("--initializers-as-non-constants", "--skip-constant-folding leaves weights alone");
   flags.IdleIf(always, "foldc does not use ONNX Runtime", [&] {
     flags.Add({"--cuda"}, ignored_switch_);
     flags.Add({"--custom-lib,--providers"}, ignored_values_);
@@ -221,10 +262,6 @@ absl::Status OptimizeFlags::ResolveSkips(const Model& model, OptimizeOptions& op
 
 absl::StatusOr<OptimizeOptions> OptimizeFlags::Options(const Model& model,
                                                        Observer& observer) const {
-  if (conversion_) {
-    return WithRemedy(BadUsage("foldc keeps a model's opset"),
-                      "convert the model before or afterwards");
-  }
   FOLDC_ASSIGN_OR_RETURN(OptimizeOptions options, ResolveRequest(request_, *model.graph));
   options.inputs = WithoutTypes(inputs_, observer);
   options.outputs = WithoutTypes(options.outputs, observer);
@@ -239,6 +276,7 @@ absl::StatusOr<OptimizeOptions> OptimizeFlags::Options(const Model& model,
     FOLDC_ASSIGN_OR_RETURN(options.size_threshold,
                            ParseByteSize("--size-threshold", *size_threshold_));
   }
+  FOLDC_RETURN_IF_ERROR(ResolveOpsetAndWeights(options));
   FOLDC_RETURN_IF_ERROR(ResolveSkips(model, options, observer));
   return options;
 }
@@ -256,6 +294,7 @@ absl::StatusOr<SaveOptions> OptimizeFlags::Saving() const {
 std::optional<CheckRequest> OptimizeFlags::Check() const {
   if (!checks_ && check_rounds_ == 0) return std::nullopt;
   CheckRequest request = check_;
+  if (!weight_type_.empty() && request.tolerance == 0) request.tolerance = kQuantisedTolerance;
   if (check_rounds_ > 0) request.rounds = check_rounds_;
   return request;
 }

@@ -34,6 +34,8 @@ class OptimizeFlags {
   ConversionRequest Conversion() const;
 
  private:
+  void DeclareOpsetAndWeights(Flags& flags);
+  absl::Status ResolveOpsetAndWeights(OptimizeOptions& options) const;
   void DeclareSaving(Flags& flags);
   void DeclareSkips(Flags& flags);
   void DeclareTypes(Flags& flags);
@@ -58,6 +60,10 @@ class OptimizeFlags {
   bool skips_folding_ = false;
   bool skips_shapes_ = false;
 
+  std::optional<std::string> target_opset_;
+  std::string weight_type_;
+  int64_t weight_block_ = -1;
+
   bool external_data_ = false;
   std::optional<std::string> external_threshold_;
 
@@ -73,7 +79,7 @@ class OptimizeFlags {
   bool only_inspects_ = false;
   bool ignored_switch_ = false;
   std::vector<std::string> ignored_values_;
-  std::optional<std::string> conversion_;
+  
 };
 
 }  // namespace foldc::cli

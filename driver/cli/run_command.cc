@@ -2,6 +2,7 @@
 #include "driver/cli/device_flags.h"
 #include "driver/cli/half_flags.h"
 #include "driver/common/tensor_file.h"
+#include "driver/device/remedies.h"
 #include "driver/device/run.h"
 
 namespace foldc::cli {
@@ -30,7 +31,8 @@ class RunCommand : public Command {
   absl::Status Run(Console& console) override {
     FOLDC_ASSIGN_OR_RETURN(Job job, LoadJob(job_, console));
     job.seed = seed_;
-    FOLDC_ASSIGN_OR_RETURN(const RunResult result, RunJob(job, device_, console));
+    FOLDC_ASSIGN_OR_RETURN(const RunResult result, WithRemedies(RunJob(job, device_, console),
+                                                                job.model, PinnedToFeed(job)));
     FOLDC_ASSIGN_OR_RETURN(const auto paths,
                            WriteOutputFiles(result.ports, result.outputs, folder_));
     console.Print(absl::StrCat("ran on ", result.device, "\n"));

@@ -5,6 +5,7 @@
 #include "driver/cli/commands.h"
 #include "driver/cli/device_flags.h"
 #include "driver/cli/half_flags.h"
+#include "driver/device/remedies.h"
 #include "driver/device/tune.h"
 
 namespace foldc::cli {
@@ -38,7 +39,8 @@ class TuneCommand : public Command {
     FOLDC_RETURN_IF_ERROR(EarlierResults(path_).status());
     FOLDC_RETURN_IF_ERROR(AtomicFile::Create(path_).status());
     FOLDC_ASSIGN_OR_RETURN(const Job job, job_.Load(console));
-    FOLDC_ASSIGN_OR_RETURN(const TuneResult result, Tune(job, request_, console));
+    FOLDC_ASSIGN_OR_RETURN(const TuneResult result, WithRemedies(Tune(job, request_, console),
+                                                                 job.model, PinnedToFeed(job)));
     FOLDC_ASSIGN_OR_RETURN(TuningResults merged, EarlierResults(path_));
     for (const auto& [key, best] : result.best) merged[key] = best;
     FOLDC_RETURN_IF_ERROR(WriteTuningFile(path_, merged));

@@ -1,6 +1,7 @@
 #include "absl/strings/str_format.h"
 #include "driver/cli/commands.h"
 #include "driver/cli/device_flags.h"
+#include "driver/device/remedies.h"
 #include "driver/device/verify.h"
 
 namespace foldc::cli {
@@ -36,8 +37,8 @@ class VerifyCommand : public Command {
 
   absl::Status Run(Console& console) override {
     FOLDC_ASSIGN_OR_RETURN(const Job job, job_.Load(console, request_.device.kernels.half.samples));
-    return Verify(job, request_, console,
-                  [&](const Verdict& verdict) { PrintVerdict(verdict, console); });
+    const auto print = [&](const Verdict& verdict) { PrintVerdict(verdict, console); };
+    return WithRemedies(Verify(job, request_, console, print), job.model, PinnedToFeed(job));
   }
 
  private:

@@ -47,10 +47,15 @@ int64_t IndexedRows(const Value& value, int depth = 0) {
 
 absl::StatusOr<Tensor> RandomInput(const Value& input, const Shape& shape, uint64_t seed) {
   const DType type = input.dtype();
+  if (type == DType::kString) {
+    FOLDC_ASSIGN_OR_RETURN(Tensor words, Tensor::Allocate(type, shape));
+    std::mt19937_64 digits(seed);
+    for (std::string& word : words.mutable_strings()) word = absl::StrCat(digits() % 10);
+    return words;
+  }
   if (!input.type().is_tensor() || !IsNumeric(type)) {
-    return WithRemedy(Declined("foldc makes up no values for input ", Quoted(input.name()),
-                               ", which is ", input.type().ToString()),
-                      "give it with --input NAME=FILE");
+    return Declined("foldc makes up no values for input ", Quoted(input.name()), ", which is ",
+                    input.type().ToString());
   }
   // A loop that never runs would be neither checked nor timed.
   constexpr double kTrips = 3;

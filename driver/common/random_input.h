@@ -7,8 +7,9 @@
 
 namespace foldc {
 
-// Seeded values that suit a numeric graph input: normal floats, rows of the table that it indexes,
-// a mask that ends in padding, three trips of a loop, whole-range bytes, or else zeros and ones.
+// Seeded values that suit a graph input: normal floats, rows of the table that it indexes,
+// a mask that ends in padding, three trips of a loop, whole-range bytes, digits for strings, or
+// else zeros and ones.
 absl::StatusOr<Tensor> RandomInput(const Value& input, const Shape& shape, uint64_t seed);
 
 }  // namespace foldc

@@ -14,6 +14,7 @@
 #include "driver/compile/runner_build.h"
 #include "driver/compile/state.h"
 #include "driver/device/job.h"
+#include "driver/device/remedies.h"
 #include "driver/precision/account.h"
 #include "driver/report/report_file.h"
 
@@ -148,7 +149,7 @@ absl::StatusOr<CompiledModel> CompileShapeSets(const Model& model,
     graphs.push_back(lowered.emplace_back(std::move(one)).graph.get());
   }
   observer.Begin("generating kernels");
-  return BuildPlan(graphs, WithSizeRanges(codegen, sets[0].dims));
+  return WithRemedies(BuildPlan(graphs, WithSizeRanges(codegen, sets[0].dims)), model, sets[0]);
 }
 
 absl::StatusOr<CompileResult> Compile(const CompileRequest& request, Observer& observer) {

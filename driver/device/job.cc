@@ -4,6 +4,7 @@
 
 #include "compiler/io/load.h"
 #include "compiler/ir/clone.h"
+#include "driver/common/made_up_sizes.h"
 #include "driver/common/random_input.h"
 #include "driver/common/tensor_file.h"
 #include "driver/common/usage.h"
@@ -53,41 +54,64 @@ absl::Status FeedFile(Job& job, std::string_view argument, Observer& observer) {
   return absl::OkStatus();
 }
 
-// An open first dimension is nearly always the batch, and 1 suits it. No size suits all others.
-std::optional<Shape> ShapeToTry(Type type, std::string_view name, Observer& observer) {
-  if (type.StaticShape() || type.rank() < 1) return type.StaticShape();
-  if (!type.dims->front().is_number()) type.dims->front() = 1;
-  if (type.StaticShape()) {
-    observer.Note(absl::StrCat("input ", Quoted(name), " is taken as ", type.ToString(),
-                               "; --input-shape changes that"));
+// The first sizes with which no node is invalid. An open first dimension is nearly always the
+// batch, and 1 suits it.
+std::vector<Shape> ShapesToTry(const Model& model) {
+  const Graph& graph = *model.graph;
+  for (const TrialSizes& sizes : kTrialSizes) {
+    std::vector<Shape> shapes = MakeUpShapes(graph, {}, {.first = 1, .other = sizes.other});
+    OptimizeOptions trial;
+    for (size_t i = 0; i < shapes.size(); ++i) {
+      const Port& port = graph.input_ports()[i];
+      if (port.declared.dims && !port.declared.StaticShape() && !port.default_value) {
+        trial.input_shapes.push_back({port.name, shapes[i]});
+      }
+    }
+    if (trial.input_shapes.empty() || WithInterface(model, trial).ok()) return shapes;
   }
-  return type.StaticShape();
+  return MakeUpShapes(graph, {}, {.first = 1, .other = kTrialSizes[0].other});
+}
+
+void NoteMadeUp(absl::Span<const std::string> inputs, Observer& observer) {
+  constexpr size_t kListed = 4;
+  for (const std::string& input : inputs.subspan(0, kListed)) {
+    observer.Note(absl::StrCat(input, "; --input-shape changes that"));
+  }
+  if (inputs.size() > kListed) {
+    observer.Note(absl::StrCat("the shapes of ", inputs.size() - kListed, " more are made up too"));
+  }
 }
 
 absl::Status FeedTheRest(Job& job, std::optional<uint64_t> seed, Observer& observer) {
   // Pinning one input pins the dimensions of that name in the others.
   FOLDC_ASSIGN_OR_RETURN(const Model pinned, AtFedOrTypicalSizes(job));
   const Graph& graph = *pinned.graph;
+  const std::vector<Shape> shapes = seed ? ShapesToTry(pinned) : std::vector<Shape>();
   std::vector<std::string> missing;
+  std::vector<std::string> made_up;
   for (size_t i = 0; i < graph.inputs().size(); ++i) {
     const Port& port = graph.input_ports()[i];
     if (port.default_value || job.feed.contains(port.name)) continue;
     if (port.declared.kind == Type::Kind::kOptional) continue;
-    const auto shape = seed ? ShapeToTry(port.declared, port.name, observer) : std::nullopt;
-    if (seed && shape) {
-      FOLDC_ASSIGN_OR_RETURN(job.feed[port.name],
-                             RandomInput(*graph.inputs()[i], *shape, (*seed << 16) + i));
-      job.has_made_up_inputs = true;
-    } else {
+    if (!seed || !port.declared.dims) {
       missing.push_back(absl::StrCat(Quoted(port.name), " ", port.declared.ToString()));
+      continue;
     }
+    const absl::StatusOr<Tensor> value =
+        RandomInput(*graph.inputs()[i], shapes[i], (*seed << 16) + i);
+    if (!value.ok()) return WithRemedy(value.status(), "give it with --input NAME=FILE");
+    job.feed[port.name] = *value;
+    if (port.declared.StaticShape()) continue;
+    made_up.push_back(absl::StrCat("input ", Quoted(port.name), " is taken as ",
+                                   Type::OfShape(value->dtype(), shapes[i]).ToString()));
   }
+  NoteMadeUp(made_up, observer);
   if (missing.empty()) return absl::OkStatus();
   const std::string list = absl::StrJoin(missing, ", ");
   if (!seed)
     return WithRemedy(BadUsage("no file is given for ", list), "add --input NAME=FILE.npy");
-  return WithRemedy(Declined("some dimensions are not pinned: ", list),
-                    "pin them with --input-shape NAME:1,3,224,224, or give --input NAME=FILE.npy");
+  return WithRemedy(Declined("foldc cannot make up ", list),
+                    "give it with --input NAME=FILE, or a tensor's shape with --input-shape");
 }
 
 }  // namespace

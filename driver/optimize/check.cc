@@ -1,15 +1,13 @@
 #include "driver/optimize/check.h"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
-#include <map>
 #include <numeric>
 
 #include "compiler/base/status.h"
-#include "compiler/infer/infer.h"
 #include "compiler/tensor/elements.h"
 #include "driver/common/compare.h"
+#include "driver/common/made_up_sizes.h"
 #include "driver/common/model_request.h"
 #include "driver/common/random_input.h"
 #include "driver/common/tensor_file.h"
@@ -18,14 +16,6 @@
 
 namespace foldc {
 namespace {
-
-// Sizes for a dynamic first dimension and for the others, tried in turn until the model takes them.
-struct Sizes {
-  int64_t first;
-  int64_t other;
-};
-constexpr auto kSizes =
-    std::to_array<Sizes>({{2, 32}, {1, 64}, {3, 5}, {1, 512}, {2, 512}, {1, 1}});
 
 struct GivenInput {
   std::optional<Shape> shape;
@@ -54,21 +44,6 @@ absl::StatusOr<std::vector<GivenInput>> ReadGivenInputs(const Graph& graph,
   return given;
 }
 
-using Bindings = std::map<std::string, int64_t, std::less<>>;
-
-// Fills the sizes of `shape` that are -1, and notes those of named dimensions.
-Shape Completed(Shape shape, const Type& type, const Sizes& sizes, Bindings& bindings) {
-  for (int axis = 0; axis < std::ssize(shape); ++axis) {
-    const Dim declared = type.dim(axis);
-    const int64_t fallback = axis == 0 && shape.size() > 1 ? sizes.first : sizes.other;
-    int64_t size = std::max(shape[axis], declared.number());
-    if (size < 0) size = fallback;
-    if (NamesOneSize(declared)) size = bindings.emplace(declared.name(), size).first->second;
-    if (shape[axis] < 0) shape[axis] = size;
-  }
-  return shape;
-}
-
 absl::StatusOr<Tensor> Filled(const Value& input, const Shape& shape, std::string_view fill,
                               uint64_t seed) {
   if (fill == "random" || !IsNumeric(input.dtype()) || !CheckedCount(shape))
@@ -81,22 +56,23 @@ absl::StatusOr<Tensor> Filled(const Value& input, const Shape& shape, std::strin
 absl::StatusOr<std::vector<Datum>> MakeInputs(const Graph& graph,
                                               absl::Span<const GivenInput> given,
                                               std::string_view fill, uint64_t round) {
-  const Sizes& sizes = kSizes[round % kSizes.size()];
-  Bindings bindings;
-  for (size_t i = 0; i < given.size(); ++i) {
-    const Shape shape = given[i].value.is_tensor() ? given[i].value.tensor().shape()
-                                                   : given[i].shape.value_or(Shape());
-    Completed(shape, graph.input_ports()[i].declared, sizes, bindings);
+  std::vector<std::optional<Shape>> known;
+  known.reserve(given.size());
+  for (const GivenInput& input : given) {
+    known.push_back(input.value.is_tensor() ? input.value.tensor().shape() : input.shape);
   }
+  const std::vector<Shape> shapes =
+      MakeUpShapes(graph, known, kTrialSizes[round % kTrialSizes.size()]);
   std::vector<Datum> inputs;
   for (size_t i = 0; i < given.size(); ++i) {
     const Port& port = graph.input_ports()[i];
     inputs.push_back(given[i].value);
     if (!given[i].value.is_nothing() || port.default_value) continue;
-    const Shape open(std::max(port.declared.rank(), 0), -1);
-    const Shape shape = Completed(given[i].shape.value_or(open), port.declared, sizes, bindings);
-    FOLDC_ASSIGN_OR_RETURN(inputs.back(),
-                           Filled(*graph.inputs()[i], shape, fill, (round * given.size()) + i));
+    if (port.declared.kind == Type::Kind::kOptional) continue;
+    const absl::StatusOr<Tensor> value =
+        Filled(*graph.inputs()[i], shapes[i], fill, (round * given.size()) + i);
+    if (!value.ok()) return WithRemedy(value.status(), "give it with --check-input NAME:FILE.pb");
+    inputs.back() = *value;
   }
   return inputs;
 }
@@ -126,7 +102,8 @@ absl::StatusOr<double> CheckSameResults(const Model& original, const Model& opti
   double worst = 0;
   int64_t done = 0;
   absl::Status obstacle;
-  for (size_t round = 0; done < request.rounds && round < (done + 1) * kSizes.size(); ++round) {
+  for (size_t round = 0; done < request.rounds && round < (done + 1) * kTrialSizes.size();
+       ++round) {
     observer.Progress("checking", done, request.rounds);
     FOLDC_ASSIGN_OR_RETURN(const std::vector<Datum> inputs,
                            MakeInputs(graph, given, request.fill, round));

@@ -50,6 +50,9 @@ constexpr auto kAliases = std::to_array<Alias>({
     {"fuse_mul_into_conv FusionConvMul FusionConvTransposeMul FusionGemmMul", "fuse_scale"},
     {"fuse_preceding_mul_into_conv", "fuse_input_scale"},
     {"fuse_matmul_add_bias_into_gemm FusionGemm", "fuse_matmul_add"},
+    {"fuse_consecutive_log_softmax", "fuse_log_softmax"},
+    {"fuse_consecutive_reduce", "merge_reductions"},
+    {"eliminate_nop_monotone_argmax", "remove_softmax_before_argmax"},
     {"FusionPadConv", "fuse_pad_into_conv"},
     {"FusionGelu", "fuse_gelu"},
 });

@@ -119,4 +119,14 @@ std::optional<std::string> OverridableNote(const Graph& graph) {
                       " from being rewritten; --freeze-initializers makes them constants");
 }
 
+std::string QuantizedNote(absl::Span<const QuantizedWeight> weights) {
+  if (weights.empty())
+    return "--quantize-weights has no effect: no constant is a large float weight";
+  const QuantizedWeight& worst =
+      *std::ranges::max_element(weights, {}, &QuantizedWeight::relative_error);
+  return absl::StrFormat(
+      "%d weight(s) are quantised; the largest error, %.2g%%, is that of %s; --report lists each",
+      weights.size(), 100 * worst.relative_error, Quoted(worst.name));
+}
+
 }  // namespace foldc

@@ -7,6 +7,7 @@
 
 #include "compiler/ir/model.h"
 #include "compiler/rewrite/journal.h"
+#include "passes/optimize.h"
 
 namespace foldc {
 
@@ -21,6 +22,9 @@ std::optional<std::string> UnfoldedNote(const Model& model, const Journal& journ
 
 // What overridable initializers keep from being folded, if there are any.
 std::optional<std::string> OverridableNote(const Graph& graph);
+
+// How many weights were quantised, and which suffered most.
+std::string QuantizedNote(absl::Span<const QuantizedWeight> weights);
 
 }  // namespace foldc
 

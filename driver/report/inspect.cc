@@ -1,5 +1,7 @@
 #include "driver/report/inspect.h"
 
+#include "driver/device/remedies.h"
+
 namespace foldc {
 namespace {
 
@@ -26,7 +28,7 @@ absl::Status AddKernels(const Model& loaded, const OptimizeOptions& options, Ker
     inspection.AddPlan(compiled->plan);
     inspection.AddPrecision(compiled->precision);
   } else {
-    inspection.AddPlanProblem(compiled.status());
+    inspection.AddPlanProblem(WithRemedies(compiled.status(), loaded, options));
   }
   return absl::OkStatus();
 }

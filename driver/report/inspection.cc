@@ -51,6 +51,13 @@ absl::StatusOr<Inspection> Inspection::Of(const Model& loaded, const OptimizeOpt
     info.set_changes(pass.changes);
     info.set_seconds(pass.seconds);
   }
+  for (const QuantizedWeight& weight : result.quantized) {
+    report::QuantizedWeightInfo& info = *report.add_quantized_weights();
+    info.set_name(report::Printable(weight.name));
+    info.set_type(Type::OfShape(weight.type, weight.shape).ToString());
+    info.set_block(weight.block);
+    info.set_relative_error(weight.relative_error);
+  }
   DescribeGraphs(outcome, report);
   DescribeFates(result.journal, report);
   DescribeBlockers(outcome, report);

@@ -94,6 +94,16 @@ std::string SlowestStepsText(const Report& report) {
                       TableText(rows, "rll"));
 }
 
+std::string QuantizedText(const Report& report) {
+  if (report.quantized_weights().empty()) return "";
+  std::vector<TableRow> rows{{"Weight", "Stored as", "Error"}};
+  for (const QuantizedWeightInfo& weight : report.quantized_weights()) {
+    rows.push_back(
+        {weight.name(), weight.type(), absl::StrFormat("%.2f%%", 100 * weight.relative_error())});
+  }
+  return "\n" + TableText(rows, "llr");
+}
+
 std::string PlanText(const Report& report) {
   if (!report.plan_problem().empty()) {
     return absl::StrCat("\nNot compiled for OpenCL\n  ",
@@ -137,7 +147,7 @@ std::string RenderText(const Report& report) {
       report.model(), ": opset ", report.opset(), ", ", ByteSizeText(report.file_bytes()), "\n",
       PortsText("Inputs", after.inputs(), after), PortsText("Outputs", after.outputs(), after),
       OperatorsText(report.before(), after), PassesText(report), BlockersText(report),
-      PlanText(report), PrecisionText(report));
+QuantizedText(report), PlanText(report), PrecisionText(report));
 }
 
 }  // namespace foldc::report

@@ -3,6 +3,8 @@
 #include <array>
 #include <cmath>
 
+#include "compiler/onnx/fields.h"
+#include "compiler/onnx/sparse_tensor.h"
 #include "compiler/ops/movement.h"
 #include "compiler/ops/quantization.h"
 #include "compiler/ops/settings.h"
@@ -96,10 +98,21 @@ absl::Status BitCast(Call& call) {
   return call.Return(Tensor(type, input.shape(), input.bytes()));
 }
 
+// Loading leaves only the sparse ones as nodes.
+absl::Status SparseConstant(Call& call) {
+  const auto* value = call.attributes().Find<OpaqueAttribute>("sparse_value");
+  if (value == nullptr) return Invalid("it has no value");
+  const ProtoSource source{.file = Bytes::Copy(value->proto.data(), value->proto.size())};
+  const absl::StatusOr<Tensor> dense =
+      ReadSparseTensor(TextField(source.file.view(), AttributeField::kSparseTensor), source);
+  return dense.ok() ? call.Return(*dense) : Declined(dense.status().message());
+}
+
 constexpr auto kKernels = std::to_array<Kernel>({
     {"BitCast", 1, BitCast, kAnyTensors},
     {"Cast", 1, CastTo, kAnyTensors},
     {"CastLike", 2, CastTo, kAnyTensors},
+    {"Constant", 0, SparseConstant},
     {"ConstantOfShape", 1, ConstantOfShape},
     {"Flatten", 1, Reshape, kAnyTensors},
     {"Identity", 1, Identity, kAnyData},

@@ -6,9 +6,13 @@
 #include "passes/simplify/build.h"
 #include "passes/simplify/fusions.h"
 #include "passes/simplify/match.h"
+#include "passes/simplify/standard_fusions.h"
 
 namespace foldc {
 namespace {
+
+constexpr std::string_view kLayerNorm = "LayerNormalization";
+constexpr std::string_view kRmsNorm = "RMSNormalization";
 
 // The first axis, if `mean` is a ReduceMean over the last axes that keeps them.
 std::optional<int> FirstAveragedAxis(const Node* mean) {
@@ -31,14 +35,9 @@ std::pair<const Node*, int> DivisionByRoot(const Node& node, const Rewriter& rew
   return {nullptr, 0};
 }
 
-bool IsSquareOf(const Node* square, const Value* value) {
-  if (square == nullptr || square->input(0) != value) return false;
-  if (square->Is("Mul")) return square->input(1) == value;
-  return ScalarOf(square->input(1)) == 2 && BroadcastsInto(square->input(1)->type(), value->type());
-}
-
-Value* EmitLayerNorm(ValueSpan inputs, Attributes attributes, Rewriter& rewriter) {
-  const OpName op = {.type = "LayerNormalization",
+Value* EmitNorm(std::string_view type, ValueSpan inputs, Attributes attributes,
+                Rewriter& rewriter) {
+  const OpName op = {.type = std::string(type),
                      .opset = std::max(kLayerNormOpset, rewriter.model().OpsetOf())};
   return rewriter.Insert(op, inputs, std::move(attributes), 1).output();
 }
@@ -51,20 +50,21 @@ std::optional<Shape> NormalizedShape(const Value& x, int axis) {
   return count > 0 && count <= kMostElements ? std::optional(shape) : std::nullopt;
 }
 
-// d / Sqrt(mean(d * d) + epsilon), where d is x - mean(x).
-bool FuseNormalization(Node& node, Rewriter& rewriter) {
+// d / Sqrt(mean(d * d) + epsilon), where d is x - mean(x) for a LayerNormalization, and else x.
+bool FuseNormalization(std::string_view type, Node& node, Rewriter& rewriter) {
   const auto [root, side] = DivisionByRoot(node, rewriter);
   if (root == nullptr) return false;
+  const bool centres = type == kLayerNorm;
   const Node* centred = Feeder(node, side, "Sub", rewriter);
   const Node* sum = SoleFeeder(*root, 0, "Add", rewriter);
-  if (centred == nullptr || sum == nullptr) return false;
+  if ((centres && centred == nullptr) || sum == nullptr) return false;
   const int epsilon_side = ScalarOf(sum->input(1)) ? 1 : 0;
   const std::optional<double> epsilon = ScalarOf(sum->input(epsilon_side));
   const Node* variance = SoleFeeder(*sum, 1 - epsilon_side, "ReduceMean", rewriter);
-  const Node* mean = SoleFeeder(*centred, 1, "ReduceMean", rewriter);
-  Value* x = centred->input(0);
-  if (!epsilon || variance == nullptr || mean == nullptr || mean->input(0) != x ||
-      !IsSquareOf(SoleFeeder(*variance, 0, "Pow Mul", rewriter), centred->output())) {
+  const Node* mean = centres ? SoleFeeder(*centred, 1, "ReduceMean", rewriter) : variance;
+  Value* x = centres ? centred->input(0) : node.input(side);
+  if (!epsilon || variance == nullptr || mean == nullptr || (centres && mean->input(0) != x) ||
+      !IsSquareOf(SoleFeeder(*variance, 0, "Pow Mul", rewriter), node.input(side))) {
     return false;
   }
   const std::optional<int> axis = FirstAveragedAxis(mean);
@@ -80,7 +80,7 @@ bool FuseNormalization(Node& node, Rewriter& rewriter) {
       TensorOfDoubles(x->dtype(), *shape, std::vector<double>(Count(*shape), 1)), "ones");
   const Attributes attributes = {{"axis", int64_t{*axis - x->rank()}},
                                  {"epsilon", static_cast<float>(*epsilon)}};
-  return ReplaceNode(node, EmitLayerNorm({x, ones}, attributes, rewriter), rewriter);
+  return ReplaceNode(node, EmitNorm(type, {x, ones}, attributes, rewriter), rewriter);
 }
 
 // `operand` in the shape of the normalised axes; null if it varies in another way.
@@ -100,9 +100,9 @@ Value* AsParameter(Value* operand, const Node& norm, Rewriter& rewriter) {
   return rewriter.Constant(operand->constant()->Reshaped(*wanted), operand->name());
 }
 
-bool FuseScaleOrBias(Node& node, Rewriter& rewriter) {
+bool FuseScaleOrBias(std::string_view type, Node& node, Rewriter& rewriter) {
   for (const int side : {0, 1}) {
-    const Node* norm = SoleFeeder(node, side, "LayerNormalization", rewriter);
+    const Node* norm = SoleFeeder(node, side, type, rewriter);
     if (norm == nullptr || norm->num_outputs() != 1 || norm->input(2) != nullptr) continue;
     const Tensor* scale = norm->input(1)->constant();
     if (node.Is("Mul") && (scale == nullptr || UniformValue(*scale) != 1)) continue;
@@ -110,7 +110,7 @@ bool FuseScaleOrBias(Node& node, Rewriter& rewriter) {
     if (parameter == nullptr) continue;
     std::vector<Value*> inputs = {norm->input(0), parameter};
     if (node.Is("Add")) inputs.insert(inputs.begin() + 1, norm->input(1));
-    return ReplaceNode(node, EmitLayerNorm(inputs, norm->attributes(), rewriter), rewriter);
+    return ReplaceNode(node, EmitNorm(type, inputs, norm->attributes(), rewriter), rewriter);
   }
   return false;
 }
@@ -118,8 +118,13 @@ bool FuseScaleOrBias(Node& node, Rewriter& rewriter) {
 }  // namespace
 
 bool FuseLayerNorm(Node& node, Rewriter& rewriter) {
-  return (!node.Is("Add") && FuseNormalization(node, rewriter)) ||
-         (!node.Is("Div") && FuseScaleOrBias(node, rewriter));
+  return (!node.Is("Add") && FuseNormalization(kLayerNorm, node, rewriter)) ||
+         (!node.Is("Div") && FuseScaleOrBias(kLayerNorm, node, rewriter));
+}
+
+bool FuseRmsNorm(Node& node, Rewriter& rewriter) {
+  return FuseNormalization(kRmsNorm, node, rewriter) ||
+         (node.Is("Mul") && FuseScaleOrBias(kRmsNorm, node, rewriter));
 }
 
 }  // namespace foldc

@@ -48,6 +48,12 @@ std::optional<double> ScalarOf(const Value* value) {
   return ElementAsDouble(*tensor, 0);
 }
 
+bool IsSquareOf(const Node* square, const Value* value) {
+  if (square == nullptr || square->input(0) != value) return false;
+  if (square->Is("Mul")) return square->input(1) == value;
+  return ScalarOf(square->input(1)) == 2 && BroadcastsInto(square->input(1)->type(), value->type());
+}
+
 bool IsAbout(double literal, double exact, DType type) {
   const double tolerance = BitsOf(type) < 32 ? 2e-3 : 1e-5;
   return std::abs(literal - exact) <= tolerance * std::abs(exact);

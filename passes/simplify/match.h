@@ -28,6 +28,9 @@ Node* SoleFeeder(const Node& reader, int index, std::string_view ops, const Rewr
 // The value of a numeric constant with one element.
 std::optional<double> ScalarOf(const Value* value);
 
+// For a Pow or a Mul, or null.
+bool IsSquareOf(const Node* square, const Value* value);
+
 // Whether a literal in a model stands for `exact`, which its type and its author rounded.
 bool IsAbout(double literal, double exact, DType type);
 

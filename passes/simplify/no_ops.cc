@@ -3,6 +3,7 @@
 #include <cstdint>
 
 #include "compiler/ops/movement.h"
+#include "compiler/ops/sizes.h"
 #include "compiler/ops/window.h"
 #include "compiler/tensor/elements.h"
 #include "passes/simplify/build.h"
@@ -30,8 +31,7 @@ bool TakesWholeAxis(const SliceRange& range, const Dim& size) {
     const SliceAxis axis = ClampSlice(range, size.number());
     return axis.size == size.number() && axis.step == 1;
   }
-  // Exporters write the largest int32 for "to the end" as often as the largest int64.
-  return range.start == 0 && range.step == 1 && range.end >= INT32_MAX;
+  return range.start == 0 && range.step == 1 && range.end >= kPastAnyEnd;
 }
 
 bool SlicesForward(const Node& slice) {

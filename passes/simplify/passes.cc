@@ -2,7 +2,9 @@
 
 #include "passes/simplify/fusions.h"
 #include "passes/simplify/phases.h"
+#include "passes/simplify/reductions.h"
 #include "passes/simplify/rewrites.h"
+#include "passes/simplify/standard_fusions.h"
 
 namespace foldc {
 namespace {
@@ -17,6 +19,11 @@ bool Since(Node& node, Rewriter& rewriter) {
 template <bool (*kApply)(Node&, Rewriter&)>
 bool Rounding(Node& node, Rewriter& rewriter) {
   return (rewriter.for_device() || !FeedsPhase(node, rewriter)) && kApply(node, rewriter);
+}
+
+template <int kOpset, bool (*kFuse)(Node&, Rewriter&)>
+bool SavedSince(Node& node, Rewriter& rewriter) {
+  return !rewriter.for_device() && Rounding<Since<kOpset, kFuse>>(node, rewriter);
 }
 
 constexpr std::string_view kReshapes = "Reshape Flatten Squeeze Unsqueeze Transpose Expand Gather";
@@ -37,6 +44,10 @@ constexpr Pass kPasses[] = {
     {"remove_noop_pool", "Removes a pool over single elements", "MaxPool AveragePool",
      RemoveNoOpPool},
     {"remove_noop_resize", "Removes a Resize by a factor of 1", "Resize", RemoveNoOpResize},
+    {"remove_noop_reduce", "Removes a reduction over axes of size 1", kPlainReductions,
+     RemoveNoOpReduce},
+    {"remove_softmax_before_argmax", "Removes a softmax that only an ArgMax reads", "ArgMax",
+     RemoveSoftmaxBeforeArgMax},
     {"remove_lone_operand", "Removes a Concat, Split, sum or extremum of one part",
      "Concat Split Sum Mean Min Max", RemoveLoneOperand},
     {"remove_neutral_operand", "Removes x + 0, x * 1 and their kin",
@@ -79,6 +90,8 @@ constexpr Pass kPasses[] = {
     {"merge_slices_into_split", "Makes one Split of Slices that share out an axis", "Slice",
      MergeSlicesIntoSplit},
     {"merge_pads", "Merges Pads of one value", "Pad", MergePads},
+    {"merge_reductions", "Merges two reductions of one kind", kPlainReductions,
+     Rounding<MergeReductions>},
     {"merge_clips", "Merges Relu and Clip into one Clip", "Relu Clip", MergeClips},
 
     {"fuse_pad_into_conv", "Moves zero padding into a Conv", "Conv", FusePadIntoConv},
@@ -106,6 +119,16 @@ constexpr Pass kPasses[] = {
      Rounding<Since<kHardSwishOpset, FuseHardSwish>>},
     {"fuse_layer_norm", "Makes a LayerNormalization of its formula, from opset 17", "Mul Div Add",
      Rounding<Since<kLayerNormOpset, FuseLayerNorm>>},
+    {"fuse_log_softmax", "Makes a LogSoftmax of its formula", "Log", SavedSince<1, FuseLogSoftmax>},
+    {"fuse_lp_norm", "Makes an LpNormalization of its formula", "Div", SavedSince<1, FuseLpNorm>},
+    {"fuse_group_norm", "Makes a GroupNormalization of its formula, from opset 21", "Add",
+     SavedSince<kGroupNormOpset, FuseGroupNorm>},
+    {"fuse_rms_norm", "Makes an RMSNormalization of its formula, from opset 23", "Mul Div",
+     SavedSince<kTransformerOpset, FuseRmsNorm>},
+    {"fuse_rotary_embedding", "Makes a RotaryEmbedding of its formula, from opset 23", "Add",
+     SavedSince<kTransformerOpset, FuseRotaryEmbedding>},
+    {"fuse_attention", "Makes an Attention of its formula, from opset 23", "MatMul",
+     SavedSince<kTransformerOpset, FuseAttention>},
     {"merge_constant_operands", "Merges two constant factors, or two integer addends",
      "Add Sub Mul Div", Rounding<MergeConstantOperands>},
     {"merge_reciprocal", "Makes x * (1 / y) a division", "Mul", Rounding<MergeReciprocal>},

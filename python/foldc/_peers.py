@@ -34,6 +34,7 @@ def simplify(
     mutable_initializer: bool = False,
     *,
     input_shapes: Shapes | None = None,
+    target_opset: int | str | None = None,
 ) -> tuple[ModelProto, bool]:
     """Like onnxsim.simplify: returns the simplified model, and whether it passed `check_n` checks.
 
@@ -50,6 +51,7 @@ def simplify(
         *flags("--unused-output", unused_output),
         *flag("--no-large-tensor", tensor_size_threshold),
         *flag("--freeze-initializers", not mutable_initializer),
+        *flag("--target-opset", target_opset),
     ]
     with scratch() as files:
         source = files.model_file(model)

@@ -1,10 +1,8 @@
 """What end-to-end tests share: the foldc program, ONNX Runtime as the reference, and models."""
 
-import json
 import os
 import shutil
 import subprocess
-from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +11,6 @@ import onnxruntime
 import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
-SHARED = ROOT.parent / "shared"
 FOLDC = Path(os.environ.get("FOLDC_PROGRAM", ROOT / "build/bin/foldc"))
 
 # Bounds on the norm of an output's error, relative to the norm of the reference.
@@ -162,54 +159,6 @@ def assert_matches(got, want, tolerance=FP32):
     for index, (actual, expected) in enumerate(zip(got, want, strict=True)):
         fault = mismatch(actual, expected, tolerance)
         assert fault is None, f"output {index} {fault}"
-
-
-@dataclass(frozen=True)
-class CorpusModel:
-    """A real model, with the shapes and values to run it on."""
-
-    path: Path
-    input_shapes: dict
-    input_values: dict = field(default_factory=dict)
-
-    def inputs(self, seed=0):
-        feed = random_inputs(self.path, self.input_shapes, seed)
-        for name, value in self.input_values.items():
-            feed[name] = np.full_like(feed[name], value)
-        return feed
-
-    def pin_flags(self):
-        """The flags that fix every shape, and the value of each input that has one."""
-        shapes = {n: s for n, s in self.input_shapes.items() if n not in self.input_values}
-        values = [f"--input-value={name}={value}" for name, value in self.input_values.items()]
-        return shape_flags(shapes) + values
-
-
-def corpus():
-    """The real models at hand by name, from ../shared/models and $FOLDC_EXPORTED_MODELS."""
-    folders = [SHARED / "models", os.environ.get("FOLDC_EXPORTED_MODELS")]
-    indexes = [Path(folder) / "models.json" for folder in folders if folder]
-    return {
-        Path(entry["file"]).stem: CorpusModel(
-            index.parent / entry["file"], entry["input_shapes"], entry.get("input_values", {})
-        )
-        for index in indexes
-        if index.exists()
-        for entry in json.loads(index.read_text())
-    }
-
-
-def corpus_model(name):
-    """Skips the test if the model is not at hand."""
-    return corpus().get(name) or pytest.skip(
-        f"{name} is in neither ../shared/models nor $FOLDC_EXPORTED_MODELS"
-    )
-
-
-def shared_path(relative):
-    """A file or folder in ../shared. Skips the test if it is missing."""
-    path = SHARED / relative
-    return path if path.exists() else pytest.skip(f"../shared/{relative} is missing")
 
 
 def required_program(name):

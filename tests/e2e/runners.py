@@ -1,13 +1,14 @@
 """What the tests of emitted runners share: building them, and an OpenCL that fails on demand."""
 
+import sys
 from pathlib import Path
 
 import numpy as np
 import onnx
-from harness import ROOT, foldc, input_flags, parse_model, read_outputs, run
+from harness import foldc, input_flags, parse_model, read_outputs, run
 
 SOURCES = Path(__file__).parent / "runner"
-PREFIX = (ROOT / ".env").resolve()
+PREFIX = Path(sys.prefix)
 STRICT = ["-Wall", "-Wextra", "-Wpedantic", "-Wshadow", "-Wconversion", "-Werror"]
 OPENCL_HEADERS = ["-idirafter", PREFIX / "include", "-DCL_TARGET_OPENCL_VERSION=120"]
 OPENCL_LIBRARY = [PREFIX / "lib/libOpenCL.so", f"-Wl,-rpath,{PREFIX / 'lib'}"]

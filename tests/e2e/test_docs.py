@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from harness import FOLDC, ROOT, SHARED, run, write_model
+from harness import FOLDC, ROOT, run, write_model
 from packages import ENVIRONMENT, IN_TURN, make_python
 
 PAGES = [ROOT / "README.md", *sorted([*ROOT.glob("docs/*.md"), *ROOT.glob("examples/*.md")])]
@@ -25,12 +25,17 @@ g (float[batch,3,height,width] input) => (float[batch,2] output)
   pooled = GlobalAveragePool(relu)
   output = Flatten(pooled)
 }"""
-each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+
+
+def name_of(page):
+    return str(page.relative_to(ROOT))
+
+
+each_page = pytest.mark.parametrize("page", PAGES, ids=name_of)
 
 
 def lay_out_checkout(folder):
     folder.mkdir()
-    (folder.parent / "shared").symlink_to(SHARED)
     for name in ("bench", "build", "examples", "tests", "tools"):
         (folder / name).symlink_to(ROOT / name)
     (folder / ".env").symlink_to(ENVIRONMENT)
@@ -44,19 +49,27 @@ def lay_out_checkout(folder):
     np.save(folder / "input.npy", np.random.default_rng(0).random((1, 3, 224, 224), np.float32))
 
 
-@IN_TURN
-@each_page
-def test_commands_run(page, tmp_path):
+def commands_of(page):
     script = []
     for exempt, language, code in BLOCK.findall(page.read_text()):
-        assert language in ("sh", "python", "text", "cpp", "c", "cmake", "json"), code
         command = f"python -c {shlex.quote(code)}" if language == "python" else code
-        if language == "sh":
-            run("bash", "-n", "-c", code)
         if language in ("sh", "python") and not exempt:
             script.append(command)
-    if not script:
-        pytest.skip("the page has no command to run")
+    return script
+
+
+@each_page
+def test_blocks_are_well_formed(page):
+    for _, language, code in BLOCK.findall(page.read_text()):
+        assert language in ("sh", "python", "text", "cpp", "c", "cmake", "json"), code
+        if language == "sh":
+            run("bash", "-n", "-c", code)
+
+
+@IN_TURN
+@pytest.mark.parametrize("page", list(filter(commands_of, PAGES)), ids=name_of)
+def test_commands_run(page, tmp_path):
+    script = commands_of(page)
     checkout = tmp_path / "foldc"
     lay_out_checkout(checkout)
     variables = {

@@ -4,7 +4,7 @@ import json
 
 import numpy as np
 import pytest
-from harness import assert_matches, foldc, reference, write_model
+from harness import assert_matches, foldc, reference, run, write_model
 from runners import build_runner, run_runner
 
 MODEL = """g (float[n] x, float flag) => (float[n] y) { y = Add(x, flag) }"""
@@ -87,3 +87,35 @@ def test_a_tuning_file_that_applies_gets_none(tmp_path):
             "applies"
             not in foldc(command.split()[0], "m.onnx", *command.split()[1:], cwd=tmp_path).stderr
         )
+
+
+@pytest.mark.parametrize("flag", ["--certify", "--enable-optimization=fuse_qkv", "--dump-to-disk"])
+def test_a_peers_flag_that_foldc_lacks_is_refused_by_name(tmp_path, flag):
+    error = foldc("optimize", write_model(tmp_path / "m.onnx", MODEL), flag, status=2).stderr
+    assert "foldc does not take" in error
+    assert flag.split("=")[0] in error
+
+
+@pytest.mark.parametrize("command", ["compare", "optimize --inspect"])
+def test_several_models_stand_in_one_table(tmp_path, command):
+    write_model(tmp_path / "a.onnx", MODEL)
+    write_model(tmp_path / "b.onnx", MODEL.replace("Add", "Mul"), 13)
+    table = foldc(*command.split(), "a.onnx", "b.onnx", "a.onnx", cwd=tmp_path).stdout
+    rows = [line.split() for line in table.splitlines()]
+    for row in ("opset 17 13 17", "Add 1 0 1", "Mul 0 1 0", "all nodes 1 1 1"):
+        assert row.split() in rows
+
+
+@pytest.mark.parametrize(
+    ("typed", "offered"),
+    [
+        ("opt", "optimize"),
+        ("optimize m.onnx --quant", "--quantize-weights"),
+        ("optimize --quantize-weights int", "int8 int4"),
+        ("optimize mod", ""),
+    ],
+)
+def test_bash_completes(typed, offered):
+    script = foldc("completion", "bash").stdout
+    script += f"COMP_WORDS=(foldc {typed}); COMP_CWORD={len(typed.split())}; _foldc\n"
+    assert run("bash", "-c", script + 'echo "${COMPREPLY[@]}"').stdout.split() == offered.split()

@@ -10,7 +10,6 @@ from harness import (
     FP32,
     REDUCED_PRECISION,
     assert_matches,
-    corpus_model,
     foldc,
     foldc_run,
     input_flags,
@@ -20,6 +19,7 @@ from harness import (
     reference,
     write_model,
 )
+from networks import write_network
 
 # A name: how many launches are left, and a graph. Inputs that start with w become weights.
 GRAPHS = {
@@ -65,7 +65,7 @@ GRAPHS = {
              sum = Add(r, x)  y = LayerNormalization(sum, wg) }""",
     ),
 }
-IMAGE_NETWORKS = ["squeezenet1_1", "googlenet", "shufflenet_v2_x1_0", "unet"]
+IMAGE_NETWORKS = ["squeezenet", "googlenet", "shufflenet", "unet"]
 SCHEDULES = [
     ("cpu", "fp32", "buffer"),
     ("gpu", "fp32", "buffer"),
@@ -108,29 +108,28 @@ def test_fused_kernels_match(tmp_path, name, target, precision, storage):
 @pytest.mark.slow
 @pytest.mark.parametrize("name", IMAGE_NETWORKS)
 def test_networks_run_on_half_images(tmp_path, name):
-    model = corpus_model(name)
-    feed = model.inputs()
+    model = write_network(name, tmp_path)
+    feed = random_inputs(model)
     flags = ["--storage=image", "--precision=fp16", "--no-cache"]
-    got = foldc_run(model.path, feed, tmp_path, *flags)
-    assert_matches(got, reference(model.path, feed), REDUCED_PRECISION)
+    got = foldc_run(model, feed, tmp_path, *flags)
+    assert_matches(got, reference(model, feed), REDUCED_PRECISION)
 
 
-def plan_of(name, *flags):
-    model = corpus_model(name)
-    report = foldc("inspect", model.path, *model.pin_flags(), "--format=json", *flags).stdout
+def plan_of(name, folder, *flags):
+    report = foldc("inspect", write_network(name, folder), "--format=json", *flags).stdout
     return json.loads(report)["plan"]
 
 
-@pytest.mark.parametrize("name", ["squeezenet1_1", "googlenet", "densenet121", "unet"])
-def test_producers_write_their_concats(name):
-    labels = [step["label"] for step in plan_of(name, "--target=gpu")["steps"]]
+@pytest.mark.parametrize("name", ["squeezenet", "googlenet", "densenet121", "unet"])
+def test_producers_write_their_concats(tmp_path, name):
+    labels = [step["label"] for step in plan_of(name, tmp_path, "--target=gpu")["steps"]]
     assert labels
     assert not [label for label in labels if "Concat" in label]
 
 
 @pytest.mark.parametrize(("name", "most"), [("resnet50", 60), ("densenet121", 135)])
-def test_networks_launch_few_kernels(name, most):
-    assert 0 < len(plan_of(name, "--target=cpu")["steps"]) <= most
+def test_networks_launch_few_kernels(tmp_path, name, most):
+    assert 0 < len(plan_of(name, tmp_path, "--target=cpu")["steps"]) <= most
 
 
 @pytest.mark.parametrize(

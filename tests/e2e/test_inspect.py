@@ -5,7 +5,7 @@ import shlex
 
 import onnx
 import pytest
-from harness import corpus_model, foldc, parse_model, required_program, run, write_model
+from harness import foldc, parse_model, required_program, run, write_model
 from report_models import HOSTILE_NAMES, STORY, hostile_model
 
 
@@ -96,8 +96,11 @@ def test_overridable_initializers_are_a_blocker(tmp_path):
     assert (blocker["remedy"], blocker["gain"]) == ("--freeze-initializers", 2)
 
 
-def test_a_setting_is_a_blocker():
-    report = inspect(corpus_model("silero_vad").path)
+def test_a_setting_is_a_blocker(tmp_path):
+    model = """g (float[4] x, int64 sr) => (float[4] y) <int64 wide = {16000}> {
+        c = Equal(sr, wide)  y = If<then_branch = a () => (float[4] p) { p = Exp(x) },
+                                    else_branch = b () => (float[4] q) { q = Sin(x) }>(c) }"""
+    report = inspect(write_model(tmp_path / "m.onnx", model))
     assert any("--input-value sr=" in blocker["remedy"] for blocker in report["blockers"])
 
 

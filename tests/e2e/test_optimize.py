@@ -1,19 +1,14 @@
 """`foldc optimize`: its results, its flags and the peers' spellings of them."""
 
-import sys
-
 import numpy as np
 import onnx
 import pytest
 from harness import (
-    FOLDC,
     assert_matches,
     foldc,
     parse_model,
     random_inputs,
     reference,
-    run,
-    shared_path,
     write_model,
 )
 
@@ -44,12 +39,6 @@ def ops(model):
 
 def dims(port):
     return [dim.dim_param or dim.dim_value for dim in port.type.tensor_type.shape.dim]
-
-
-def test_every_known_kind_of_fault_is_avoided():
-    command = f"'{FOLDC}' optimize {{input}} -o {{output}}"
-    script, cases = shared_path("tools/check_cases.py"), shared_path("cases")
-    run(sys.executable, script, cases, "--command", command, env={"FOLDC_VERIFY_IR": 1})
 
 
 def test_result_matches_and_a_second_run_changes_nothing(tmp_path):

@@ -9,3 +9,4 @@ add_dependencies(unit_tests node_tests)
 
 add_test(NAME node_table COMMAND node_tests check-table ${PROJECT_SOURCE_DIR}/docs/node-tests.md)
 add_test(NAME node_opencl_sample COMMAND node_tests opencl --sample=60)
+add_test(NAME node_opencl_all COMMAND node_tests opencl CONFIGURATIONS Slow)

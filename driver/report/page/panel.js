@@ -46,6 +46,8 @@ class Panel {
         .map((op) => [op, old.get(op) ?? 0, now.get(op) ?? 0]);
     const active = passes.filter((pass) => pass.changes > 0)
         .map((pass) => [pass.name, pass.changes, `${(pass.seconds * 1e3).toFixed(2)} ms`]);
+    const weights = this.report.quantized_weights.map(
+        ({name, type, relative_error: error}) => [name, type, `${(100 * error).toFixed(2)}%`]);
     return [
       html('h2', {}, 'Overview'),
       section('Inputs', ports(after.inputs)),
@@ -53,6 +55,7 @@ class Panel {
       section('What blocks further folding', listed(blockers, (blocker) => this.blocker(blocker))),
       section('OpenCL', plan && this.plan(plan), problem && html('pre', {}, problem)),
       section('Kept in fp32', precision && listed(precision.kept, (kept) => this.kept(kept))),
+      section('Quantised weights', weights.length > 0 && table(['Weight', 'Stored as', 'Error'], weights)),
       section('Operators', table(['Operator', 'Before', 'After'], operators)),
       section('Passes', table(['Pass', 'Changes', 'Time'], active)),
     ];
