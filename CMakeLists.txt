@@ -26,7 +26,7 @@ find_program(FOLDC_PYTHON python3 REQUIRED)
 
 include(cmake/targets.cmake)
 
-foreach(folder proto compiler folding_kernels passes runtime codegen driver bench)
+foreach(folder proto compiler folding_kernels passes runtime codegen driver providers/onnxruntime bench)
   add_subdirectory(${folder})
 endforeach()
 

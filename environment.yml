@@ -15,6 +15,8 @@ dependencies:
   - zlib=1.3
   - cli11=2.7
   - eigen=5.0
+  # Only its headers, for the provider. The oldest version that the provider supports.
+  - onnxruntime-cpp=1.24=*cpu*
   - gtest=1.17
   - gmock=1.17
   # OpenCL. ocl-icd-system makes the system's GPU drivers visible beside PoCL.

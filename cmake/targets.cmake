@@ -53,3 +53,13 @@ function(foldc_embed_text target function)
     DEPENDS ${ARGN} ${PROJECT_SOURCE_DIR}/cmake/embed_text.cmake VERBATIM)
   target_sources(${target} PRIVATE ${output})
 endfunction()
+
+# A shared library that lives in others' processes, beside whatever C++ runtime they have. It holds
+# its own, and shows only the symbols in the file `exports`. It lies in lib/, as when installed.
+function(foldc_make_guest_library target exports)
+  set(exports ${CMAKE_CURRENT_SOURCE_DIR}/${exports})
+  target_link_options(${target} PRIVATE -static-libstdc++ -static-libgcc
+    LINKER:--version-script=${exports} LINKER:--gc-sections LINKER:-z,defs)
+  set_target_properties(${target} PROPERTIES
+    LINK_DEPENDS ${exports} LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+endfunction()

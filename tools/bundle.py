@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 ENVIRONMENT = Path(sys.prefix).resolve()
-COMPILED_IN = ("cli11", "eigen", "opencl-headers")
+COMPILED_IN = ("cli11", "eigen", "onnxruntime-cpp", "opencl-headers")
 LAYOUT_NOTICE = Path(__file__).resolve().parents[1] / "driver/report/page/dagre_notice.txt"
 
 

@@ -7,7 +7,16 @@ from pathlib import Path
 
 INCLUDE = re.compile(r'^#include "([^"]+)"', re.MULTILINE)
 # A top folder may include those before it.
-TOP_FOLDERS = ("proto", "compiler", "folding_kernels", "passes", "runtime", "codegen", "driver")
+TOP_FOLDERS = (
+    "proto",
+    "compiler",
+    "folding_kernels",
+    "passes",
+    "runtime",
+    "codegen",
+    "driver",
+    "providers",
+)
 
 
 def layering_faults(root: Path, files: Iterable[Path]) -> list[str]:

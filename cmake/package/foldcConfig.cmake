@@ -1,7 +1,8 @@
 # find_package(foldc) gives:
 #   foldc_add_model  a function that turns a model into a library
 #   foldc::program   the foldc program
-#   foldc::foldc     the compiler as a library; not when cross-compiling
+#   foldc::runtime   the library that runs .foldc files; not when cross-compiling
+#   foldc::foldc     the compiler as a library; not when cross-compiling, nor from the wheel
 get_filename_component(_foldc_prefix "${CMAKE_CURRENT_LIST_DIR}/../../.." ABSOLUTE)
 
 if(NOT TARGET foldc::program)
@@ -9,7 +10,15 @@ if(NOT TARGET foldc::program)
   set_target_properties(foldc::program PROPERTIES IMPORTED_LOCATION "${_foldc_prefix}/bin/foldc")
 endif()
 
-if(NOT TARGET foldc::foldc AND NOT CMAKE_CROSSCOMPILING AND CMAKE_CXX_COMPILER_LOADED)
+if(NOT TARGET foldc::runtime AND NOT CMAKE_CROSSCOMPILING)
+  add_library(foldc::runtime SHARED IMPORTED)
+  set_target_properties(foldc::runtime PROPERTIES
+    IMPORTED_LOCATION "${_foldc_prefix}/lib/libfoldc_runtime.so.1"
+    INTERFACE_INCLUDE_DIRECTORIES "${_foldc_prefix}/include")
+endif()
+
+if(NOT TARGET foldc::foldc AND NOT CMAKE_CROSSCOMPILING AND CMAKE_CXX_COMPILER_LOADED
+    AND EXISTS "${_foldc_prefix}/lib/libfoldc.so")
   add_library(foldc::foldc SHARED IMPORTED)
   set_target_properties(foldc::foldc PROPERTIES
     IMPORTED_LOCATION "${_foldc_prefix}/lib/libfoldc.so"

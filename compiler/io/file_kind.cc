@@ -46,6 +46,7 @@ constexpr auto kSignatures = std::to_array<Signature>({
     {4, "TFL3", "a TensorFlow Lite model", kFromTensorFlow},
     {4, "ORTM", "a model in ONNX Runtime's .ort format",
      "use the .onnx file that it was made from"},
+    {0, "FOLDCBIN", "a compiled .foldc file", "use the .onnx file that it was made from"},
     {0, "GGUF", "a GGUF model", kExport},
     {5, "\0\0\0{\""sv, "a safetensors file of weights", kExport},
     {0, "\x93NUMPY", "a NumPy array", "name the model first, and give arrays to --input"},

@@ -12,7 +12,7 @@ class BenchCommand : public Command {
  public:
   void Declare(Flags& flags) override {
     job_.Declare(flags);
-    DeclareDeviceFlags(flags, request_.device, /*allows_evaluator=*/false);
+    DeclareRunFlags(flags, job_.request(), request_.device, /*allows_evaluator=*/false);
     DeclareSampleTolerance(flags, request_.device.kernels.half);
     flags.IdleIf([this] { return request_.runs > 0; }, "--runs gives the number of calls",
                  [&] {
@@ -37,6 +37,10 @@ class BenchCommand : public Command {
 
   absl::Status Run(Console& console) override {
     FOLDC_ASSIGN_OR_RETURN(const Job job, job_.Load(console));
+    if (job.compiled) {
+      request_.device.kernels.precision = job.compiled->Property("precision");
+      request_.device.kernels.storage = job.compiled->Property("storage");
+    }
     FOLDC_ASSIGN_OR_RETURN(const BenchResult result, WithRemedies(Bench(job, request_, console),
                                                                   job.model, PinnedToFeed(job)));
     if (!folder_.empty()) {

@@ -113,7 +113,8 @@ class ParserFlags : public Flags {
 };
 
 bool NamesAModel(std::string_view argument) {
-  return argument.ends_with(".onnx") || argument.ends_with(".onnxtxt");
+  return argument.ends_with(".onnx") || argument.ends_with(".onnxtxt") ||
+         argument.ends_with(".foldc");
 }
 
 // In `--input-shape x:1,3 model.onnx -o out.onnx` the list must not swallow the model: "--" ends

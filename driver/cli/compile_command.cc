@@ -9,6 +9,7 @@
 #include "driver/cli/report_flag.h"
 #include "driver/common/table.h"
 #include "driver/compile/compile.h"
+#include "driver/device/compiled_file.h"
 #include "runtime/opencl/device.h"
 #include "runtime/plan/shapes.h"
 
@@ -63,27 +64,22 @@ class CompileCommand : public Command {
     DeclareModelFlags(flags, request_.model_path, request_.model);
     flags.Add(
         {.names = "-o,--output",
-         .value_name = "DIR",
-         .help = "Receives NAME.h, NAME.cc, main.cc and CMakeLists.txt. Give an input several "
+         .value_name = "DIR|FILE.foldc",
+         .help = "A folder receives NAME.h, NAME.cc, main.cc and CMakeLists.txt; a .foldc file is "
+                 "for run, bench, Python and libfoldc_runtime. Give an input several "
                  "shapes for a runner that takes each of them",
          .required = true},
         request_.folder);
-    flags.Add(
-        {"--name", "NAME", "Names the files and the namespace (default: the model file's stem)"},
-        request_.name);
-    flags.Add({"--build", "", "Also compile DIR/NAME_runner, with $CXX, $CXXFLAGS and $LDFLAGS"},
-              request_.build);
+    flags.IdleIf([this] { return HasCompiledExtension(request_.folder); },
+                 "a .foldc file has no C++ source", [&] { DeclareRunnerFlags(flags); });
     DeclareKernelFlags(flags, request_.kernels);
     DeclareSampleTolerance(flags, request_.kernels.half);
-    flags.Add({.names = "--weights",
-               .help = "Put the weights in the program, in the text of NAME.cc at any size, or in "
-                       "NAME.weights (default: auto embeds up to 8 MiB)",
-               .choices = {"auto", "embed", "source", "file"}},
-              request_.weights);
     flags.Add({"--state", "INPUT=OUTPUT|auto",
                "Keep this output on the device as the next call's input; auto pairs the usual "
                "names, such as past and present"},
               request_.state);
+    flags.Add({"--device", "opencl[:N]", "Fit the schedules to this device, instead of to any"},
+              request_.device);
     flags.Add({"--depfile", "FILE", "Write the files that NAME.cc depends on, in make's syntax"},
               request_.depfile);
     DeclareReportFlag(flags, request_.report_path);
@@ -93,7 +89,9 @@ class CompileCommand : public Command {
     FOLDC_ASSIGN_OR_RETURN(const CompileResult result, Compile(request_, console));
     const size_t sets = result.plan.signatures.size();
     console.Print(absl::StrCat(
-        console.Paint(Colour::kBold, absl::StrCat("foldc::", result.identifier, "::Model")),
+        console.Paint(Colour::kBold, result.identifier.empty()
+                                         ? request_.folder
+                                         : absl::StrCat("foldc::", result.identifier, "::Model")),
         sets == 1 ? "" : absl::StrCat(", with ", sets, " shape sets"), "\n", PortTable(result.plan),
         ScheduleTable(result.plan), "\n", result.precision_text,
         result.precision_text.empty() ? "" : "\n", FileTable(result.files)));
@@ -101,6 +99,20 @@ class CompileCommand : public Command {
   }
 
  private:
+  void DeclareRunnerFlags(Flags& flags) {
+    flags.Add(
+        {"--name", "NAME", "Names the files and the namespace (default: the model file's stem)"},
+        request_.name);
+    flags.Add({"--build", "", "Also compile DIR/NAME_runner, with $CXX, $CXXFLAGS and $LDFLAGS"},
+              request_.build);
+    flags.Add(
+        {.names = "--weights",
+         .help =
+             "Put the weights in the program, in the text of NAME.cc at any size, or in NAME.weights (default: auto embeds up to 8 MiB)",
+         .choices = {"auto", "embed", "source", "file"}},
+        request_.weights);
+  }
+
   CompileRequest request_;
 };
 

@@ -50,6 +50,16 @@ void DeclareDeviceFlags(Flags& flags, DeviceRequest& request, bool allows_evalua
   IdleOnEvaluator(flags, request, [&] { DeclareKernelFlags(flags, request.kernels); });
 }
 
+void DeclareRunFlags(Flags& flags, JobRequest& job, DeviceRequest& request, bool allows_evaluator) {
+  job.takes_compiled_file = true;
+  DeclareDeviceChoice(flags, request, allows_evaluator);
+  flags.IdleIf([&job] { return IsCompiledFile(job.model_path); }, "the model is compiled already",
+               [&] {
+                 IdleOnEvaluator(flags, request,
+                                 [&] { DeclareKernelFlags(flags, request.kernels); });
+               });
+}
+
 void DeclareJobFlags(Flags& flags, JobRequest& request) {
   DeclareModelFlags(flags, request.model_path, request.model);
   flags.Add(

@@ -15,6 +15,9 @@ void DeclareDeviceChoice(Flags& flags, DeviceRequest& request, bool allows_evalu
 // Both of the above.
 void DeclareDeviceFlags(Flags& flags, DeviceRequest& request, bool allows_evaluator);
 
+// The same for a command that also takes a .foldc file.
+void DeclareRunFlags(Flags& flags, JobRequest& job, DeviceRequest& request, bool allows_evaluator);
+
 // The model's flags and --input.
 void DeclareJobFlags(Flags& flags, JobRequest& request);
 
@@ -23,6 +26,7 @@ class RandomJobFlags {
  public:
   void Declare(Flags& flags);
   absl::StatusOr<Job> Load(Console& console, std::vector<std::string> samples = {});
+  JobRequest& request() { return request_; }
 
  private:
   JobRequest request_;

@@ -24,7 +24,7 @@ class RunCommand : public Command {
                .required = true},
               folder_);
     flags.Add({"--seed", "N", "Seeds the model's random operators (default: 0)"}, seed_);
-    DeclareDeviceFlags(flags, device_, /*allows_evaluator=*/true);
+    DeclareRunFlags(flags, job_, device_, /*allows_evaluator=*/true);
     DeclareSampleTolerance(flags, device_.kernels.half);
   }
 

@@ -11,12 +11,15 @@
 #include "driver/common/overwrites.h"
 #include "driver/common/tensor_file.h"
 #include "driver/common/usage.h"
+#include "driver/compile/model_description.h"
 #include "driver/compile/runner_build.h"
 #include "driver/compile/state.h"
+#include "driver/device/device_model.h"
 #include "driver/device/job.h"
 #include "driver/device/remedies.h"
 #include "driver/precision/account.h"
 #include "driver/report/report_file.h"
+#include "runtime/plan/model_file.h"
 
 namespace foldc {
 namespace {
@@ -50,7 +53,7 @@ bool MayReplace(const fs::path& path) {
   if (!existing.ok()) return false;
   const std::string_view content = existing->view();
   return content.empty() || IsEmittedText(content) || content.starts_with("FOLDCWTS") ||
-         IsRunnerProgram(content);
+         runtime::IsModelFile(content) || IsRunnerProgram(content);
 }
 
 std::vector<std::string> SourcesOf(const Model& model, const CompileRequest& request) {
@@ -130,9 +133,45 @@ absl::StatusOr<std::optional<AtomicFile>> StageRequestedReport(const CompileRequ
                                                                OptimizeOptions options,
                                                                const CompiledModel& compiled) {
   if (request.report_path.empty()) return std::nullopt;
-  FOLDC_RETURN_IF_ERROR(MakeFolder(request.folder));  // The report may be meant to lie there.
+  if (!HasCompiledExtension(request.folder)) {
+    FOLDC_RETURN_IF_ERROR(MakeFolder(request.folder));  // The report may be meant to lie there.
+  }
   options.for_device = true;
   return StageReport(request.report_path, model, options, &compiled.plan, compiled.precision);
+}
+
+absl::StatusOr<CodegenOptions> CodegenFor(const CompileRequest& request) {
+  if (request.device.empty()) return ResolveKernelRequest(request.kernels, nullptr);
+  FOLDC_ASSIGN_OR_RETURN(DeviceSetup setup, SetUpDevice({request.device, request.kernels}));
+  return std::move(setup.codegen);
+}
+
+absl::StatusOr<CompileResult> WriteOneFile(const Model& model, const CompileRequest& request,
+                                           const OptimizeOptions& first_set,
+                                           CompiledModel compiled) {
+  const fs::path path = request.folder;
+  const std::vector<std::string> sources = SourcesOf(model, request);
+  if (!MayReplace(path)) {
+    return WithSubject(
+        WithRemedy(Invalid("foldc did not write this file, so it does not replace it"),
+                   "give another name with -o, or move the file"),
+        request.folder);
+  }
+  FOLDC_RETURN_IF_ERROR(CheckOverwrites({path, request.report_path, request.depfile}, sources));
+  if (path.has_parent_path()) FOLDC_RETURN_IF_ERROR(MakeFolder(path.parent_path()));
+  CompiledFile file{DescribeCompiled(model, compiled.plan, request.kernels), std::move(compiled)};
+  FOLDC_ASSIGN_OR_RETURN(std::optional<AtomicFile> report,
+                         StageRequestedReport(request, model, first_set, file.model));
+  FOLDC_ASSIGN_OR_RETURN(AtomicFile output, StageCompiledFile(file, request.folder));
+  FOLDC_RETURN_IF_ERROR(output.Commit());
+  CompileResult result{.files = {path}, .plan = std::move(file.model.plan), .precision_text = AccountText(file.model.precision, model)};
+  if (report) {
+    FOLDC_RETURN_IF_ERROR(report->Commit());
+    result.files.emplace_back(request.report_path);
+  }
+  if (request.depfile.empty()) return result;
+  FOLDC_RETURN_IF_ERROR(WriteFileAtomically(request.depfile, DepfileText(path, sources)));
+  return result;
 }
 
 }  // namespace
@@ -160,7 +199,7 @@ absl::StatusOr<CompileResult> Compile(const CompileRequest& request, Observer& o
 
 absl::StatusOr<CompileResult> Compile(const Model& model, const CompileRequest& request,
                                       Observer& observer) {
-  FOLDC_ASSIGN_OR_RETURN(CodegenOptions codegen, ResolveKernelRequest(request.kernels, nullptr));
+  FOLDC_ASSIGN_OR_RETURN(CodegenOptions codegen, CodegenFor(request));
   const fs::path model_path = request.model_path;
   FOLDC_ASSIGN_OR_RETURN(const auto sets, ResolveShapeSets(request.model, *model.graph));
   FOLDC_RETURN_IF_ERROR(WithSubject(
@@ -170,6 +209,10 @@ absl::StatusOr<CompileResult> Compile(const Model& model, const CompileRequest& 
       About(request.model_path, CompileShapeSets(model, sets, codegen, observer)));
   FOLDC_RETURN_IF_ERROR(DeclareState(request.state, *model.graph, compiled.plan));
   NoteUnusedTuning(codegen, compiled, observer);
+  if (HasCompiledExtension(request.folder)) {
+    observer.Begin("writing the file");
+    return WriteOneFile(model, request, sets[0], std::move(compiled));
+  }
 
   observer.Begin("writing the runner");
   EmitOptions emit{.name = request.name.empty() ? model_path.stem().string() : request.name,

@@ -1,4 +1,4 @@
-// From a model's file to a runner's files.
+// From a model's file to a runner's files, or to a .foldc file.
 #ifndef FOLDC_DRIVER_COMPILE_COMPILE_H_
 #define FOLDC_DRIVER_COMPILE_COMPILE_H_
 
@@ -16,7 +16,8 @@ struct CompileRequest {
   // An input may have several shapes or values: the n-th of each input belongs to shape set n.
   ModelRequest model;
   KernelRequest kernels;
-  std::string folder;
+  std::string device;            // If given, as in DeviceRequest: the schedules are fitted to it.
+  std::string folder;            // Or a .foldc file.
   std::string name;              // If empty, the stem of the model's file.
   std::string weights = "auto";  // Or "embed", "source", "file".
   std::string depfile;           // If given, receives the files that NAME.cc depends on.
@@ -26,7 +27,7 @@ struct CompileRequest {
 };
 
 struct CompileResult {
-  std::string identifier;  // In foldc::NAME and foldc_NAME_run.
+  std::string identifier;  // In foldc::NAME and foldc_NAME_run. Empty for a .foldc file.
   std::vector<std::filesystem::path> files;
   runtime::Plan plan;
   std::string precision_text;  // For fp16: what stays fp32.

@@ -35,11 +35,11 @@ void DescribeProgram(const runtime::Program& program, BenchResult& result) {
   result.programs_built = static_cast<int>(program.kernels().built_from_source());
 }
 
-std::vector<LaunchProfile> ProfileOf(const runtime::Schedule& schedule,
+std::vector<LaunchProfile> ProfileOf(const runtime::Schedule& schedule, size_t signature,
                                      absl::Span<const double> seconds, const Ceilings& ceilings) {
   std::vector<LaunchProfile> profile;
   for (int index = 0; index < std::ssize(seconds); ++index) {
-    const runtime::Step& step = schedule.steps[0][index];
+    const runtime::Step& step = schedule.steps[signature][index];
     if (step.kind != runtime::Step::Kind::kLaunch) continue;
     LaunchProfile& launch =
         profile.emplace_back(LaunchProfile{.step = index,
@@ -65,12 +65,11 @@ absl::StatusOr<BenchResult> BenchOn(const Job& job, const BenchRequest& request,
   constexpr int kMostProfiledRuns = 21;
   BenchResult result;
   const Stopwatch stopwatch;
-  FOLDC_ASSIGN_OR_RETURN(const Model lowered,
-                         LowerForDevice(job.model, PinnedToFeed(job), observer));
-  FOLDC_ASSIGN_OR_RETURN(const auto model, DeviceModel::Start(lowered, setup, observer));
+  FOLDC_ASSIGN_OR_RETURN(const auto model,
+                         DeviceModel::Start(job, PinnedToFeed(job), setup, observer));
   result.start_seconds = model->start_seconds();
   result.compile_seconds = stopwatch.Seconds() - result.start_seconds;
-  result.last_run.ports = lowered.graph->output_ports();
+  result.last_run.ports = model->output_ports();
   DescribeProgram(model->program(), result);
 
   observer.Begin(absl::StrCat("timing on ", setup.device.name));
@@ -93,7 +92,8 @@ absl::StatusOr<BenchResult> BenchOn(const Job& job, const BenchRequest& request,
   observer.Begin("measuring the device's ceilings");
   FOLDC_ASSIGN_OR_RETURN(const Ceilings ceilings, MeasureCeilings(setup));
   result.ceilings = ceilings;
-  result.profile = ProfileOf(model->program().schedule(), step_seconds, ceilings);
+  result.profile = ProfileOf(model->program().schedule(), model->execution().signature(),
+                             step_seconds, ceilings);
   return result;
 }
 

@@ -66,12 +66,39 @@ absl::StatusOr<std::unique_ptr<DeviceModel>> DeviceModel::Start(const Model& low
   FOLDC_RETURN_IF_ERROR(generated);
   FOLDC_RETURN_IF_ERROR(started);
   model->start_seconds_ = stopwatch.Seconds() - generating_seconds;
-  for (const std::string& rejection : model->program().rejections()) {
-    observer.Note(absl::StrCat("falling back to the ", model->program().schedule().target,
-                               " schedule from ", rejection));
-  }
+  model->output_ports_ = lowered.graph->output_ports();
+  model->NoteRejections(observer);
   NoteUnusedTuning(setup.codegen, compiled, observer);
   return model;
+}
+
+absl::StatusOr<std::unique_ptr<DeviceModel>> DeviceModel::Start(const Job& job,
+                                                                const OptimizeOptions& options,
+                                                                const DeviceSetup& setup,
+                                                                Observer& observer) {
+  if (!job.compiled) {
+    FOLDC_ASSIGN_OR_RETURN(const Model lowered, LowerForDevice(job.model, options, observer));
+    return Start(lowered, setup, observer);
+  }
+  observer.Begin(absl::StrCat("building kernels for ", setup.device.name));
+  auto model = std::make_unique<DeviceModel>();
+  model->compiled_ = job.compiled->model;
+  model->output_ports_ = OutputPorts(*job.compiled);
+  runtime::Weights weights;
+  for (const Bytes& weight : model->compiled_.weights) weights.push_back(weight.view());
+  const Stopwatch stopwatch;
+  FOLDC_RETURN_IF_ERROR(Guarded(
+      [&] { model->execution_ = runtime::Start(model->compiled_.plan, weights, setup.start); }));
+  model->start_seconds_ = stopwatch.Seconds();
+  model->NoteRejections(observer);
+  return model;
+}
+
+void DeviceModel::NoteRejections(Observer& observer) const {
+  for (const std::string& rejection : program().rejections()) {
+    observer.Note(absl::StrCat("falling back to the ", program().schedule().target,
+                               " schedule from ", rejection));
+  }
 }
 
 void DeviceModel::FetchOutputs() {

@@ -36,6 +36,11 @@ class DeviceModel {
   static absl::StatusOr<std::unique_ptr<DeviceModel>> Start(const Model& lowered,
                                                             const DeviceSetup& setup,
                                                             Observer& observer);
+  // Compiles the job's model with `options`, unless it is compiled already.
+  static absl::StatusOr<std::unique_ptr<DeviceModel>> Start(const Job& job,
+                                                            const OptimizeOptions& options,
+                                                            const DeviceSetup& setup,
+                                                            Observer& observer);
 
   // Afterwards the inputs stay on the device, for execution().Enqueue and Profile.
   absl::StatusOr<std::vector<Datum>> Run(const Feed& feed);
@@ -48,15 +53,18 @@ class DeviceModel {
   absl::StatusOr<std::vector<double>> TimeSteps(int runs);
 
   const CompiledModel& compiled() const { return compiled_; }
+  const std::vector<Port>& output_ports() const { return output_ports_; }
   runtime::Execution& execution() { return *execution_; }
   const runtime::Program& program() const { return *execution_->program(); }
   double start_seconds() const { return start_seconds_; }
 
  private:
+  void NoteRejections(Observer& observer) const;
   // Makes tensors for those outputs that have none of the right shape. May throw.
   void FetchOutputs();
 
   CompiledModel compiled_;
+  std::vector<Port> output_ports_;
   std::unique_ptr<runtime::Execution> execution_;
   double start_seconds_ = 0;
   std::vector<Tensor> inputs_;

@@ -101,6 +101,7 @@ absl::Status FeedTheRest(Job& job, std::optional<uint64_t> seed, Observer& obser
         RandomInput(*graph.inputs()[i], shapes[i], (*seed << 16) + i);
     if (!value.ok()) return WithRemedy(value.status(), "give it with --input NAME=FILE");
     job.feed[port.name] = *value;
+job.has_made_up_inputs = true;
     if (port.declared.StaticShape()) continue;
     made_up.push_back(absl::StrCat("input ", Quoted(port.name), " is taken as ",
                                    Type::OfShape(value->dtype(), shapes[i]).ToString()));
@@ -119,7 +120,17 @@ absl::Status FeedTheRest(Job& job, std::optional<uint64_t> seed, Observer& obser
 absl::StatusOr<Job> LoadJob(const JobRequest& request, Observer& observer) {
   observer.Begin("loading the model");
   Job job{.path = request.model_path};
-  FOLDC_ASSIGN_OR_RETURN(job.model, LoadModel(job.path));
+  if (request.takes_compiled_file && IsCompiledFile(job.path)) {
+    if (!request.model.input_values.empty() || !request.model.outputs.empty()) {
+      return WithRemedy(BadUsage(job.path, " is compiled already, so its ports cannot change"),
+                        "give --input-value and --outputs to foldc compile");
+    }
+    FOLDC_ASSIGN_OR_RETURN(job.compiled, LoadCompiledFile(job.path));
+    job.model = InputsOnly(*job.compiled);
+    job.model.files = {job.path};
+  } else {
+    FOLDC_ASSIGN_OR_RETURN(job.model, LoadModel(job.path));
+  }
   FOLDC_ASSIGN_OR_RETURN(job.options, ResolveRequest(request.model, *job.model.graph));
   for (const std::string& argument : request.input_files) {
     FOLDC_RETURN_IF_ERROR(FeedFile(job, argument, observer));

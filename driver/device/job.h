@@ -11,6 +11,7 @@
 #include "compiler/tensor/datum.h"
 #include "driver/common/model_request.h"
 #include "driver/common/observer.h"
+#include "driver/device/compiled_file.h"
 
 namespace foldc {
 
@@ -25,6 +26,7 @@ struct JobRequest {
   std::vector<std::string> sample_files;
   // If set, inputs without a file get random values from this seed; else they are an error.
   std::optional<uint64_t> seed;
+  bool takes_compiled_file = false;
 };
 
 struct Job {
@@ -34,6 +36,7 @@ struct Job {
   Feed feed;
   uint64_t seed = 0;  // For random operators.
   bool has_made_up_inputs = false;
+  std::optional<CompiledFile> compiled;  // If that is what was loaded; `model` has only its inputs.
 };
 
 absl::StatusOr<Job> LoadJob(const JobRequest& request, Observer& observer);

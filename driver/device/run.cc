@@ -1,6 +1,7 @@
 #include "driver/device/run.h"
 
 #include "compiler/base/status.h"
+#include "driver/common/usage.h"
 #include "folding_kernels/evaluator.h"
 
 namespace foldc {
@@ -23,16 +24,19 @@ absl::StatusOr<RunResult> RunOnEvaluator(const Job& job, Observer& observer) {
 
 absl::StatusOr<RunResult> RunOnOpenCl(const Job& job, const OptimizeOptions& options,
                                       const DeviceSetup& setup, Observer& observer) {
-  FOLDC_ASSIGN_OR_RETURN(const Model lowered, LowerForDevice(job.model, options, observer));
-  FOLDC_ASSIGN_OR_RETURN(const auto running, DeviceModel::Start(lowered, setup, observer));
+  FOLDC_ASSIGN_OR_RETURN(const auto running, DeviceModel::Start(job, options, setup, observer));
   observer.Begin(absl::StrCat("running on ", setup.device.name));
-  RunResult result{.device = setup.device.name, .ports = lowered.graph->output_ports()};
+  RunResult result{.device = setup.device.name, .ports = running->output_ports()};
   running->execution().SetSeed(job.seed);
   FOLDC_ASSIGN_OR_RETURN(result.outputs, running->Run(job.feed));
   return result;
 }
 
 absl::StatusOr<RunResult> RunJob(const Job& job, const DeviceRequest& request, Observer& observer) {
+  if (request.device == "cpu" && job.compiled) {
+    return WithRemedy(BadUsage(job.path, " is compiled for OpenCL, so the evaluator cannot run it"),
+                      "give --device opencl, or the .onnx file");
+  }
   if (request.device == "cpu") return About(job.path, RunOnEvaluator(job, observer));
   FOLDC_ASSIGN_OR_RETURN(const DeviceSetup setup, SetUpDevice(request, job, observer));
   return About(job.path, RunOnOpenCl(job, PinnedToFeed(job), setup, observer));

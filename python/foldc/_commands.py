@@ -6,12 +6,12 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, overload
 
-from ._program import flag, flags, optimized, run, scratch, shape_flags
+from ._program import dim_flags, flag, flags, optimized, run, scratch, shape_flags, state_flags
 
 if TYPE_CHECKING:
     from onnx import ModelProto
 
-    from ._program import Model, Shapes, StrPath
+    from ._program import Dims, Model, Shapes, State, StrPath
 
 
 @overload
@@ -21,6 +21,7 @@ def optimize(
     *,
     input_shapes: Shapes | None = ...,
     input_values: Mapping[str, Any] | None = ...,
+    dims: Dims | None = ...,
     freeze_initializers: bool = ...,
     size_threshold: int | None = ...,
     skip_passes: Sequence[str] = ...,
@@ -40,6 +41,7 @@ def optimize(
     *,
     input_shapes: Shapes | None = ...,
     input_values: Mapping[str, Any] | None = ...,
+    dims: Dims | None = ...,
     freeze_initializers: bool = ...,
     size_threshold: int | None = ...,
     skip_passes: Sequence[str] = ...,
@@ -58,6 +60,7 @@ def optimize(
     *,
     input_shapes: Shapes | None = None,
     input_values: Mapping[str, Any] | None = None,
+    dims: Dims | None = None,
     freeze_initializers: bool = False,
     size_threshold: int | None = None,
     skip_passes: Sequence[str] = (),
@@ -77,6 +80,7 @@ def optimize(
         arguments = [
             *shape_flags("--input-shape", input_shapes),
             *files.array_flags("--input-value", input_values),
+            *dim_flags(dims),
             *flag("--freeze-initializers", freeze_initializers),
             *flag("--size-threshold", size_threshold),
             *flags("--skip-pass", skip_passes),
@@ -101,6 +105,8 @@ def compile(
     name: str | None = None,
     input_shapes: Shapes | Sequence[Shapes] | None = None,
     input_values: Mapping[str, Any] | None = None,
+    dims: Dims | None = None,
+    state: State | None = None,
     precision: Literal["fp32", "tf32", "fp16"] = "fp32",
     samples: Sequence[Mapping[str, Any]] = (),
     keep_fp32: Sequence[str] = (),
@@ -114,6 +120,7 @@ def compile(
 ) -> None:
     """Writes the OpenCL runner NAME.h and NAME.cc into `folder`; `build` adds NAME_runner.
 
+    If `folder` ends in .foldc, it becomes one file for InferenceSession instead.
     The arguments are the flags of `foldc compile`. A list of `input_shapes` makes a runner that
     takes each set. NAME defaults to the file's stem, or "model" for a ModelProto.
     Raises FoldcError.
@@ -128,13 +135,15 @@ def compile(
             *flag("--name", name),
             *(word for shapes in shape_sets for word in shape_flags("--input-shape", shapes)),
             *files.array_flags("--input-value", input_values),
+            *dim_flags(dims),
+            *state_flags(state),
             *flag("--precision", precision),
             *(word for sample in samples for word in files.array_flags("--sample", sample)),
             *flags("--keep-fp32", keep_fp32),
             *flag("--storage", storage),
             *flags("--target", targets),
             *flag("--tuning", tuning),
-            *flag("--weights", weights),
+            *flag("--weights", weights != "auto" and weights),
             *flag("--build", build),
             *flag("--report", report),
             *extra_args,

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import shutil
 import subprocess
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -18,6 +19,8 @@ if TYPE_CHECKING:
     StrPath: TypeAlias = str | os.PathLike[str]
     Model: TypeAlias = StrPath | ModelProto
     Shapes: TypeAlias = Mapping[str, Sequence[int]]
+    Dims: TypeAlias = Mapping[str, int | tuple[int, int, int]]
+    State: TypeAlias = str | Mapping[str, str] | Sequence[str]
 
 
 class FoldcError(RuntimeError):
@@ -28,9 +31,18 @@ class UsageError(FoldcError):
     """The arguments are at fault, not the model."""
 
 
+class InvalidArgument(UsageError, ValueError):
+    """A session was given a wrong name, type, shape or option."""
+
+
 def program_path() -> Path:
     """The foldc program: the one in this package, unless $FOLDC_PROGRAM names another."""
     return Path(os.environ.get("FOLDC_PROGRAM") or Path(__file__).parent / "_native/bin/foldc")
+
+
+def install_prefix() -> Path:
+    """The folder of the program's bin/ and of the libraries' lib/, for CMAKE_PREFIX_PATH."""
+    return Path(shutil.which(program_path()) or program_path()).resolve().parents[1]
 
 
 def run(*arguments: StrPath) -> str:
@@ -61,6 +73,19 @@ def shape_flags(name: str, shapes: Shapes | None) -> list[str]:
     """An empty name, or None as onnxsim has it, stands for the only input."""
     specs = ((f"{port}:" if port else "", dims) for port, dims in (shapes or {}).items())
     return flags(name, [port + ",".join(map(str, dims)) for port, dims in specs])
+
+
+def dim_flags(dims: Dims | None) -> list[str]:
+    """Each name has a size, or its least, typical and greatest."""
+    ranges = {n: s if isinstance(s, Sequence) else [s] for n, s in (dims or {}).items()}
+    return flags("--dim", [f"{name}={':'.join(map(str, sizes))}" for name, sizes in ranges.items()])
+
+
+def state_flags(state: State | None) -> list[str]:
+    """From "auto", from texts "INPUT=OUTPUT", or from each input's output."""
+    if isinstance(state, Mapping):
+        state = [f"{source}={target}" for source, target in state.items()]
+    return flags("--state", state)
 
 
 class Scratch:

@@ -13,6 +13,7 @@ namespace foldc::runtime {
 namespace {
 
 constexpr std::string_view kEntryExtension = ".foldc-binary";
+constexpr uintmax_t kMostCachedBytes = uintmax_t{1} << 30;
 
 std::string EntryPath(const std::string& folder, const std::string& key) {
   return folder + "/" + std::to_string(Checksum(key)) + std::string(kEntryExtension);
@@ -23,22 +24,25 @@ std::string EntryHeading(const std::string& key, std::string_view binary) {
   return "foldc binary 1 " + std::to_string(Checksum(binary, Checksum(key, 1))) + "\n";
 }
 
-void RemoveOldEntries(const std::string& folder) {
-  constexpr uintmax_t kMostBytes = uintmax_t{1} << 30;
+}  // namespace
+
+void TrimCache(const std::string& folder, std::string_view extension, uintmax_t most_bytes) {
   std::multimap<std::filesystem::file_time_type, std::filesystem::path, std::greater<>>
       newest_first;
   for (const auto& entry : std::filesystem::directory_iterator(folder)) {
-    if (entry.path().extension() != kEntryExtension) continue;
+    if (entry.path().extension() != extension) continue;
     newest_first.emplace(entry.last_write_time(), entry.path());
   }
-  uintmax_t bytes = 0;
+  uintmax_t kept_bytes = 0;
   for (const auto& entry : newest_first) {
-    bytes += std::filesystem::file_size(entry.second);
-    if (bytes > kMostBytes) std::filesystem::remove(entry.second);
+    const uintmax_t bytes = std::filesystem::file_size(entry.second);
+    if (kept_bytes + bytes <= most_bytes) {
+      kept_bytes += bytes;
+    } else {
+      std::filesystem::remove(entry.second);
+    }
   }
 }
-
-}  // namespace
 
 std::string DefaultCacheFolder() {
   if (const char* folder = std::getenv("FOLDC_CACHE_DIR")) return folder;
@@ -68,7 +72,7 @@ void StoreBinary(const std::string& folder, const std::string& key, const std::s
   Guard(ignored, [&] {
     std::filesystem::create_directories(folder);
     ReplaceFile(EntryPath(folder, key), {EntryHeading(key, binary), binary});
-    RemoveOldEntries(folder);
+    TrimCache(folder, kEntryExtension, kMostCachedBytes);
   });
 }
 

@@ -3,7 +3,9 @@
 #ifndef FOLDC_RUNTIME_OPENCL_BINARY_CACHE_H_
 #define FOLDC_RUNTIME_OPENCL_BINARY_CACHE_H_
 
+#include <cstdint>
 #include <string>
+#include <string_view>
 
 namespace foldc::runtime {
 
@@ -15,6 +17,9 @@ std::string LoadBinary(const std::string& folder, const std::string& key);
 
 // Also removes the oldest entries past 1 GB.
 void StoreBinary(const std::string& folder, const std::string& key, const std::string& binary);
+
+// Keeps the newest files with this extension that fit `most_bytes` together. May throw.
+void TrimCache(const std::string& folder, std::string_view extension, uintmax_t most_bytes);
 
 }  // namespace foldc::runtime
 

@@ -27,6 +27,16 @@ from packages import (
 
 pytestmark = IN_TURN
 EXAMPLE = (ROOT / "examples/concat/tokens.onnxtxt").read_text()
+BOTH_ROUTES = """
+import foldc, onnxruntime as ort
+ort.register_execution_provider_library(foldc.get_ep_name(), foldc.get_library_path())
+options = ort.SessionOptions()
+options.add_session_config_entry("session.disable_cpu_ep_fallback", "1")
+devices = [d for d in ort.get_ep_devices() if d.ep_name == foldc.get_ep_name()]
+options.add_provider_for_devices(devices, {})
+for start in (foldc.InferenceSession, ort.InferenceSession):
+    print(start("neg.onnx", options).run(None, {"x": [[1.0, 2.0]]})[0])
+"""
 
 
 def check_program(program, folder):
@@ -53,6 +63,33 @@ def check_self_contained(binary):
         assert not library.is_relative_to(ENVIRONMENT)
 
 
+def check_runtime_library(prefix, folder):
+    """Both libraries need only the C library and show no C++, and a C program runs a model."""
+    for name, prefixes in (
+        ("libfoldc_runtime.so.1", ("foldcrt_",)),
+        ("libfoldc_onnxruntime.so", ("CreateEpFactories", "ReleaseEpFactory")),
+    ):
+        library = prefix / "lib" / name
+        needed = re.findall(r"NEEDED +(\S+)", run("objdump", "-p", library).stdout)
+        assert all(re.match(r"lib(c|m|dl|rt|pthread)\.so|ld-linux", each) for each in needed), needed
+        exported = run("nm", "-Dj", "--defined-only", library).stdout.split()
+        assert exported
+        assert all(symbol.startswith(prefixes) for symbol in exported), exported
+    project, build = ROOT / "tests/e2e/projects/runtime", folder / "uses_runtime"
+    run("cmake", "-S", project, "-B", build, "-G", "Ninja", f"-DCMAKE_PREFIX_PATH={prefix}")
+    run("cmake", "--build", build)
+    model = write_model(folder / "neg.onnx", "g (float[n,2] x) => (float[n,2] y) { y = Neg(x) }")
+    run(prefix / "bin/foldc", "compile", model, "-o", folder / "neg.foldc")
+    variables = outside_variables(folder / "opencl") | {"FOLDC_PROGRAM": ""}
+    for source in (model, folder / "neg.foldc"):
+        assert run(build / "app", source, env=variables).stdout.splitlines() == [
+            "x -> y",
+            "there is no call whose outputs could be read",
+            'input "x" has 8 bytes, but its shape needs 24',
+            "[3,2] -1 -6",
+        ]
+
+
 def check_notices(text):
     for package in ("libonnx", "libprotobuf", "libabseil", "libstdcxx", "cli11", "eigen", "dagre"):
         (notice,) = (part for part in text.split("=" * 79 + "\n") if part.startswith(package))
@@ -71,6 +108,10 @@ def check_python_package(scripts, folder):
     assert run(program, "--version").stdout == f"foldc {version}\n"
     assert Path(program).is_relative_to(folder)
     check_self_contained(program)
+    check_runtime_library(Path(program).parents[1], folder)
+    variables = outside_variables(folder / "opencl")
+    both = run(scripts / "python", "-c", BOTH_ROUTES, cwd=folder, env=variables).stdout
+    assert both == "[[-1. -2.]]\n" * 2
 
 
 def test_archive(tmp_path):
@@ -78,6 +119,7 @@ def test_archive(tmp_path):
     check_program(prefix / "bin/foldc", tmp_path)
     check_self_contained(prefix / "bin/foldc")
     check_self_contained(prefix / "lib/libfoldc.so")
+    check_runtime_library(prefix, tmp_path)
     check_notices((prefix / "share/doc/foldc/THIRD_PARTY_NOTICES").read_text())
     assert not list(prefix.rglob("libOpenCL*"))
 

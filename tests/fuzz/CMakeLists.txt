@@ -14,7 +14,7 @@ find_package(ONNX CONFIG REQUIRED)
 include(${root}/compiler/schema_list.cmake)
 write_schema_list(${PROJECT_BINARY_DIR}/compiler/schema_list.inc)
 
-file(GLOB sources CONFIGURE_DEPENDS ${root}/compiler/*/*.cc)
+file(GLOB sources CONFIGURE_DEPENDS ${root}/compiler/*/*.cc ${root}/runtime/plan/*.cc)
 list(FILTER sources EXCLUDE REGEX "/compiler/(ops|rewrite)/")
 foreach(name compiler/ops/movement compiler/ops/operands compiler/ops/pad compiler/ops/window
     driver/device/tuning_file driver/common/json driver/common/model_request

@@ -61,6 +61,25 @@ def npy_seeds():
             yield content.getvalue()
 
 
+def model_file_seeds():
+    """Written by the built program. Their kernels are long, so these inputs may be."""
+    graphs = [
+        "g (float[n,2] x) => (float[n,2] y) <float[2,2] w = {1, 2, 3, 4}> { y = MatMul(x, w) }",
+        "g (float[3] x) => (int64[1,m] y) { e = Exp(x)   y = NonZero(e) }",
+    ]
+    for graph in graphs:
+        source, compiled = BUILD / "seed.onnxtxt", BUILD / "seed.foldc"
+        source.write_text(graph)
+        command = [HERE.parents[1] / "build/bin/foldc", "compile", source, "-o", compiled]
+        subprocess.run([*command, "--target=cpu"], check=True, stdout=subprocess.DEVNULL)
+        yield compiled.read_bytes()
+
+
+def model_tables_seeds():
+    for content in model_file_seeds():
+        yield content[48 : 48 + int.from_bytes(content[16:24], "little")]
+
+
 def tuning_seeds():
     choice = {"key": "gemm 8x8", "variant": "tile4", "device": "cpu", "microseconds": 1.5}
     yield json.dumps({"version": 1, "choices": [choice]}).encode()
@@ -74,6 +93,8 @@ SEEDS = {
     "loader": loader_seeds,
     "external_data": external_data_seeds,
     "npy": npy_seeds,
+    "model_file": model_file_seeds,
+    "model_tables": model_tables_seeds,
     "tuning": tuning_seeds,
     "shape_flags": shape_flags_seeds,
 }
@@ -92,7 +113,8 @@ def fuzz(target, seconds):
     corpus.mkdir(parents=True, exist_ok=True)
     for index, seed in enumerate(SEEDS[target]()):
         (corpus / f"seed_{index}").write_bytes(seed)
-    flags = [f"-max_total_time={seconds}", f"-max_len={LONGEST_INPUT}", "-timeout=20"]
+    longest = max(LONGEST_INPUT, *(seed.stat().st_size for seed in corpus.glob("seed_*")))
+    flags = [f"-max_total_time={seconds}", f"-max_len={longest}", "-timeout=20"]
     flags.append("-entropic=0")  # Its bookkeeping took a third of the loader's time.
     # Abseil's inline code poisons memory that its uninstrumented library never unpoisons.
     variables = {"FOLDC_FUZZ_TARGET": target, "ASAN_OPTIONS": "allow_user_poisoning=0"}

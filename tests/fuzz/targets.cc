@@ -16,6 +16,9 @@
 #include "driver/device/tuning_file.h"
 #include "runtime/arrays/array.h"
 #include "runtime/base/error.h"
+#include "runtime/plan/model_file.h"
+#include "runtime/plan/pack.h"
+#include "runtime/plan/size_table.h"
 
 namespace foldc {
 namespace {
@@ -108,12 +111,53 @@ void FuzzShapeFlags(std::string_view input) {
   }
 }
 
+// The input is the tables of a .foldc file, which lie behind its checksums. Whatever passes the
+// checks can be followed on the host, and is written back the same.
+void FuzzModelTables(std::string_view input) {
+  constexpr size_t kLargestTried = 1 << 16;
+  runtime::ModelFile file;
+  std::string error;
+  if (!runtime::Guard(error, [&] { file = runtime::ParseModelTables(input); })) return;
+  const std::string head = runtime::ModelFileHead(file);
+  const runtime::ModelFile again = runtime::ParseModelTables(head.substr(runtime::kModelHeaderBytes));
+  Require(runtime::ModelFileHead(again) == head, "it reads back the same");
+  for (const runtime::Signature& signature : file.plan.signatures) {
+    runtime::InputShapes shapes;
+    for (const runtime::Port& port : signature.inputs) {
+      shapes.push_back(runtime::IsFree(port) ? port.typical : port.shape);
+    }
+    runtime::Guard(error, [&] {
+      runtime::CheckEachShape(signature, shapes);
+      runtime::SizeTable sizes(signature);
+      sizes.Evaluate(shapes);
+      sizes.CheckInputs(shapes);
+    });
+  }
+  for (const runtime::Schedule& schedule : file.plan.schedules) {
+    for (const runtime::Pack& pack : schedule.packs) {
+      const uint64_t source_bytes = file.plan.weight_bytes[pack.weight];
+      const uint64_t target_bytes = schedule.allocations[pack.allocation].bytes;
+      if (std::max(source_bytes, target_bytes) > kLargestTried) continue;
+      const std::string source(source_bytes, 'w');
+      std::string target(target_bytes, 0);
+      runtime::Guard(error, [&] { runtime::ApplyPack(pack, source, target.data(), target.size()); });
+    }
+  }
+}
+
+void FuzzModelFile(std::string_view input) {
+  std::string error;
+  runtime::Guard(error, [&] { runtime::ParseModelFile(input); });
+}
+
 using Target = void (*)(std::string_view);
 
 Target ChosenTarget() {
   const std::map<std::string_view, Target> targets = {{"loader", FuzzLoader},
                                                       {"external_data", FuzzExternalData},
                                                       {"npy", FuzzNpy},
+{"model_file", FuzzModelFile},
+{"model_tables", FuzzModelTables},
                                                       {"tuning", FuzzTuning},
                                                       {"shape_flags", FuzzShapeFlags}};
   const char* name = std::getenv("FOLDC_FUZZ_TARGET");  // NOLINT(concurrency-mt-unsafe)

@@ -1,0 +1,97 @@
+"""Times foldc.InferenceSession: what a call costs beyond one from C++, and a second start.
+
+Usage: PYTHONPATH=python FOLDC_PROGRAM=build/bin/foldc python bench/python_session.py MODEL.onnx
+"""
+
+import argparse
+import json
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import onnx
+
+import foldc
+
+ROUNDS = 7
+CALLS = 3000
+# Three inputs and two outputs, as a text encoder has, and next to no work.
+SMALL = """<ir_version: 8, opset_import: ["": 17]>
+g (float[1,16] a, float[1,16] b, float[1,16] c) => (float[1,16] y, float[1,16] z) {
+  y = Add(a, b)
+  z = Mul(y, c)
+}"""
+# The imports are not timed: the process that wants a session has made them already.
+START = """
+import sys, time, foldc, numpy, onnxruntime
+start = {"foldc": foldc.InferenceSession, "onnxruntime": onnxruntime.InferenceSession}[sys.argv[1]]
+options = {"cache_dir": sys.argv[3]} if sys.argv[1] == "foldc" else {}
+wall, cpu = time.perf_counter(), time.process_time()
+session = start(sys.argv[2], **options)
+print(time.perf_counter() - wall, time.process_time() - cpu)
+"""
+
+
+def python_call_us(session: foldc.InferenceSession) -> float:
+    feed = {port.name: np.ones((1, 16), np.float32) for port in session.get_inputs()}
+    samples = []
+    for _ in range(CALLS):
+        start = time.perf_counter()
+        session.run(None, feed)
+        samples.append(time.perf_counter() - start)
+    return statistics.median(samples) * 1e6
+
+
+def cpp_call_us(compiled: Path) -> float:
+    flags = ["--host-memory", f"--runs={CALLS}", "--seconds=0.1", "--json"]
+    report = subprocess.check_output([foldc.program_path(), "bench", compiled, *flags])
+    return float(json.loads(report)["median_ms"]) * 1e3
+
+
+def report_calls(folder: Path) -> None:
+    compiled = folder / "small.foldc"
+    foldc.compile(onnx.parser.parse_model(SMALL), compiled)
+    session = foldc.InferenceSession(compiled)
+    rounds = [(cpp_call_us(compiled), python_call_us(session)) for _ in range(ROUNDS)]
+    cpp, python = map(statistics.median, zip(*rounds, strict=True))
+    print(f"device        {session.device_name}")
+    print(f"a call        {cpp:.1f} us from C++, {python:.1f} from Python: {python - cpp:.1f} more")
+
+
+def start_seconds(engine: str, model: Path, cache: Path) -> tuple[float, float]:
+    """By the clock and on the processors, in a new process."""
+    output = subprocess.check_output([sys.executable, "-c", START, engine, model, cache])
+    wall, cpu = map(float, output.split())
+    return wall, cpu
+
+
+def report_starts(model: Path, cache: Path) -> None:
+    print(f"first start   {start_seconds('foldc', model, cache)[0]:.2f} s")
+    for engine, label in (("foldc", "second start"), ("onnxruntime", "ONNX Runtime")):
+        walls, cpus = zip(
+            *(start_seconds(engine, model, cache) for _ in range(ROUNDS)), strict=True
+        )
+        print(
+            f"{label}  {statistics.median(walls):.3f} s (least {min(walls):.3f}); "
+            f"{statistics.median(cpus):.3f} s of processor time"
+        )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "model", type=Path, nargs="?", help="whose start is timed, such as resnet50"
+    )
+    model = parser.parse_args().model
+    with tempfile.TemporaryDirectory() as folder:
+        report_calls(Path(folder))
+        if model is not None:
+            report_starts(model, Path(folder) / "cache")
+
+
+if __name__ == "__main__":
+    main()
