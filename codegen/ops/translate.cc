@@ -7,8 +7,8 @@
 #include "codegen/ir/codes.h"
 #include "codegen/ops/builder.h"
 #include "codegen/ops/control_flow.h"
-#include "codegen/ops/random.h"
 #include "codegen/ops/precision_marks.h"
+#include "codegen/ops/random.h"
 #include "codegen/ops/refusals.h"
 #include "codegen/ops/sizes.h"
 #include "compiler/ir/polynomial.h"
@@ -22,8 +22,8 @@ const OpStages* FindStages(const OpName& op) {
     auto* entries = new absl::flat_hash_map<std::string_view, const OpStages*>;
     for (const auto family :
          {ContractionOps(), ElementwiseOps(), IndexingOps(), MovementOps(), OrderingOps(),
-          QuantizationOps(), RandomOps(), ReductionOps(), RegionOps(), ResizeOps(), ScatterOps(), SizeOps(),
-          SuppressionOps(), WindowOps()}) {
+          QuantizationOps(), RandomOps(), ReductionOps(), RegionOps(), ResizeOps(), ScatterOps(),
+          SizeOps(), SuppressionOps(), WindowOps()}) {
       for (const OpStages& entry : family) {
         for (const std::string_view op : absl::StrSplit(entry.ops, ' ')) (*entries)[op] = &entry;
       }

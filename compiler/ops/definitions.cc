@@ -10,7 +10,9 @@ const Definition* FindDefinition(const OpName& op) {
   for (const Definitions definitions :
        {DeterminantDefinitions(), EinsumDefinitions(), IndexingDefinitions(), NormDefinitions(),
         QuantizedDefinitions(), RandomDefinitions(), RecurrentDefinitions(), SamplingDefinitions(),
-        SelectionDefinitions(), SpectralDefinitions(), WithdrawnDefinitions(), AttentionDefinitions(), DecoderDefinitions(), FusedDefinitions(), QuantizedWeightDefinitions()}) {
+        SelectionDefinitions(), SpectralDefinitions(), WithdrawnDefinitions(),
+        AttentionDefinitions(), DecoderDefinitions(), FusedDefinitions(),
+        QuantizedWeightDefinitions()}) {
     for (const Definition& definition : definitions) {
       if (definition.op == name) return &definition;
     }

@@ -20,11 +20,6 @@ namespace {
 // Nearly always the second finds nothing.
 constexpr int kMostSweeps = 64;
 
-bool IsVerifyRequested() {
-  const char* setting = std::getenv("FOLDC_VERIFY_IR");  // NOLINT(concurrency-mt-unsafe)
-  return setting != nullptr && std::string_view(setting) == "1";
-}
-
 absl::Status Fault(std::string_view pass, std::string_view what) {
   return WithRemedy(absl::InternalError(absl::StrCat("the pass ", pass, " ", what)),
                     absl::StrCat("this is a fault in foldc; --skip-pass ", pass, " avoids it"));
@@ -38,7 +33,7 @@ class PassManager final : public GraphEditor {
         graph_(model.graph.get()),
         options_(&options),
         journal_(&journal),
-        verify_(options.verify || IsVerifyRequested()),
+        verify_(options.verify || IsVerificationForced()),
         skipped_ops_(options.skipped_ops.begin(), options.skipped_ops.end()),
         skipped_nodes_(options.skipped_nodes.begin(), options.skipped_nodes.end()) {
     for (const Pass& pass : passes) {
@@ -234,6 +229,11 @@ class PassManager final : public GraphEditor {
 };
 
 }  // namespace
+
+bool IsVerificationForced() {
+  const char* setting = std::getenv("FOLDC_VERIFY_IR");  // NOLINT(concurrency-mt-unsafe)
+  return setting != nullptr && std::string_view(setting) == "1";
+}
 
 absl::Status RunPasses(Model& model, absl::Span<const Pass> passes, const PassOptions& options,
                        Journal* journal) {

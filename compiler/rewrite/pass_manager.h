@@ -33,6 +33,9 @@ struct PassOptions {
   std::function<void(Rewriter&)> prepare;
 };
 
+// By FOLDC_VERIFY_IR=1.
+bool IsVerificationForced();
+
 // Infers types, erases dead nodes and applies `passes`, subgraphs included, until none applies. At
 // each node they are tried in order. Adds to `journal`, if given. Errors name the node.
 absl::Status RunPasses(Model& model, absl::Span<const Pass> passes, const PassOptions& options = {},

@@ -105,12 +105,11 @@ class CompileCommand : public Command {
         request_.name);
     flags.Add({"--build", "", "Also compile DIR/NAME_runner, with $CXX, $CXXFLAGS and $LDFLAGS"},
               request_.build);
-    flags.Add(
-        {.names = "--weights",
-         .help =
-             "Put the weights in the program, in the text of NAME.cc at any size, or in NAME.weights (default: auto embeds up to 8 MiB)",
-         .choices = {"auto", "embed", "source", "file"}},
-        request_.weights);
+    flags.Add({.names = "--weights",
+               .help = "Put the weights in the program, in the text of NAME.cc at any size, or in "
+                       "NAME.weights (default: auto embeds up to 8 MiB)",
+               .choices = {"auto", "embed", "source", "file"}},
+              request_.weights);
   }
 
   CompileRequest request_;

@@ -1,6 +1,9 @@
 #include "driver/cli/device_flags.h"
 
+#include <algorithm>
+
 #include "codegen/target/resolve.h"
+#include "codegen/transform/passes.h"
 #include "driver/cli/half_flags.h"
 #include "driver/cli/model_flags.h"
 
@@ -11,6 +14,14 @@ void IdleOnEvaluator(Flags& flags, const DeviceRequest& request,
                      const std::function<void()>& declare) {
   flags.IdleIf([&request] { return request.device == "cpu"; }, "--device cpu runs no kernels",
                declare);
+}
+
+std::vector<std::string> PassNames(bool (*suits)(const PipelinePass&)) {
+  std::vector<std::string> names;
+  for (const PipelinePass& pass : PipelinePasses()) {
+    if (suits(pass) && std::ranges::count(names, pass.name) == 0) names.emplace_back(pass.name);
+  }
+  return names;
 }
 
 }  // namespace
@@ -32,6 +43,16 @@ void DeclareKernelFlags(Flags& flags, KernelRequest& request) {
             request.targets);
   flags.Add({"--tuning", "FILE", "Use the kernel variants that foldc tune found"},
             request.tuning_path);
+  flags.Add({.names = "--skip-pass",
+             .value_name = "NAME",
+             .help = "Leave out a pass of code generation",
+             .choices = PassNames([](const PipelinePass& pass) { return !pass.is_required; })},
+            request.skipped_passes);
+  flags.Add({.names = "--dump-after",
+             .value_name = "NAME",
+             .help = "Print the pipeline after this pass, to standard error",
+             .choices = PassNames([](const PipelinePass& pass) { return pass.run != nullptr; })},
+            request.dumped_passes);
 }
 
 void DeclareDeviceChoice(Flags& flags, DeviceRequest& request, bool allows_evaluator) {

@@ -79,7 +79,6 @@ class OptimizeFlags {
   bool only_inspects_ = false;
   bool ignored_switch_ = false;
   std::vector<std::string> ignored_values_;
-  
 };
 
 }  // namespace foldc::cli

@@ -137,7 +137,7 @@ absl::StatusOr<std::optional<AtomicFile>> StageRequestedReport(const CompileRequ
     FOLDC_RETURN_IF_ERROR(MakeFolder(request.folder));  // The report may be meant to lie there.
   }
   options.for_device = true;
-  return StageReport(request.report_path, model, options, &compiled.plan, compiled.precision);
+  return StageReport(request.report_path, model, options, &compiled);
 }
 
 absl::StatusOr<CodegenOptions> CodegenFor(const CompileRequest& request) {
@@ -164,7 +164,9 @@ absl::StatusOr<CompileResult> WriteOneFile(const Model& model, const CompileRequ
                          StageRequestedReport(request, model, first_set, file.model));
   FOLDC_ASSIGN_OR_RETURN(AtomicFile output, StageCompiledFile(file, request.folder));
   FOLDC_RETURN_IF_ERROR(output.Commit());
-  CompileResult result{.files = {path}, .plan = std::move(file.model.plan), .precision_text = AccountText(file.model.precision, model)};
+  CompileResult result{.files = {path},
+                       .plan = std::move(file.model.plan),
+                       .precision_text = AccountText(file.model.precision, model)};
   if (report) {
     FOLDC_RETURN_IF_ERROR(report->Commit());
     result.files.emplace_back(request.report_path);

@@ -1,11 +1,13 @@
 #include "driver/device/build.h"
 
 #include <algorithm>
+#include <iostream>
 
 #include "absl/strings/str_join.h"
 #include "codegen/ops/translate.h"
 #include "codegen/target/resolve.h"
 #include "compiler/ir/clone.h"
+#include "compiler/rewrite/pass_manager.h"
 #include "driver/common/usage.h"
 #include "driver/device/job.h"
 #include "driver/device/tuning_file.h"
@@ -29,6 +31,12 @@ absl::StatusOr<CodegenOptions> ResolveKernelRequest(const KernelRequest& request
   } else if (request.storage != "buffer" && !request.storage.empty()) {
     return BadUsage("the storage is buffer or image, not ", Quoted(request.storage));
   }
+  options.skipped_passes = request.skipped_passes;
+  options.dumped_passes = request.dumped_passes;
+  options.dump = [](std::string_view pass, std::string_view pipeline) {
+    std::cerr << "# after " << pass << "\n" << pipeline;
+  };
+  options.verifies_each_pass = IsVerificationForced();
   const std::vector<std::string> known = TargetNames();
   for (const std::string& name : request.targets) {
     if (std::ranges::count(known, name) > 0) continue;

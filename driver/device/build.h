@@ -21,6 +21,8 @@ struct KernelRequest {
   std::vector<std::string> targets;  // Of TargetNames().
   std::string tuning_path;
   HalfRequest half;
+  std::vector<std::string> skipped_passes;  // Of PipelinePasses().
+  std::vector<std::string> dumped_passes;
 };
 
 // `device` may be null; ResolveTargets says what it changes.

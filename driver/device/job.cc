@@ -101,7 +101,7 @@ absl::Status FeedTheRest(Job& job, std::optional<uint64_t> seed, Observer& obser
         RandomInput(*graph.inputs()[i], shapes[i], (*seed << 16) + i);
     if (!value.ok()) return WithRemedy(value.status(), "give it with --input NAME=FILE");
     job.feed[port.name] = *value;
-job.has_made_up_inputs = true;
+    job.has_made_up_inputs = true;
     if (port.declared.StaticShape()) continue;
     made_up.push_back(absl::StrCat("input ", Quoted(port.name), " is taken as ",
                                    Type::OfShape(value->dtype(), shapes[i]).ToString()));

@@ -25,8 +25,7 @@ absl::Status AddKernels(const Model& loaded, const OptimizeOptions& options, Ker
   };
   if (const absl::StatusOr<CompiledModel> compiled = compile(); compiled.ok()) {
     NoteUnusedTuning(codegen, *compiled, observer);
-    inspection.AddPlan(compiled->plan);
-    inspection.AddPrecision(compiled->precision);
+    inspection.AddPlan(*compiled);
   } else {
     inspection.AddPlanProblem(WithRemedies(compiled.status(), loaded, options));
   }
@@ -43,8 +42,8 @@ absl::StatusOr<Inspection> InspectProfiled(const Job& job, const DeviceRequest& 
   FOLDC_RETURN_IF_ERROR(model->Run(job.feed).status());
   FOLDC_ASSIGN_OR_RETURN(std::vector<double> seconds, model->TimeSteps(kProfiledRuns));
   FOLDC_ASSIGN_OR_RETURN(Inspection inspection, Inspection::Of(job.model, options));
-  inspection.AddPlan(model->compiled().plan, {setup.device.name, std::move(seconds)});
-  inspection.AddPrecision(model->compiled().precision);
+  inspection.AddPlan(model->compiled(), {setup.device.name, std::move(seconds)});
+
   return inspection;
 }
 

@@ -64,8 +64,16 @@ absl::StatusOr<Inspection> Inspection::Of(const Model& loaded, const OptimizeOpt
   return inspection;
 }
 
-void Inspection::AddPlan(const runtime::Plan& plan, const report::Timings& timings) {
-  DescribePlan(plan, plan.schedules[0], timings, *report_);
+void Inspection::AddPlan(const CompiledModel& compiled, const report::Timings& timings) {
+  DescribePlan(compiled.plan, compiled.plan.schedules[0], timings, *report_);
+  AddPrecision(compiled.precision);
+  for (const StageRemark& remark : compiled.remarks) {
+    for (const int32_t origin : remark.origins) {
+      report::RemarkInfo& info = *report_->mutable_before()->mutable_nodes(origin)->add_remarks();
+      info.set_pass(remark.pass);
+      info.set_reason(remark.reason);
+    }
+  }
 }
 
 void Inspection::AddPrecision(const PrecisionAccount& account) {

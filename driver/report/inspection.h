@@ -8,6 +8,7 @@
 #include <string>
 #include <string_view>
 
+#include "codegen/codegen.h"
 #include "compiler/ir/model.h"
 #include "compiler/precision/precision.h"
 #include "passes/optimize.h"
@@ -40,7 +41,7 @@ class Inspection {
 
   // At most one of these, once. The plan, whose first schedule is described, must be of the same
   // loaded model.
-  void AddPlan(const runtime::Plan& plan, const report::Timings& timings = {});
+  void AddPlan(const CompiledModel& compiled, const report::Timings& timings = {});
   void AddPlanProblem(const absl::Status& problem);
   void AddPrecision(const PrecisionAccount& account);
 

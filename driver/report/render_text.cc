@@ -147,7 +147,7 @@ std::string RenderText(const Report& report) {
       report.model(), ": opset ", report.opset(), ", ", ByteSizeText(report.file_bytes()), "\n",
       PortsText("Inputs", after.inputs(), after), PortsText("Outputs", after.outputs(), after),
       OperatorsText(report.before(), after), PassesText(report), BlockersText(report),
-QuantizedText(report), PlanText(report), PrecisionText(report));
+      QuantizedText(report), PlanText(report), PrecisionText(report));
 }
 
 }  // namespace foldc::report

@@ -13,7 +13,8 @@ absl::StatusOr<AtomicFile> CreateReportFile(const std::filesystem::path& path,
 }
 
 absl::StatusOr<AtomicFile> StageReport(const std::filesystem::path& path, const Model& loaded,
-                                       const OptimizeOptions& options, const runtime::Plan* plan,
+                                       const OptimizeOptions& options,
+                                       const CompiledModel* compiled,
                                        const PrecisionAccount& precision) {
   const std::optional<report::Format> format = report::FormatNamed(path.extension().string());
   if (!format) {
@@ -24,8 +25,11 @@ absl::StatusOr<AtomicFile> StageReport(const std::filesystem::path& path, const 
   FOLDC_ASSIGN_OR_RETURN(AtomicFile file, CreateReportFile(path, loaded));
   FOLDC_ASSIGN_OR_RETURN(Inspection inspection,
                          About(loaded.files[0], Inspection::Of(loaded, options)));
-  if (plan != nullptr) inspection.AddPlan(*plan);
-  inspection.AddPrecision(precision);
+  if (compiled != nullptr) {
+    inspection.AddPlan(*compiled);
+  } else {
+    inspection.AddPrecision(precision);
+  }
   FOLDC_ASSIGN_OR_RETURN(const std::string text, inspection.Render(*format));
   FOLDC_RETURN_IF_ERROR(file.Write(text));
   FOLDC_RETURN_IF_ERROR(file.Flush());

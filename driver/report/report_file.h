@@ -12,10 +12,11 @@ namespace foldc {
 absl::StatusOr<AtomicFile> CreateReportFile(const std::filesystem::path& path, const Model& loaded);
 
 // For --report: writes a report in the format that `path` ends in, with the first schedule of
-// `plan` if given. The caller commits it once its other outputs are whole.
+// `compiled` if given, else with `precision`. The caller commits it once its other outputs are
+// whole.
 absl::StatusOr<AtomicFile> StageReport(const std::filesystem::path& path, const Model& loaded,
                                        const OptimizeOptions& options,
-                                       const runtime::Plan* plan = nullptr,
+                                       const CompiledModel* compiled = nullptr,
                                        const PrecisionAccount& precision = {});
 
 }  // namespace foldc

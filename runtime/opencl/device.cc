@@ -96,8 +96,8 @@ std::vector<Device> ListDevices() {
   }
   if (devices.empty()) {
     throw Error("there is no OpenCL device (" +
-                CodeName(code == CL_SUCCESS ? CL_DEVICE_NOT_FOUND : code) +
-                ")" + kHowToInstallOpenCl);
+                CodeName(code == CL_SUCCESS ? CL_DEVICE_NOT_FOUND : code) + ")" +
+                kHowToInstallOpenCl);
   }
   const auto rank = [](const Device& device) {
     if (!device.Has(kGpu)) return 2;

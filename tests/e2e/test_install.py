@@ -71,7 +71,9 @@ def check_runtime_library(prefix, folder):
     ):
         library = prefix / "lib" / name
         needed = re.findall(r"NEEDED +(\S+)", run("objdump", "-p", library).stdout)
-        assert all(re.match(r"lib(c|m|dl|rt|pthread)\.so|ld-linux", each) for each in needed), needed
+        assert all(re.match(r"lib(c|m|dl|rt|pthread)\.so|ld-linux", each) for each in needed), (
+            needed
+        )
         exported = run("nm", "-Dj", "--defined-only", library).stdout.split()
         assert exported
         assert all(symbol.startswith(prefixes) for symbol in exported), exported

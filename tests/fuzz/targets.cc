@@ -119,7 +119,8 @@ void FuzzModelTables(std::string_view input) {
   std::string error;
   if (!runtime::Guard(error, [&] { file = runtime::ParseModelTables(input); })) return;
   const std::string head = runtime::ModelFileHead(file);
-  const runtime::ModelFile again = runtime::ParseModelTables(head.substr(runtime::kModelHeaderBytes));
+  const runtime::ModelFile again =
+      runtime::ParseModelTables(head.substr(runtime::kModelHeaderBytes));
   Require(runtime::ModelFileHead(again) == head, "it reads back the same");
   for (const runtime::Signature& signature : file.plan.signatures) {
     runtime::InputShapes shapes;
@@ -140,7 +141,8 @@ void FuzzModelTables(std::string_view input) {
       if (std::max(source_bytes, target_bytes) > kLargestTried) continue;
       const std::string source(source_bytes, 'w');
       std::string target(target_bytes, 0);
-      runtime::Guard(error, [&] { runtime::ApplyPack(pack, source, target.data(), target.size()); });
+      runtime::Guard(error,
+                     [&] { runtime::ApplyPack(pack, source, target.data(), target.size()); });
     }
   }
 }
@@ -153,13 +155,10 @@ void FuzzModelFile(std::string_view input) {
 using Target = void (*)(std::string_view);
 
 Target ChosenTarget() {
-  const std::map<std::string_view, Target> targets = {{"loader", FuzzLoader},
-                                                      {"external_data", FuzzExternalData},
-                                                      {"npy", FuzzNpy},
-{"model_file", FuzzModelFile},
-{"model_tables", FuzzModelTables},
-                                                      {"tuning", FuzzTuning},
-                                                      {"shape_flags", FuzzShapeFlags}};
+  const std::map<std::string_view, Target> targets = {
+      {"loader", FuzzLoader},         {"external_data", FuzzExternalData}, {"npy", FuzzNpy},
+      {"model_file", FuzzModelFile},  {"model_tables", FuzzModelTables},   {"tuning", FuzzTuning},
+      {"shape_flags", FuzzShapeFlags}};
   const char* name = std::getenv("FOLDC_FUZZ_TARGET");  // NOLINT(concurrency-mt-unsafe)
   Require(name != nullptr && targets.contains(name), "FOLDC_FUZZ_TARGET names a target");
   return targets.at(name);

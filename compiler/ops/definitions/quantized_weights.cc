@@ -17,7 +17,7 @@ Term Dequantize(Term codes, Term scale, Term zero_point, Attributes attributes =
 }
 
 Term AsFloats(Term codes, Term zero_point = {}) {
-  return Dequantize(codes, codes.Constant(Tensor::Scalar(1.0F)), zero_point);
+  return Dequantize(codes, codes.Constant(MakeScalar(DType::kFloat32, 1)), zero_point);
 }
 
 // Unsigned codes, low bits first in each byte, with a scale for each block of a row.
