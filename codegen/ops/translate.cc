@@ -25,7 +25,8 @@ const OpStages* FindStages(const OpName& op) {
           QuantizationOps(), RandomOps(), ReductionOps(), RegionOps(), ResizeOps(), ScatterOps(),
           SizeOps(), SuppressionOps(), WindowOps()}) {
       for (const OpStages& entry : family) {
-        for (const std::string_view op : absl::StrSplit(entry.ops, ' ')) (*entries)[op] = &entry;
+        for (const std::string_view name : absl::StrSplit(entry.ops, ' '))
+          (*entries)[name] = &entry;
       }
     }
     return entries;

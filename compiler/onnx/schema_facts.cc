@@ -15,10 +15,10 @@ bool Allows(const std::vector<onnx::OpSchema::FormalParameter>& formals, int ind
     return false;
   }
   if (type == DType::kUndefined) return true;
-  onnx::TypeProto proto;
-  proto.mutable_tensor_type()->set_elem_type(static_cast<int>(type));
+  const std::string name = absl::StrCat("tensor(", type, ")");
   const auto& formal = formals[std::min<size_t>(index, formals.size() - 1)];
-  return formal.GetTypes().contains(onnx::Utils::DataTypeUtils::ToType(proto));
+  return std::ranges::any_of(formal.GetTypes(),
+                             [&](const std::string* each) { return *each == name; });
 }
 
 }  // namespace

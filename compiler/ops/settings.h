@@ -4,6 +4,7 @@
 
 #include "compiler/base/status.h"
 #include "compiler/ops/operands.h"
+#include "compiler/tensor/elements.h"
 
 namespace foldc {
 
@@ -30,7 +31,7 @@ inline int ReadTimeAxis(const Operands& operands) {
 inline absl::StatusOr<Tensor> ReadFillValue(const Operands& operands) {
   const auto* value = operands.attributes().Find<Tensor>("value");
   if (value != nullptr && value->count() != 1) return Invalid("its value is not one element");
-  return value == nullptr ? Tensor::Scalar(0.0F) : value->Reshaped({});
+  return value == nullptr ? MakeScalar(DType::kFloat32, 0) : value->Reshaped({});
 }
 
 }  // namespace foldc

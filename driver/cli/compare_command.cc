@@ -1,5 +1,6 @@
 #include <map>
 
+#include "compiler/base/status.h"
 #include "compiler/io/load.h"
 #include "driver/cli/commands.h"
 #include "driver/common/table.h"

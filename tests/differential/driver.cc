@@ -104,8 +104,8 @@ class OpenCl {
     FOLDC_ASSIGN_OR_RETURN(setup_, SetUpDevice(request_));
     setup_.codegen.targets.resize(1);  // A fallback would hide a kernel that does not build.
     return Guarded([&] {
-      context_ = runtime::Make("create a context", clCreateContext, nullptr, 1U, &setup_.device.id,
-                               nullptr, nullptr);
+      context_ = runtime::Make("create a context", runtime::clCreateContext, nullptr, 1U,
+                               &setup_.device.id, nullptr, nullptr);
       setup_.start.context = context_.get();
     });
   }
