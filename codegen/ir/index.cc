@@ -217,6 +217,17 @@ std::optional<Dim> Times(const Dim& whole, const Dim& part) {
                                            : std::nullopt;
 }
 
+// If `margin` is a size less a quotient by a free size, another of the same sign.
+std::optional<Expr> WithoutFreeQuotient(Expr margin) {
+  for (const auto [atom, coefficient] : Linear(margin).terms) {
+    if (coefficient != -1 || atom->kind != ExprKind::kDivide || atom->operands.size() == 1)
+      continue;
+    const std::optional<AffineIndex> rest = AsAffine(margin + atom, {});
+    if (rest) return Expr((rest->offset + 1) * DivisorOf(atom)) - 1 - atom->operands[0];
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 Expr Dot(ExprSpan indexes, IntSpan coefficients, int64_t constant) {
@@ -299,6 +310,9 @@ Expr AtLeast(Expr a, Expr b) {
   Expr margin = a - b;
   if (IsNeverNegative(margin)) return 1;
   if (margin->max < 0 || (margin->is_free && IsAtLeast(-1, Greatest(margin)))) return 0;
+  // x / d <= k is x < (k + 1) * d, which needs no division and is easier to prove.
+  if (const auto undivided = margin->is_free ? WithoutFreeQuotient(margin) : std::nullopt)
+    return AtLeast(*undivided, 0);
   // Dividing out gives all lanes of a vector the same condition.
   if (const int64_t factor = CommonFactor(margin); factor > 1) margin = margin / factor;
   return ExprArena::Intern({.kind = ExprKind::kNonNegative, .operands = {margin}, .max = 1});

@@ -30,6 +30,8 @@ class EntryWriter {
   }
 
   Entry Write() && {
+    const bool has_barriers =
+        !rewritten_.empty() || std::ranges::any_of(launch_.Tasks(), &Task::cooperates);
     Dim groups = 0;
     for (const Strand& strand : launch_.strands) {
       const Dim first = groups;
@@ -41,16 +43,16 @@ class EntryWriter {
       } else {
         AddSpread(strand.tasks[0], first);
       }
+      // Without this, PoCL lets the first work-item's last test decide for all.
+      if (launch_.strands.size() > 1 && has_barriers) Barrier("LOCAL");
       if (is_last) continue;
       Line("return;");
       Close();
     }
     entry_.group_size = size_;
     entry_.items = groups * size_;
-    const bool is_sized =
-        !rewritten_.empty() || std::ranges::any_of(launch_.Tasks(), &Task::cooperates);
     std::string& text = entry_.text = "kernel ";
-    if (is_sized)
+    if (has_barriers)
       absl::StrAppend(&text, "__attribute__((reqd_work_group_size(", size_, ", 1, 1))) ");
     absl::StrAppend(&text, "void KERNEL(entry)(\n    ", absl::StrJoin(parameters_, ",\n    "),
                     ") {\n");

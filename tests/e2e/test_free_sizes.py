@@ -168,8 +168,9 @@ def test_sizes_that_contradict_each_other_are_refused_by_name(tmp_path, nodes, s
     text = f"g (float[n] p, float[m] q) => (float{rank} y) {{ {nodes} }}"
     path = write_model(tmp_path / "model.onnx", text)
     feed = {"p": np.zeros(sizes["n"], np.float32), "q": np.zeros(sizes["m"], np.float32)}
-    flags = [*input_flags(feed, tmp_path), "--dim=n=0:8:99", "--dim=m=0:8:99", "-o", tmp_path]
-    error = foldc("run", path, *flags, status=1).stderr
+    compiled = tmp_path / "model.foldc"
+    foldc("compile", path, "--target=cpu", "-o", compiled)
+    error = foldc("run", compiled, *input_flags(feed, tmp_path), "-o", tmp_path, status=1).stderr
     assert message in error
     assert '"p"' in error
     assert '"q"' in error
