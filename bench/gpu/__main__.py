@@ -13,6 +13,7 @@ import time
 import warnings
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -42,6 +43,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--foldc", type=Path, default=Path("build/bin/foldc"))
     add("--baseline", type=Path, metavar="FOLDC", help="time this other foldc as a peer")
     add("--processes", type=int, default=3, help="take the median of so many")
+    add("--quick", action="store_true", help="one process above batch 1, where the host is idle")
     add("--networks", nargs="*", choices=everything, default=everything)
     add("--batches", nargs="+", type=int, default=[1, 32])
     add("--precisions", nargs="+", choices=list(TOLERANCE), default=list(TOLERANCE))
@@ -77,6 +79,8 @@ def time_foldc(
 ) -> tables.Row:
     arguments = model_arguments(case, foldc.folder)
     row: tables.Row = {"network": case.network, "batch": case.batch}
+    if options.quick and case.batch > 1:
+        foldc, baseline = replace(foldc, processes=1), baseline and replace(baseline, processes=1)
     if baseline:
         row["baseline_ms"] = baseline.time(*arguments)["median_ms"]
     if options.tune > 0:
@@ -130,9 +134,10 @@ def time_networks(
         list(threads.map(export_then_prepare, cases))
     for case in cases:
         yield case, time_foldc(foldc, baseline, case, options)
-    if not options.no_peer:
-        yield from time_peer(torch_peer.measure, cases, foldc.folder)
-    compiled = [case for case in cases if case.precision in options.compile]
+    # torch.compile leaves an LSTM to cuDNN, so the blocks' peer is always PyTorch in a graph.
+    graphed = [case for case in cases if case.network in BLOCKS or not options.no_peer]
+    yield from time_peer(torch_peer.measure, graphed, foldc.folder)
+    compiled = [c for c in cases if c.precision in options.compile and c.network not in BLOCKS]
     yield from time_peer(torch_peer.measure_compiled, compiled, foldc.folder)
 
 

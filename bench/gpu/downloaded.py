@@ -1,7 +1,7 @@
 """ONNX models as they are, in fp32 on the GPU, beside ONNX Runtime on four CPU cores.
 
 A folder's models.json lists them: [{"file": ..., "input_shapes": {NAME: [...]}}, ...]. An entry
-may also hold "input_values", {NAME: number}.
+may also hold "input_values", {NAME: number}. Those of ai.onnx.ml, which have no kernels, are left out.
 """
 
 import json
@@ -19,10 +19,18 @@ from foldc_program import Foldc
 from tables import Row
 from torch_peer import median_ms
 
-# A whole quantised model matches within 0.1; ONNX Runtime differs from itself by 5e-4 on some others.
+# On some models ONNX Runtime differs from itself by 5e-4.
 TOLERANCE = 2e-3
 QUANTISED_TOLERANCE = 0.1
 HALF_TOLERANCE = 2e-2
+NEGLIGIBLE = 1e-6  # ONNX Runtime's sigmoid is inexact near zero.
+
+
+def error_of(result: np.ndarray, expected: np.ndarray) -> float:
+    difference = result - expected.astype(np.float64)
+    if np.abs(difference).max() <= NEGLIGIBLE:
+        return 0
+    return float(np.linalg.norm(difference) / np.linalg.norm(expected.astype(np.float64)))
 
 
 class Model:
@@ -59,8 +67,7 @@ class Model:
         options.log_severity_level = 3
         session = onnxruntime.InferenceSession(self.path, options, ["CPUExecutionProvider"])
         errors = [
-            np.linalg.norm(np.load(outputs / f"output_{i}.npy") - np.float64(expected))
-            / max(float(np.linalg.norm(np.float64(expected))), 1e-3)
+            error_of(np.load(outputs / f"output_{i}.npy"), expected)
             for i, expected in enumerate(session.run(None, self.feed))
         ]
         return {
@@ -73,6 +80,9 @@ class Model:
 def measure(foldc: Foldc, baseline: Foldc | None, folder: Path) -> Iterator[Row]:
     entries = json.loads((folder / "models.json").read_text())
     models = [Model(folder, entry, foldc.folder) for entry in entries]
+    models = [
+        model for model in models if all(node.domain != "ai.onnx.ml" for node in model.graph.node)
+    ]
     # ONNX Runtime takes host memory, so foldc's calls copy too.
     flags = ["--host-memory", "-o", foldc.folder]
 

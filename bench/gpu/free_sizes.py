@@ -1,4 +1,4 @@
-"""Kernels for free sizes beside pinned ones: at the typical size, a quarter and four times of it."""
+"""Free sizes beside pinned ones: at the typical size, and at a quarter and four times of it."""
 
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor

@@ -27,6 +27,10 @@ std::vector<FieldId> Launch::Fields() const {
   return fields;
 }
 
+bool Launch::HasLoop() const {
+  return std::ranges::any_of(strands, [](const Strand& strand) { return strand.trips != 1; });
+}
+
 int64_t Launch::GroupSize() const {
   const std::vector<const Task*> tasks = Tasks();
   const auto fixed = std::ranges::find_if(tasks, &Task::cooperates);

@@ -21,6 +21,7 @@ struct Launch {
   std::vector<const Task*> Tasks() const;
   // Those of its tasks, and what the host reads.
   std::vector<FieldId> Fields() const;
+  bool HasLoop() const;
   // What its tasks that cooperate need, else what suits the first.
   int64_t GroupSize() const;
   bool jumps() const {

@@ -36,16 +36,12 @@ std::optional<LoneWork> ForOneGroup(absl::Span<const Task* const> tasks, double 
   return work;
 }
 
-bool IsLoop(const Launch& launch) {
-  return std::ranges::any_of(launch.strands, &Strand::in_one_group);
-}
-
 }  // namespace
 
 std::optional<Launch> LoopInOneGroup(absl::Span<const Task* const> body, const Dim& trips,
                                      Selection& selection) {
   const Target& target = selection.target;
-  if (body.empty() || body.size() > kMaxTasks ||
+  if (body.empty() || trips == 1 || body.size() > kMaxTasks ||
       !FootprintOf(selection.pipeline, body).FitsAKernelWith({})) {
     return std::nullopt;
   }
@@ -66,7 +62,7 @@ std::vector<Launch> RunInOneGroup(std::vector<Launch> launches, Selection& selec
   std::optional<Strand> run;  // What the last of them is, or would be, in one work-group.
   for (Launch& launch : launches) {
     const std::vector<const Task*> tasks = launch.Tasks();
-    std::optional<LoneWork> work = IsLoop(launch) || std::ranges::any_of(tasks, can_grow)
+    std::optional<LoneWork> work = launch.HasLoop() || std::ranges::any_of(tasks, can_grow)
                                        ? std::nullopt
                                        : ForOneGroup(tasks, max_cycles, selection);
     if (work && run && run->tasks.size() + tasks.size() <= kMaxTasks &&

@@ -58,7 +58,9 @@ std::vector<Launch> ShareLaunches(std::vector<Launch> launches, const Selection&
            !hosts[place - 1].footprint.Conflicts(footprint)) {
       --place;
     }
-    for (; place < shared.size(); ++place) {
+    // A loop is long, so what it need not wait for goes ahead of it: another loop may then join it.
+    const auto goes_ahead = [&] { return shared[place].HasLoop() && !guest.HasLoop(); };
+    for (; place < shared.size() && !goes_ahead(); ++place) {
       Host& host = hosts[place];
       if (!host.is_short || shared[place].strands.size() == kMaxStrands ||
           !host.footprint.FitsAKernelWith(footprint)) {
@@ -70,9 +72,9 @@ std::vector<Launch> ShareLaunches(std::vector<Launch> launches, const Selection&
         break;
       }
     }
-    if (place < shared.size()) continue;
-    shared.push_back(std::move(guest));
-    hosts.push_back({std::move(footprint), is_short});
+    if (place < shared.size() && !goes_ahead()) continue;
+    shared.insert(shared.begin() + static_cast<ptrdiff_t>(place), std::move(guest));
+    hosts.insert(hosts.begin() + static_cast<ptrdiff_t>(place), {std::move(footprint), is_short});
   }
   return shared;
 }

@@ -136,6 +136,12 @@ void ChooseNarrowing(Pipeline& pipeline, Precision precision, const Target& targ
 }
 
 void ChooseImages(Pipeline& pipeline, const Target& target) {
+  // One kernel may run a whole counted loop, and it could not read an image that it wrote.
+  std::vector<bool> is_repeated(pipeline.num_stages() + 1);
+  for (StageId id = pipeline.num_stages() - 1; id >= 0; --id) {
+    const auto* flow = pipeline.stage(id).If<Flow>();
+    is_repeated[id] = flow == nullptr ? is_repeated[id + 1] : flow->kind == Flow::Kind::kRepeat;
+  }
   for (FieldId id = 0; id < pipeline.num_fields(); ++id) {
     Field& field = pipeline.field(id);
     const bool is_real = field.dtype == DType::kFloat32 || field.dtype == DType::kFloat16;
@@ -143,7 +149,8 @@ void ChooseImages(Pipeline& pipeline, const Target& target) {
         field.shape.size() > 4)
       continue;
     const ImageSize size = ImageSizeOf(field);
-    if (field.writers.empty() || std::max(size.width, size.height) > target.max_image_side)
+    if (field.writers.empty() || is_repeated[*field.writers.begin()] ||
+        std::max(size.width, size.height) > target.max_image_side)
       continue;
     const auto writes_texels = [&](StageId writer) {
       const Stage& stage = pipeline.stage(writer);

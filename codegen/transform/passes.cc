@@ -9,6 +9,7 @@
 #include "codegen/transform/layout.h"
 #include "codegen/transform/limits.h"
 #include "codegen/transform/split_rows.h"
+#include "codegen/transform/widen_groups.h"
 #include "codegen/transform/winograd.h"
 #include "compiler/base/status.h"
 
@@ -30,6 +31,10 @@ void Winograd(Pipeline& pipeline, const CodegenOptions& options, const Target* t
   if (target->uses_winograd && options.precision == Precision::kFp32 &&
       options.storage == Storage::kBuffer)
     UseWinograd(pipeline, *target);
+}
+
+void Widen(Pipeline& pipeline, const CodegenOptions& options, const Target* target) {
+  if (target->UsesTensorCores(options.precision)) WidenGroups(pipeline, options);
 }
 
 void Narrow(Pipeline& pipeline, const CodegenOptions& options, const Target* target) {
@@ -59,6 +64,7 @@ constexpr auto kPasses = std::to_array<PipelinePass>({
      Plain<ConvertInConcats>},
     {"choose_layouts", "Each field gets its innermost axis", Plain<ChooseLayouts>, false, true},
     {"winograd", "A large 3x3 convolution takes fewer multiplications", Winograd, true},
+    {"widen_groups", "Narrow groups of a convolution join, for tensor cores", Widen, true},
     {"narrow", "Fields are held as halves, or rounded for tensor cores", Narrow, true},
     {"choose_images", "Fields become images", Images, true},
     {"split_long_rows", "Many work-groups reduce each of a few long rows", SplitRows, true},

@@ -15,6 +15,20 @@
 #include "runtime/opencl/memory.h"
 
 namespace foldc {
+namespace {
+
+// A device's images may be too small or too few. The last GPU target and the CPU's try without.
+void AddBufferFallbacks(std::vector<Target>& targets) {
+  for (size_t i = 0; i < targets.size(); ++i) {
+    const bool is_last = i + 1 == targets.size() || !targets[i + 1].Has(runtime::kGpu);
+    if (!is_last || targets[i].storage != Storage::kImage) continue;
+    Target fallback = targets[i];
+    fallback.storage = Storage::kBuffer;
+    targets.insert(targets.begin() + static_cast<ptrdiff_t>(++i), std::move(fallback));
+  }
+}
+
+}  // namespace
 
 absl::StatusOr<CodegenOptions> ResolveKernelRequest(const KernelRequest& request,
                                                     const runtime::Device* device) {
@@ -43,9 +57,11 @@ absl::StatusOr<CodegenOptions> ResolveKernelRequest(const KernelRequest& request
     return BadUsage("a target is one of ", absl::StrJoin(known, ", "), ", not ", Quoted(name));
   }
   options.targets = ResolveTargets(request.targets, options.precision, device);
-  for (Target& target : options.targets) {
-    if (!request.storage.empty()) target.storage = options.storage;
+  if (!request.storage.empty()) {
+    for (Target& target : options.targets) target.storage = options.storage;
+    options.storage = Storage::kBuffer;
   }
+  AddBufferFallbacks(options.targets);
   if (!request.tuning_path.empty()) {
     FOLDC_ASSIGN_OR_RETURN(const TuningResults results, ReadTuningFile(request.tuning_path));
     for (const auto& [key, result] : results) options.tuning[key] = result.variant;

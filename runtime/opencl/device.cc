@@ -32,6 +32,18 @@ std::vector<cl_device_id> DevicesOf(cl_platform_id platform) {
   return ids;
 }
 
+// The plan does not say which images a kernel writes, so all count as read.
+void CheckImageCount(const Step& step, const Schedule& schedule, const Device& device) {
+  const auto is_image = [&](const Argument& argument) {
+    return argument.kind == Argument::Kind::kAllocation &&
+           IsImage(schedule.allocations.at(argument.value));
+  };
+  const auto images = std::count_if(step.arguments.begin(), step.arguments.end(), is_image);
+  if (images < 2) return;
+  Require(static_cast<uint64_t>(images),
+          Property<cl_uint>(device.id, CL_DEVICE_MAX_READ_IMAGE_ARGS), "images in one kernel");
+}
+
 void DescribeNvidia(Device& device) {
   const uint32_t capability =
       Property<cl_uint>(device.id, kNvidiaMajor) * 10 + Property<cl_uint>(device.id, kNvidiaMinor);
@@ -161,6 +173,7 @@ void CheckLimits(const Schedule& schedule, const Device& device) {
   Require(total, device.memory_bytes, "bytes of device memory");
   for (const std::vector<Step>& steps : schedule.steps) {
     for (const Step& step : steps) {
+      CheckImageCount(step, schedule, device);
       Require(step.local[0] * step.local[1] * step.local[2], device.max_group_size,
               "work-items in a work-group");
       for (size_t axis = 0; axis < 3; ++axis) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <mutex>
+#include <thread>
 #include <utility>
 
 #include "runtime/base/parallel.h"
@@ -12,7 +13,11 @@ namespace foldc::runtime {
 namespace {
 
 // Each program costs 0.1 s or more, but only separate ones build in parallel.
-size_t ProgramCount(size_t kernels) { return std::min<size_t>((kernels + 7) / 8, 16); }
+size_t ProgramCount(size_t kernels, const Device& device) {
+  // PoCL builds one at a time.
+  const size_t cores = device.Has(kGpu) ? std::thread::hardware_concurrency() : 1;
+  return std::min<size_t>(std::max((kernels + 7) / 8, std::min((kernels + 1) / 2, cores)), 16);
+}
 
 std::string ProgramSource(const Plan& plan, const Schedule& schedule, size_t first, size_t stride) {
   std::string source;
@@ -86,7 +91,8 @@ const char* ExactDivisionOption(const Device& device) {
 
 Kernels::Kernels(const Plan& plan, const Schedule& schedule, cl_context context,
                  const Device& device, std::string cache_folder)
-    : cache_folder_(std::move(cache_folder)), programs_(ProgramCount(schedule.kernels.size())) {
+    : cache_folder_(std::move(cache_folder)),
+      programs_(ProgramCount(schedule.kernels.size(), device)) {
   // Some drivers print their compiler's warnings.
   const std::string options = "-w " + schedule.build_options + ExactDivisionOption(device);
   std::mutex turn;
@@ -106,7 +112,9 @@ Kernels::Kernels(const Plan& plan, const Schedule& schedule, cl_context context,
     program.handle = BuildFromSource(context, device.id, source, options);
     // Other makes build portable stand-ins for the PTX.
     if ((schedule.needs.features & kWarpGroups) == 0 || !device.Has(kTensorCores)) return;
-    const std::string ptx = WithHopperInstructions(BinaryOf(program.handle.get()));
+    const std::string plain = BinaryOf(program.handle.get());
+    const std::string ptx = WithHopperInstructions(plain);
+    if (ptx.size() >= plain.size()) return;  // It lost no mark, so it has none of them.
     program.handle = BuildFromBinary(context, device.id, ptx, options);
     if (!program.handle) throw Error("the driver refuses Hopper's instructions");
   });

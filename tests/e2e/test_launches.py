@@ -65,7 +65,7 @@ def test_a_series_of_tiny_tasks_is_one_launch(tmp_path, target, precision):
 
 @pytest.mark.parametrize(("target", "precision"), SCHEDULES)
 def test_branches_share_their_launches(tmp_path, target, precision):
-    text = """g (float[1,24,30,30] x, float[1,24,30,30] z) => (float[1,64,30,30] y) {
+    text = """g (float[1,24,20,20] x, float[1,24,20,20] z) => (float[1,64,20,20] y) {
         a = Conv<pads=[1,1,1,1]>(x, wa)  a2 = Conv<pads=[1,1,1,1]>(a, wc)
         b = Conv<pads=[1,1,1,1]>(z, wb)  b2 = Conv<pads=[1,1,1,1]>(b, wd)
         j = Concat<axis=1>(a2, b2)  y = MaxPool<kernel_shape=[3,3], pads=[1,1,1,1]>(j) }"""
@@ -91,9 +91,9 @@ def test_slices_of_one_tensor_share_their_kernels(tmp_path):
 @pytest.mark.parametrize(("target", "precision"), [*SCHEDULES[1:], ("nvidia", "tf32")])
 @pytest.mark.parametrize("rows", [1, 3])
 def test_few_rows_read_their_weights_once(tmp_path, rows, target, precision):
-    text = f"""g (float[{rows},1003] x, float[2,70,37] v) => (float[2,{rows},37] y)
+    text = f"""g (float[{rows},1003] x, float[2,700,37] v) => (float[2,{rows},37] y)
         {{ a = Gemm<transB=1>(x, w, b)  r = Relu(a)  c = MatMul(r, u)  y = MatMul(c, v) }}"""
-    model = with_weights(text, w=(1001, 1003), b=(1001,), u=(1001, 70))
+    model = with_weights(text, w=(1001, 1003), b=(1001,), u=(1001, 700))
     assert [label.split()[0] for label in labels_if_right(tmp_path, model, target, precision)] == [
         "gemv"
     ] * 3
@@ -125,3 +125,11 @@ def test_long_rows_are_split(tmp_path, name):
     model = with_weights(text, w=(8, 8, 1, 1), s=(8,), b=(8,), s2=(2,), b2=(2,))
     labels = labels_if_right(tmp_path, model, "gpu")
     assert sum(label.count("reduce") for label in labels) == 4
+
+
+@pytest.mark.parametrize("precision", ["fp16", pytest.param("tf32", marks=pytest.mark.slow)])
+def test_narrow_groups_join_for_tensor_cores(tmp_path, precision):
+    text = """g (float[1,3,46,46] x) => (float[1,36,46,46] y)
+        { a = Conv(x, u)  c = Conv<group=12, pads=[1,0,1,0]>(a, w, b)  y = Relu(c) }"""
+    model = with_weights(text, u=(48, 3, 1, 1), w=(36, 4, 3, 1), b=(36,))
+    assert " b2 m2116 n18 k3x24 " in labels_if_right(tmp_path, model, "nvidia", precision)[-1]

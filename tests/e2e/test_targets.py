@@ -58,3 +58,12 @@ def test_a_choice_for_any_gpu_holds_for_a_family(tmp_path):
         flags = [f"--target={target}", "--tuning", tmp_path / "t.json", "--format=json"]
         (step,) = json.loads(foldc("inspect", model, *flags).stdout)["plan"]["steps"]
         assert choice["variant"] in step["label"]
+
+
+def test_a_runner_with_images_also_holds_buffers(network, tmp_path):
+    foldc("compile", network, "--target=mali", "-o", tmp_path / "both")
+    foldc("compile", network, "--target=mali", "--storage=buffer", "-o", tmp_path / "one")
+    sources = [(tmp_path / name / "net.cc").read_text() for name in ("both", "one")]
+    assert ["write_imagef(p" in source for source in sources] == [True, False]
+    table = foldc("compile", network, "--target=mali,cpu", "-o", tmp_path / "three").stdout
+    assert [line.split()[0] for line in table.splitlines()].count("mali") == 2

@@ -37,5 +37,5 @@ def test_large_convolutions_match(tmp_path, name):
         feed = random_inputs(path)
         flags = [*input_flags(feed, tmp_path), "--target=nvidia", "-o", tmp_path]
         done = foldc("bench", path, *flags, "--runs=1", "--seconds=0", "--json")
-        assert json.loads(done.stdout)["launches"] >= 6
+        assert json.loads(done.stdout)["launches"] == 5  # The weights are transformed at creation.
         assert_matches(read_outputs(tmp_path), reference(path, feed))
