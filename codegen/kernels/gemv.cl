@@ -25,7 +25,7 @@ INLINE void NAME(task)(TASK_PARAMS, const uint group, local uint4* scratch) {
   VECTOR sums[TILE_M];
   VECTOR totals[TILE_M];
   EACH_ROW sums[i] = totals[i] = 0;
-#if HAS_PTX || defined(cl_nv_pragma_unroll)
+#if IS_NVIDIA
   _Pragma("unroll 4")
 #endif
   for (int step = member; step < STEPS; step += TEAM) {

@@ -4,8 +4,14 @@
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
 #endif
 
+#if defined(__NV_CL_C_VERSION) || defined(cl_nv_pragma_unroll)
+#define IS_NVIDIA 1
+#else
+#define IS_NVIDIA 0
+#endif
+
 // PTX is for reduced precision on NVIDIA's own compiler. Elsewhere portable code stands in for it.
-#if defined(ALLOW_PTX) && (defined(__NV_CL_C_VERSION) || defined(cl_nv_pragma_unroll))
+#if defined(ALLOW_PTX) && IS_NVIDIA
 #define HAS_PTX 1
 #else
 #define HAS_PTX 0
@@ -56,6 +62,16 @@ INLINE int floor_divide(int a, int b) { return b < 1 ? 0 : a < 0 ? ~(~a / b) : a
 INLINE float divide_exactly(float a, float b) {
   const float quotient = a / b;
   return isfinite(quotient) ? fma(fma(-quotient, b, a), 1 / b, quotient) : quotient;
+}
+
+// Within two units in the last place. NVIDIA's correctly rounded `/` takes several times as long.
+INLINE float divide_roughly(float a, float b) {
+#if IS_NVIDIA
+  asm("div.full.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
+  return a;
+#else
+  return a / b;
+#endif
 }
 
 INLINE long integer_power(long base, long exponent) {

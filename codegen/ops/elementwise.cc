@@ -56,7 +56,11 @@ Expr Softplus(Expr x) {
   return Add(Relu(x), Apply(Op::kLog1p, {Exp(Negated(Apply(Op::kAbs, {x})))}));
 }
 // x times the sigmoid of -minus_u.
-Expr Gated(Expr x, Expr minus_u) { return Divide(x, Add(1, Exp(minus_u))); }
+Expr Gated(Expr x, Expr minus_u) {
+  const Expr divisor = Add(1, Exp(minus_u));
+  if (divisor->type != DType::kFloat32) return Divide(x, divisor);
+  return Formula(DType::kFloat32, "divide_roughly($0, $1)", {x, divisor});
+}
 Expr HardSigmoid(Expr x, Expr alpha, Expr beta) {
   const Expr y = MultiplyAdd(alpha, x, beta);
   return Select(Less(y, 0), 0, Select(Less(1, y), 1, y));

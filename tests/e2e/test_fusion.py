@@ -97,6 +97,8 @@ def test_fused_kernels_match(tmp_path, name, target, precision, storage):
     if "mask" in feed:  # As exporters write it: far beyond a half's range.
         feed["mask"] = np.where(feed["mask"] > 0, 0, np.finfo(np.float32).min).astype(np.float32)
     flags = ["--target", target, "--precision", precision, "--storage", storage, "--no-cache"]
+    # Else one work-group would run all of so small a graph, and none of the GEMM kernels.
+    flags += ["--skip-pass=share_launches", "--skip-pass=merge_tiny_launches"]
     inputs = input_flags(feed, tmp_path)
     done = foldc("bench", model, *inputs, *flags, "--runs=1", "--json", "-o", tmp_path)
     tolerance = FP32 if precision == "fp32" else REDUCED_PRECISION
@@ -145,9 +147,7 @@ def test_activation_memory_is_near_what_is_live(name):
 def test_no_buffer_lies_between_image_layers(name):
     plan = plan_of(name, "--target=gpu", "--storage=image", "--precision=fp16")
     # A temporary in a buffer would be written through a pointer with an offset.
-    lines = re.sub(r"\\\n\s*", "", "".join(plan["sources"])).splitlines()
-    parameters = [line for line in lines if "define KERNEL_P" in line]
+    parameters = re.findall(r"define TASK_PARAMS .*", "".join(plan["sources"]))
     assert any("write_only image2d_t" in line for line in parameters)
-    assert not [
-        line for line in parameters if re.search(r"global uchar\* restrict \w+, uint", line)
-    ]
+    assert any(re.search(r"global const uchar\* \w+, uint offset", line) for line in parameters)
+    assert not [line for line in parameters if re.search(r"global uchar\* \w+, uint offset", line)]
