@@ -141,11 +141,25 @@ def test_kernels_run_clean(tmp_path, family, target, precision, storage):
     model = write_model(tmp_path / "m.onnx", MODELS[family])
     feed = random_inputs(model)
     flags = ["--target", target, "--precision", precision, "--storage", storage, "--no-cache"]
+    # Else one work-group would run all of so small a model.
+    flags.append("--skip-pass=merge_tiny_launches")
     assert (
         complaints(FOLDC, "run", model, *input_flags(feed, tmp_path), "-o", tmp_path, *flags) == ""
     )
     tolerance = FP32 if precision == "fp32" else REDUCED_PRECISION
     assert_matches(read_outputs(tmp_path), reference(model, feed), tolerance)
+
+
+def test_one_work_group_runs_loops_and_series_clean(tmp_path):
+    text = """g (float[6,2,37] x) => (float[6,2,2,7] y) {
+        h = GRU<hidden_size=9, direction="bidirectional">(x, w, r)
+        a = MatMul(h, u)  s = Softmax(a)  y = MatMul(s, v) }"""
+    weights = with_weights(text, w=(2, 27, 37), r=(2, 27, 9), u=(9, 41), v=(41, 7))
+    model = write_model(tmp_path / "m.onnx", weights)
+    feed = random_inputs(model)
+    flags = [*input_flags(feed, tmp_path), "-o", tmp_path, "--target=gpu", "--no-cache"]
+    assert complaints(FOLDC, "run", model, *flags) == ""
+    assert_matches(read_outputs(tmp_path), reference(model, feed))
 
 
 def test_comparisons_give_zero_or_one(tmp_path):

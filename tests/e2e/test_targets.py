@@ -13,7 +13,7 @@ from harness import (
     run,
     write_model,
 )
-from runners import with_weights
+from runners import build_faulty_opencl, with_weights
 
 SMALL_DEVICE = {"POCL_MAX_WORK_GROUP_SIZE": 64, "POCL_CPU_LOCAL_MEM_SIZE": 16384}
 NETWORK = """g (float[1,16,40,40] x) => (float[1,10] y) <int64[3] tokens = {1,48,400}> {
@@ -30,7 +30,13 @@ def network(tmp_path):
     return write_model(tmp_path / "net.onnx", with_weights(NETWORK, **weights))
 
 
-@pytest.mark.parametrize("target", ["gpu", "adreno", "mali", "intel", "amd"])
+@pytest.mark.parametrize(
+    "target",
+    [
+        "mali",
+        *(pytest.param(name, marks=pytest.mark.slow) for name in ("gpu", "adreno", "intel", "amd")),
+    ],
+)
 def test_a_family_runs_its_own_schedule(network, tmp_path, target):
     feed = random_inputs(network)
     flags = [*input_flags(feed, tmp_path), f"--target={target}", "--runs=1", "-o", tmp_path]
@@ -60,10 +66,11 @@ def test_a_choice_for_any_gpu_holds_for_a_family(tmp_path):
         assert choice["variant"] in step["label"]
 
 
-def test_a_runner_with_images_also_holds_buffers(network, tmp_path):
-    foldc("compile", network, "--target=mali", "-o", tmp_path / "both")
-    foldc("compile", network, "--target=mali", "--storage=buffer", "-o", tmp_path / "one")
-    sources = [(tmp_path / name / "net.cc").read_text() for name in ("both", "one")]
-    assert ["write_imagef(p" in source for source in sources] == [True, False]
-    table = foldc("compile", network, "--target=mali,cpu", "-o", tmp_path / "three").stdout
-    assert [line.split()[0] for line in table.splitlines()].count("mali") == 2
+def test_too_few_images_leave_a_family_its_schedule_with_buffers(network, tmp_path):
+    feed = random_inputs(network)
+    flags = [*input_flags(feed, tmp_path), "--target=mali", "--runs=1", "-o", tmp_path]
+    env = {"LD_PRELOAD": build_faulty_opencl(tmp_path), "OPENCL_FAULTS": "one_image"}
+    done = foldc("bench", network, *flags, env=env)
+    assert "mali, fp32, buffer storage" in done.stdout
+    assert "images in one kernel" in done.stderr
+    assert_matches(read_outputs(tmp_path), reference(network, feed))

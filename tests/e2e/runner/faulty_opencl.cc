@@ -47,6 +47,7 @@ cl_int clGetPlatformIDs(cl_uint room, cl_platform_id* platforms, cl_uint* count)
 
 cl_int clGetDeviceInfo(cl_device_id device, cl_device_info name, size_t room, void* result,
                        size_t* size) {
+  if (name == CL_DEVICE_MAX_READ_IMAGE_ARGS && Has("one_image")) return Answer(result, cl_uint{1});
   if (name == CL_DEVICE_TYPE && Has("is_gpu"))
     return Answer<cl_device_type>(result, CL_DEVICE_TYPE_GPU);
   if (name == CL_DEVICE_HOST_UNIFIED_MEMORY && Has("is_gpu"))
