@@ -12,7 +12,7 @@ namespace {
 // Moving this many floats takes a small part of a launch.
 constexpr int64_t kFewElements = 1024;
 
-bool IsProduct(const Node& node) { return precision::RoleOf(node) == precision::Role::kProduct; }
+using precision::IsProduct;
 
 }  // namespace
 

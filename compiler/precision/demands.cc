@@ -57,16 +57,6 @@ Demand ByRule(const Node& node, int index) {
   return found == kByOp->end() ? Demand() : found->second;
 }
 
-// Whether weights of attention: their errors average out in the product that reads them.
-bool FeedsProduct(const Value& value, int steps_left = 3) {
-  return std::ranges::any_of(value.uses(), [&](const Use& use) {
-    const Role role = RoleOf(*use.node);
-    const bool hands_on = role == Role::kSelects || role == Role::kCasts;
-    return role == Role::kProduct || (hands_on && steps_left > 0 && use.node->output() != nullptr &&
-                                      FeedsProduct(*use.node->output(), steps_left - 1));
-  });
-}
-
 Demand OnBase(const Node& node) {
   const std::optional<double> exponent = ExponentOf(node);
   if (exponent == 2 || exponent == 0.5) return kSquare;
@@ -91,15 +81,17 @@ Demand DemandOn(const Node& node, int index, const Ranges& ranges) {
   if (node.Is("Sub") && IsVariable(node.input(0)) && IsVariable(node.input(1))) {
     return {Reach::kLayer, "a difference"};
   }
-  if (node.Is("Softmax") && !FeedsProduct(*node.output())) return kExponent;
+  // Errors in the weights of attention average out in the product that reads them.
+  if (node.Is("Softmax") && !Reaches(*node.output(), IsProduct)) return kExponent;
   if ((node.Is("Resize") || node.Is("Upsample")) && index > 0) {
     const bool crops =
         node.attributes().String("coordinate_transformation_mode", "") == "tf_crop_and_resize";
     return crops || IsVariable(input) ? kCoordinates : Demand();
   }
-  // Inputs may vary little around a large mean. The first layer of a transformer centres them.
+  // A picture may vary little around a large mean. The first layer of a transformer centres it.
   const Range range = ranges.Of(input);
-  if (range.is_raw && (node.Is("InstanceNormalization") || node.Is("GroupNormalization") ||
+  const bool normalises_planes = node.Is("InstanceNormalization") || node.Is("GroupNormalization");
+  if (range.is_raw && ((normalises_planes && !range.mixes_many) ||
                        (node.Is("LayerNormalization") && !range.is_past_layer))) {
     return {Reach::kLayer, "the mean of an input"};
   }

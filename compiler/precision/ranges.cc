@@ -16,6 +16,9 @@ constexpr double kLargestOffset = 64;
 // Weights whose typical size is past this hold a scale.
 constexpr double kLargestWeight = 0x1p8;
 
+constexpr double kSmallestMask = 1e9;
+constexpr int64_t kMostColours = 4;
+
 bool IsOrdinary(double gain) { return gain <= kLargestGain && gain >= 1 / kLargestGain; }
 
 void Suspect(Range& range, const Node& node, std::string_view why) {
@@ -34,6 +37,7 @@ Range Joined(Range a, const Range& b) {
   }
   a.is_raw &= b.is_raw;
   a.was_shrunk |= b.was_shrunk;
+  a.mixes_many |= b.mixes_many;
   a.is_past_layer |= b.is_past_layer;
   a.is_statistic &= b.is_statistic;
   a.is_inverse &= b.is_inverse;
@@ -160,11 +164,16 @@ class RangeFinder {
       const double offset = ConstantSizes(input).largest;
       range.gain = std::max(range.gain, std::min(offset, 1.0));
       if (offset <= kLargestOffset) continue;
+      // What a mask spoils gets no weight, unless a whole row is masked.
+      if (Reaches(*node.output(), [](const Node& reader) { return reader.Is("Softmax"); })) {
+        if (offset > kLargestGain) Suspect(range, node, "a mask");
+        continue;
+      }
       // Inputs are often centred by a mean of some hundreds.
       const bool centres = range.is_raw && !range.is_past_layer && offset <= kLargestGain;
       if (!centres) Suspect(range, node, "a large offset");
-      // A mask is added to ordinary scores; anything else may take an offset off again.
-      if (offset < kLargestHalf / 8) NoteOddConstant(node, "a large offset");
+      // It may take an offset off again; a still larger one is a mask.
+      if (offset < kSmallestMask) NoteOddConstant(node, "a large offset");
     }
     return range;
   }
@@ -245,6 +254,7 @@ class RangeFinder {
     }
     const Magnitudes bias = ConstantSizes(node.input(2));
     if (bias.largest > kLargestGain) Suspect(range, node, "a large offset");
+    range.mixes_many |= !node.Is("Conv") || node.input(0)->type().dim(1).number() > kMostColours;
     range.is_past_layer = true;
     range.is_statistic = false;
     range.is_inverse = false;

@@ -27,6 +27,7 @@ struct Range {
 
   bool is_raw = false;  // No activation lies between the inputs and it.
   bool is_past_layer = false;
+  bool mixes_many = false;    // A layer on its way reads more channels than a picture has.
   bool is_statistic = false;  // Made of reductions alone.
   bool is_inverse = false;    // Of a statistic: multiplying by it normalises.
 };

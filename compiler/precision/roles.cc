@@ -81,6 +81,15 @@ std::optional<double> ExponentOf(const Node& node) {
   return exponent.ok() ? std::optional(*exponent) : std::nullopt;
 }
 
+bool Reaches(const Value& value, bool (*is_wanted)(const Node&), int most_steps) {
+  return std::ranges::any_of(value.uses(), [&](const Use& use) {
+    const Role role = RoleOf(*use.node);
+    const bool hands_on = (role == Role::kSelects || role == Role::kCasts) && most_steps > 0;
+    return is_wanted(*use.node) || (hands_on && use.node->output() != nullptr &&
+                                    Reaches(*use.node->output(), is_wanted, most_steps - 1));
+  });
+}
+
 std::vector<const Value*> SourcesOf(const Value& value) {
   std::vector<const Value*> sources;
   const Node* parent = value.graph().parent();

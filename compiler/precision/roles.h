@@ -30,6 +30,7 @@ enum class Role : uint8_t {
 };
 Role RoleOf(const Node& node);
 
+inline bool IsProduct(const Node& node) { return RoleOf(node) == Role::kProduct; }
 inline bool Selects(Role role) { return role == Role::kSelects || role == Role::kRectifies; }
 
 // Whether the node tells numbers apart that differ in the last place.
@@ -37,6 +38,9 @@ bool Compares(const Node& node);
 
 // The exponent of a Sqrt, of a Pow by one constant, or of a value's product with itself.
 std::optional<double> ExponentOf(const Node& node);
+
+// Whether such a node reads `value`, or what a few selections and casts make of it.
+bool Reaches(const Value& value, bool (*is_wanted)(const Node&), int most_steps = 3);
 
 // The values that a result of If, Loop or Scan, or an input of a body, is a copy of.
 std::vector<const Value*> SourcesOf(const Value& value);

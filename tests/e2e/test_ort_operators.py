@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import onnx
 import pytest
-from harness import FP32, assert_matches, foldc, foldc_run, reference, write_model
+from harness import FP32, assert_matches, foldc, foldc_run, parse_model, reference, write_model
 from onnx import TensorProto, helper, numpy_helper
 
 RANDOM = np.random.default_rng(0)
@@ -322,3 +322,26 @@ def test_four_bit_weights_stay_packed_on_the_device(target, tmp_path):
     plan = json.loads(report.read_text())["plan"]
     held = int(plan["weight_bytes"]) + int(plan.get("scratch_bytes", 0))
     assert held <= 1.1 * sum(array.nbytes for array in weights)
+
+
+def test_a_decoder_takes_any_batch_length_and_past(tmp_path):
+    """Shaped as the GenAI builder writes it, with the lengths taken from the mask."""
+    model = parse_model("""<ir_version: 10, opset_import: ["": 21, "com.microsoft": 1]>
+    g (float[batch,tokens,64] x, float[batch,2,past,size] keys, float[batch,2,past,size] values,
+       int64[batch,total] mask) => (float[batch,tokens,64] y, float[batch,2,total,size] k,
+       float[batch,2,total,size] v) <int64[1] axis = {1}, int64 one = {1}> {
+        held = ReduceSum <keepdims = 0> (mask, axis)  l = Sub(held, one)  last = Cast <to = 6> (l)
+        s = Shape(mask)  t = Gather(s, one)  length = Cast <to = 6> (t)
+        qkv = com.microsoft.MatMulNBits <K = 64, N = 128, block_size = 32> (x, codes, scales)
+        a, k, v = com.microsoft.GroupQueryAttention <num_heads = 4, kv_num_heads = 2, do_rotary = 1>
+            (qkv, "", "", keys, values, last, length, cos, sin)
+        y = com.microsoft.SkipSimplifiedLayerNormalization(a, x, gamma) }""")
+    weights = {"codes": codes(128, 2, 16), "scales": scales(128, 2), "gamma": floats(64)}
+    weights |= {"cos": floats(16, 8), "sin": floats(16, 8)}
+    model.graph.initializer.extend(numpy_helper.from_array(w, name) for name, w in weights.items())
+    path = write_model(tmp_path / "m.onnx", model)
+    foldc("compile", path, "-o", tmp_path / "m.foldc", "--target=cpu")
+    for batch, tokens, past in ((2, 5, 0), (3, 1, 9), (1, 4, 2)):
+        feed = {"x": floats(batch, tokens, 64), "mask": np.ones((batch, past + tokens), np.int64)}
+        feed |= {name: floats(batch, 2, past, 16) for name in ("keys", "values")}
+        assert_matches(foldc_run(tmp_path / "m.foldc", feed, tmp_path), reference(path, feed))

@@ -51,14 +51,16 @@ def test_verify_draws_indices_from_the_whole_table(tmp_path):
 
 
 def test_verify_names_the_node_where_fp16_fails(tmp_path):
-    text = """g (float[8,16] x) => (float[8,16] y) <float offset = {60}> {
+    text = """g (float[128,16] x) => (float[128,16] y) <float offset = {60}, float faint = {0.02}> {
         [first] a = MatMul(x, u)
-        [shift] b = Add(a, offset)
+        t = Tanh(a)
+        f = Mul(t, faint)
+        [shift] b = Add(f, offset)
         [cancel] c = MatMul(b, v)
         [last] y = MatMul(c, u)
     }"""
     model = with_weights(text, u=(16, 16))
-    # Each column subtracts two elements, which fp16 cannot tell apart near 30000.
+    # Each column subtracts two elements, which fp16 cannot tell apart near 60.
     differences = [(i == j) - (i == (j + 1) % 16) for i in range(16) for j in range(16)]
     model.graph.initializer.append(onnx.helper.make_tensor("v", 1, [16, 16], differences))
     path = write_model(tmp_path / "m.onnx", model)
