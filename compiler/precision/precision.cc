@@ -54,6 +54,8 @@ class Planner {
       const Reason reason{.why = demand.why, .node = &node};
       plan_.exact.try_emplace(&node, reason);
       Spread(node.input(i), demand.reach, reason);
+      // MaxPool finds its indices by comparing with its own result.
+      if (Compares(node)) KeepResults(node, reason);
     }
   }
 

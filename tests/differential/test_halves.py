@@ -12,7 +12,7 @@ def test_converted_graphs_match_onnx_runtime(seeds):
         check_halves(generate_for_halves(seed), converted)
 
 
-@pytest.mark.parametrize("seeds", [range(6), pytest.param(range(6, 300), marks=pytest.mark.slow)])
+@pytest.mark.parametrize("seeds", [range(3), pytest.param(range(3, 300), marks=pytest.mark.slow)])
 def test_fp16_kernels_match_onnx_runtime(seeds):
     for seed in seeds:
         check_halves(generate_for_halves(seed), on_opencl, *FORMS[seed % len(FORMS)])

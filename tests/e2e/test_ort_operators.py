@@ -199,7 +199,7 @@ CASES = {
     "2_bits": n_bits(bits=2),
     "gather_bytes": Op(
         "GatherBlockQuantized",
-        [Weight(codes(10, 24)), IDS, Weight(scales(10, 3)), Weight(codes(10, 2))],
+        [Weight(codes(10, 32)), IDS, Weight(scales(10, 4)), Weight(codes(10, 2))],
         {"block_size": 16},
     ),
     "gather_int4": Op(
