@@ -2,6 +2,7 @@
 // foldc.ReadSizes node gives it a symbol.
 #include <algorithm>
 
+#include "compiler/base/limits.h"
 #include "compiler/infer/infer.h"
 #include "compiler/ops/definitions/body.h"
 #include "compiler/ops/movement.h"
@@ -50,24 +51,25 @@ Term ResolvedTarget(const Body& body, int64_t count) {
 
 // `list` with a symbol for each element of `known` that is unknown, read from `values`.
 Term WithSymbols(Body& body, Term list, Term values, DimSpan known, bool may_be_negative) {
-  Ints unknown;
-  Ints places = AllAxes(std::ssize(known));
-  for (int64_t& place : places) {
-    if (!known[place].is_unknown()) continue;
-    unknown.push_back(place);
-    place = std::ssize(known) + std::ssize(unknown) - 1;
-  }
+  Ints unknown = AllAxes(std::ssize(known));
+  unknown.erase(
+      std::ranges::remove_if(unknown, [&](int64_t i) { return !known[i].is_unknown(); }).begin(),
+      unknown.end());
   const int64_t count = std::ssize(unknown);
   Term picked = values.Take(values.List(unknown));
   if (may_be_negative) picked = Max(Concat({picked, picked.Apply("Neg")}, 0), body.Scalar(0));
-  Dims read = body.Read(picked, may_be_negative ? 2 * count : count);
-  for (int64_t i = 0; may_be_negative && i < count; ++i) read[i] = read[i] - read[count + i];
-  return Concat({list, body.Vector(DimSpan(read).first(count))}, 0).Take(list.List(places));
+  const Dims read = body.Read(picked, may_be_negative ? 2 * count : count);
+  Terms parts;
+  for (int64_t i = 0; i < std::ssize(known); ++i) parts.push_back(list.Slice(0, i, 1));
+  for (int64_t i = 0; i < count; ++i)
+    parts[unknown[i]] = body.Vector({may_be_negative ? read[i] - read[count + i] : read[i]});
+  return Concat(parts, 0);
 }
 
 bool ReadList(Node& node, int input, Rewriter& rewriter) {
   const Dims known = Operands(node).Sizes(input).value_or(Dims());
-  if (std::ranges::none_of(known, &Dim::is_unknown)) return false;
+  const int64_t reads = std::ranges::count_if(known, &Dim::is_unknown) * (node.Is("Pad") ? 2 : 1);
+  if (reads == 0 || reads > kMaxKnownElements) return false;
   Body body(node);
   const Term list = body.in(input).As(DType::kInt64).Reshape({std::ssize(known)});
   const Term values = node.Is("Reshape") ? ResolvedTarget(body, std::ssize(known)) : list;

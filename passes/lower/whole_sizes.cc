@@ -46,7 +46,7 @@ class FractionBuilder {
     const MaybeFraction x = Of(*node->input(0), depth + 1);
     if (!x || node->Is("Cast")) return x;
     if (IsAnyOf(*node, "Floor Ceil")) return Rounded(*x, node->Is("Ceil"));
-    if (node->Is("Div")) return Divided(*x, *node->input(1));
+    if (node->Is("Div")) return Divided(*x, *node);
     std::vector<Value*> inputs(node->inputs().begin(), node->inputs().end());
     inputs[0] = x->numerator;
     return Fraction{Like(*node, inputs), x->denominator};
@@ -114,9 +114,10 @@ class FractionBuilder {
     return Fraction{Like(node, inputs), denominator};
   }
 
-  static MaybeFraction Divided(const Fraction& x, const Value& divisor) {
-    const double by = ScalarOf(&divisor).value_or(0);
-    if (!x.is_exact() || divisor.rank() > 0 || by < 1 || by > 0x1p16 || by != std::floor(by))
+  static MaybeFraction Divided(const Fraction& x, const Node& division) {
+    const double by = ScalarOf(division.input(1)).value_or(0);
+    if (!x.is_exact() || division.input(1)->rank() > division.input(0)->rank() || by < 1 ||
+        by > 0x1p16 || by != std::floor(by))
       return std::nullopt;
     return Fraction{x.numerator, x.denominator * static_cast<int64_t>(by)};
   }

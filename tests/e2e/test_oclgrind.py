@@ -117,6 +117,12 @@ MODELS = {
             y = MatMul(p, v)
         }"""
     ),
+    "greedy": with_weights(
+        """g (float[1,37,4] boxes, float[1,2,37] scores) => (int64[n,3] picks)
+            <int64[1] most = {9}, float[1] overlap = {0.1}> {
+            picks = NonMaxSuppression(boxes, scores, most, overlap)
+        }"""
+    ),
 }
 VARIANTS = [
     ("fp32", "buffer"),

@@ -175,16 +175,12 @@ def test_is_within_one_step(tmp_path, device, name):
         assert np.abs(got.astype(int) - want).max() <= 1
 
 
-@pytest.mark.parametrize(
-    ("tail", "cut"),
-    [
-        ("i = NonZero(a)", ["a"]),
-        ("s = ReduceMax<axes = [2], keepdims = 0>(x)  t = Unsqueeze(s, one)"
-         "i = NonMaxSuppression(a, t, one)", ["a", "t"]),
-    ],
-)  # fmt: skip
-def test_the_flag_in_a_refusal_cuts_before_a_shape_that_depends_on_data(tmp_path, tail, cut):
-    text = f"g (float[1,5,4] x) => (int64[] i) <int64[1] one = {{1}}> {{ a = Exp(x)  {tail} }}"
+def test_the_flag_in_a_refusal_cuts_before_the_node(tmp_path):
+    text = """g (float[1,5,4] x) => (float[] y) {
+        a = Exp(x)  r = ArgMax<axis = 0, keepdims = 0>(x)  t = ReduceMax<axes = [0, 1], keepdims = 0>(r)
+        y = CumSum(a, t)
+    }"""
+    cut = ["a", "t"]
     path = write_model(tmp_path / "model.onnx", text)
     error = foldc("compile", path, "-o", tmp_path / "out", status=1).stderr
     assert f"({onnx.load(path).graph.node[-1].op_type}," in error

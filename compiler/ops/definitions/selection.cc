@@ -28,9 +28,7 @@ Kept TruePositions(Body& body, Term flags, const Dim& length) {
   // The others go behind, each to a place of its own.
   const Term positions = body.Iota({length}).As(DType::kInt32);
   const Term places = flags.Where(running - 1, positions - running + running.Size(count));
-  return {
-      Placed(positions, places, {length}, 0).Slice(0, 0, count).As(DType::kInt64).Reshape({count}),
-      count};
+  return {Placed(positions, places, {length}, 0).Take(body.Iota({count})).As(DType::kInt64), count};
 }
 
 // For each of `positions` in a tensor of `shape`, its index on every axis.
