@@ -93,8 +93,9 @@ absl::Status Dft(Body& body) {
 }
 
 absl::Status Stft(Body& body) {
-  const Dims shape = body.shape_of(0);
-  if (body.dim(0, -1).is_symbolic()) return body.KnownShape(0).status();
+  Dims shape = body.shape_of(0);
+  if (shape.size() == 2) shape.emplace_back(1);  // ONNX Runtime takes a real signal so too.
+  if (!shape.empty() && shape.back().is_symbolic()) return body.KnownShape(0).status();
   if (body.has(2)) FOLDC_RETURN_IF_ERROR(body.KnownShape(2).status());
   FOLDC_ASSIGN_OR_RETURN(const int64_t step, body.KnownInt(1));
   FOLDC_ASSIGN_OR_RETURN(const int64_t length,
@@ -105,7 +106,7 @@ absl::Status Stft(Body& body) {
   }
   const Dim count = Dim::Max((shape[1] - length).FloorDividedBy(step) + 1, 0);
   const Term positions = (body.Iota({count, 1}) * static_cast<double>(step)) + body.Iota({length});
-  Term frames = body.in(0).Apply("Gather", {positions}, {{"axis", int64_t{1}}});
+  Term frames = body.in(0).Reshape(shape).Take(positions, 1);
   if (body.has(2)) frames = frames * body.in(2).Reshape({length, 1});
   const Transform transform{.length = length,
                             .inputs = length,
