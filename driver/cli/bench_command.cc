@@ -39,7 +39,6 @@ class BenchCommand : public Command {
     FOLDC_ASSIGN_OR_RETURN(const Job job, job_.Load(console));
     if (job.compiled) {
       request_.device.kernels.precision = job.compiled->Property("precision");
-      request_.device.kernels.storage = job.compiled->Property("storage");
     }
     FOLDC_ASSIGN_OR_RETURN(const BenchResult result, WithRemedies(Bench(job, request_, console),
                                                                   job.model, PinnedToFeed(job)));

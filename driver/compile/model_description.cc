@@ -146,7 +146,6 @@ Description DescribeCompiled(const Model& model, const runtime::Plan& plan,
       .outputs = PortsOf(plan, &runtime::Signature::outputs, model.graph->output_ports())};
   AddProperties(model, description);
   description.properties.push_back({"precision", kernels.precision});
-  description.properties.push_back({"storage", kernels.storage});
   for (const Origin& origin : model.origins) description.nodes.push_back(origin.name);
   return description;
 }
