@@ -159,7 +159,11 @@ absl::Status AddRefusals(const Model& model, const OptimizeOptions& options, Cod
   const absl::Status as_it_is = attempt(options);
   description.refused = RefusalsIn(as_it_is, model);
   if (as_it_is.ok()) return absl::OkStatus();
-  if (std::ranges::none_of(description.inputs, runtime::HasFreeSize)) {
+  const auto is_of_numbers = [](const DescribedPort& port) {
+    return BitsOf(static_cast<DType>(port.dtype)) > 0;
+  };
+  if (std::ranges::none_of(description.inputs, runtime::HasFreeSize) ||
+      !std::ranges::all_of(description.inputs, is_of_numbers)) {
     return IsDeclined(as_it_is) ? absl::OkStatus() : as_it_is;
   }
   description.free_sizes = Description::FreeSizes::kUntried;

@@ -149,6 +149,43 @@ def test_a_model_that_needs_its_shapes_is_compiled_for_each_and_says_so_once(tmp
     assert "each new set of input shapes" in str(warning.message)
 
 
+def test_state_stays_on_the_device_and_can_be_rewound():
+    model = parse_model("""
+      g (float[1,new,2] x, float[1,old,2] past) => (float[1,1,2] total, float[1,all,2] present)
+        <int64[1] axes = {1}>
+      {
+        present = Concat<axis = 1>(past, x)
+        total = ReduceSum(present, axes)
+      }""")
+    session = foldc.InferenceSession(model, state={"past": "present"})
+    assert [port.name for port in session.get_inputs() + session.get_outputs()] == ["x", "total"]
+
+    def total_after(*values):
+        (total,) = session.run(None, {"x": [[[value, -value] for value in values]]})
+        assert total[0, 0, 1] == -total[0, 0, 0]
+        return total[0, 0, 0]
+
+    assert [total_after(1, 2), total_after(4), session.state_length] == [3, 7, 3]
+    session.rewind_state(1)
+    assert total_after(8) == 9
+    with pytest.raises(foldc.FoldcError, match="holds 2"):
+        session.rewind_state(3)
+    session.reset_state()
+    assert total_after(16) == 16
+
+
+def test_a_seed_repeats_random_numbers():
+    model = parse_model("g (float[8] x) => (float[8] y) { y = RandomNormalLike(x) }")
+    session = foldc.InferenceSession(model)
+    draws = []
+    for seed in (5, None, 5, 6):
+        if seed is not None:
+            session.set_seed(seed)
+        draws.append(tuple(session.run(None, {"x": [0] * 8})[0]))
+    assert draws[0] == draws[2]
+    assert len(set(draws)) == 3
+
+
 def test_the_cache_goes_by_content(tmp_path, monkeypatch):
     program, log = counting_program(tmp_path)
     monkeypatch.setenv("FOLDC_PROGRAM", str(program))

@@ -3,11 +3,13 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include "runtime/base/checksum.h"
 #include "runtime/base/error.h"
 
 namespace foldc::runtime {
 namespace {
 
+using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 using ::testing::ThrowsMessage;
 using Kind = Argument::Kind;
@@ -66,6 +68,33 @@ TEST(ModelFileTest, ReadsBackWhatWasWritten) {
   EXPECT_EQ(file.description.metadata.at(0).value, "line\n\\");
   EXPECT_EQ(file.plan.schedules.at(0).packs.at(0).axes.at(0).source_stride, -1);
   EXPECT_EQ(file.plan.schedules[0].steps.at(0).at(0).flops, 300);
+}
+
+// Users keep their files. If this fails, the plan's fields or kinds have changed: raise
+// kModelFileVersion, go on reading the earlier versions, and pin the new one beside this.
+TEST(ModelFileTest, VersionOneStaysAsItIs) {
+  ASSERT_EQ(kModelFileVersion, 1);
+  const std::string bytes = BytesOf(Sample());
+  EXPECT_EQ(bytes.size(), 0);
+  EXPECT_EQ(Checksum(bytes), 0U);
+  const auto numbers = [](auto... kinds) { return std::vector{static_cast<int>(kinds)...}; };
+  using S = Size::Kind;
+  EXPECT_THAT(numbers(S::kNumber, S::kInput, S::kLate, S::kAdd, S::kMultiply, S::kDivide, S::kMin,
+                      S::kMax, S::kReciprocal, S::kShift),
+              ElementsAre(0, 1, 2, 3, 4, 5, 6, 7, 8, 9));
+  using A = Allocation::Kind;
+  EXPECT_THAT(numbers(A::kWeights, A::kScratch, A::kFloatImage, A::kHalfImage),
+              ElementsAre(0, 1, 2, 3));
+  using C = Pack::Convert;
+  EXPECT_THAT(numbers(C::kNone, C::kFloatToHalf, C::kFloatToTf32), ElementsAre(0, 1, 2));
+  EXPECT_THAT(numbers(Kind::kInput, Kind::kOutput, Kind::kAllocation, Kind::kUint, Kind::kSize,
+                      Kind::kBlockOffset, Kind::kSeed),
+              ElementsAre(0, 1, 2, 3, 4, 5, 6));
+  using T = Step::Kind;
+  EXPECT_THAT(numbers(T::kLaunch, T::kJump, T::kJumpIfFalse, T::kRepeat, T::kReadSizes,
+                      T::kSetSizes, T::kCheck),
+              ElementsAre(0, 1, 2, 3, 4, 5, 6));
+  EXPECT_THAT(numbers(kGpu, kTensorCores, kWarpGroups), ElementsAre(1, 2, 4));
 }
 
 TEST(ModelFileTest, RefusesEveryCutAndEveryChangedByte) {
