@@ -14,6 +14,7 @@ class DescribeCommand : public Command {
     DeclareModelFlags(flags, path_, request_);
     flags.Add({"--no-kernels", "", "Do not look for nodes that OpenCL cannot run"}, no_kernels_);
     DeclareKernelFlags(flags, kernels_);
+    flags.Add({"--state"}, state_);  // Hidden: a session gives this command all of compile's flags.
   }
 
   absl::Status Run(Console& console) override {
@@ -42,6 +43,7 @@ class DescribeCommand : public Command {
   std::string path_;
   ModelRequest request_;
   KernelRequest kernels_;
+  std::vector<std::string> state_;
   bool no_kernels_ = false;
 };
 

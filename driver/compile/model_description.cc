@@ -23,11 +23,6 @@ constexpr int kGraphDocString = 10;
 using runtime::DescribedPort;
 using runtime::Description;
 using Side = std::vector<runtime::Port> runtime::Signature::*;
-struct RefusedNode {
-  std::vector<int32_t> origins;
-  std::string cause;
-};
-std::vector<RefusedNode> RefusedNodes(const absl::Status&) { return {}; }  // SHIM
 
 DescribedPort DescribePort(const Port& port) {
   const Type& type = port.declared;
