@@ -1,9 +1,18 @@
 // What ONNX Runtime finds when it registers the library.
+#include <cstring>
+
 #include "providers/onnxruntime/attempt.h"
 #include "providers/onnxruntime/provider.h"
 
 namespace foldc::provider {
 namespace {
+
+struct Factory : OrtEpFactory {
+  bool passes_captures = false;
+};
+
+// `version` is as "1.26.0".
+bool PassesCaptures(const char* version) { return strverscmp(version, "1.27") >= 0; }
 
 // ONNX Runtime's list misses GPUs that are not on PCI, and does not say which OpenCL device one is.
 // So the provider is offered once, with the processor, and its option `device` chooses.
@@ -21,11 +30,13 @@ OrtStatus* OfferDevices(OrtEpFactory* factory, const OrtHardwareDevice* const* d
   return nullptr;
 }
 
-OrtStatus* CreateProvider(OrtEpFactory*, const OrtHardwareDevice* const*,
+OrtStatus* CreateProvider(OrtEpFactory* factory, const OrtHardwareDevice* const*,
                           const OrtKeyValuePairs* const*, size_t, const OrtSessionOptions* options,
                           const OrtLogger* logger, OrtEp** provider) noexcept {
   *provider = nullptr;
-  return Attempt([&] { *provider = new Provider(*options, *logger); });
+  return Attempt([&] {
+    *provider = new Provider(*options, *logger, static_cast<Factory*>(factory)->passes_captures);
+  });
 }
 
 // Tensors stay in host memory, so there is no allocator, transfer or stream.
@@ -54,6 +65,8 @@ constexpr OrtEpFactory kFactory{
 }  // namespace
 }  // namespace foldc::provider
 
+namespace provider = foldc::provider;
+
 extern "C" OrtStatus* CreateEpFactories(const char* /*registered_name*/, const OrtApiBase* base,
                                         const OrtLogger* /*logger*/, OrtEpFactory** factories,
                                         size_t most_factories, size_t* count) {
@@ -65,11 +78,13 @@ extern "C" OrtStatus* CreateEpFactories(const char* /*registered_name*/, const O
     return base->GetApi(1)->CreateStatus(ORT_FAIL, message.c_str());
   }
   Ort::InitApi(api);
-  if (most_factories > 0) factories[(*count)++] = new OrtEpFactory(foldc::provider::kFactory);
+  if (most_factories == 0) return nullptr;
+  factories[(*count)++] =
+      new provider::Factory{provider::kFactory, provider::PassesCaptures(base->GetVersionString())};
   return nullptr;
 }
 
 extern "C" OrtStatus* ReleaseEpFactory(OrtEpFactory* factory) {
-  delete factory;
+  delete static_cast<provider::Factory*>(factory);
   return nullptr;
 }

@@ -25,7 +25,8 @@ std::string WhyNoPort(Ort::ConstValueInfo value, bool is_input) {
 // Leaves out nodes, and groups the rest anew, until foldc takes every group.
 class Partitioner {
  public:
-  Partitioner(Ort::ConstGraph graph, const Judge& judge) : graph_(graph), judge_(judge) {
+  Partitioner(Ort::ConstGraph graph, const Judge& judge, bool passes_captures)
+      : graph_(graph), judge_(judge), passes_captures_(passes_captures) {
     std::unordered_map<std::string, size_t> edge_by_name;
     for (const Ort::ConstNode& node : graph.GetNodes()) {  // In topological order.
       const auto position = static_cast<int>(vertices_.size());
@@ -112,6 +113,16 @@ class Partitioner {
            std::ranges::any_of(output.readers, [&](int reader) { return IsApart(vertex, reader); });
   }
 
+  bool IsOperandInGroup(const Vertex& vertex, const Edge& input) const {
+    const auto is_it = [&](Ort::ConstValueInfo value) {
+      return value != nullptr && value.GetName() == input.value.GetName();
+    };
+    return std::ranges::any_of(input.readers, [&](int reader) {
+      return !IsApart(vertex, reader) &&
+             std::ranges::any_of(vertices_[reader].node.GetInputs(), is_it);
+    });
+  }
+
   // Returns whether there were any.
   bool LeaveNodesAtBadPorts() {
     bool has_changed = false;
@@ -120,6 +131,10 @@ class Partitioner {
       for (const size_t input : vertex.inputs) {
         if (vertex.is_left() || !IsApart(vertex, edges_[input].producer)) continue;
         vertex.cause = WhyNoPort(edges_[input].value, true);
+        if (vertex.is_left() || passes_captures_ || IsOperandInGroup(vertex, edges_[input]))
+          continue;
+        vertex.cause = "only its subgraphs read \"" + edges_[input].value.GetName() +
+                       "\", which ONNX Runtime passes to a provider from version 1.27 on";
       }
       for (const size_t output : vertex.outputs) {
         if (vertex.is_left() || !LeavesItsGroup(vertex, edges_[output])) continue;
@@ -199,6 +214,7 @@ class Partitioner {
 
   Ort::ConstGraph graph_;
   const Judge& judge_;
+  bool passes_captures_;
   std::vector<Vertex> vertices_;
   std::vector<Edge> edges_;
   std::set<Group> taken_;
@@ -206,8 +222,8 @@ class Partitioner {
 
 }  // namespace
 
-Partition PartitionGraph(Ort::ConstGraph graph, const Judge& judge) {
-  return Partitioner(graph, judge).Run();
+Partition PartitionGraph(Ort::ConstGraph graph, const Judge& judge, bool passes_captures) {
+  return Partitioner(graph, judge, passes_captures).Run();
 }
 
 }  // namespace foldc::provider

@@ -24,7 +24,8 @@ struct Partition {
 // What keeps a model from compiling. Throws Refused if it does not even load.
 using Judge = std::function<std::vector<runtime::RefusedNode>(const runtime::ModelSource&)>;
 
-Partition PartitionGraph(Ort::ConstGraph graph, const Judge& judge);
+// Unless ONNX Runtime `passes_captures`, a region gets no value that only its subgraphs read.
+Partition PartitionGraph(Ort::ConstGraph graph, const Judge& judge, bool passes_captures);
 
 }  // namespace foldc::provider
 

@@ -67,12 +67,17 @@ std::string Describe(Ort::ConstNode node) {
 
 }  // namespace
 
-Provider::Provider(const OrtSessionOptions& session_options, const OrtLogger& logger)
+Provider::Provider(const OrtSessionOptions& session_options, const OrtLogger& logger,
+                   bool passes_captures)
     : OrtEp{.ort_version_supported = ORT_API_VERSION},
       logger_(&logger),
-      options_(ReadOptions(session_options)) {
+      options_(ReadOptions(session_options)),
+      passes_captures_(passes_captures) {
   runtime::ClaimOpenCl();
   device_ = runtime::DeviceAt(options_.device);
+  // Later, ONNX Runtime would answer a wrong flag by running the model without this provider.
+  const runtime::Compiler tries_the_flags({.pieces = {"g (float x) => (float y) { y = Neg(x) }"}},
+                                          options_, device_);
   GetName = [](const OrtEp*) noexcept { return kProviderName; };
   GetCapability = [](OrtEp* self, const OrtGraph* graph, OrtEpGraphSupportInfo* support) noexcept {
     return Attempt([&] { static_cast<Provider*>(self)->Claim(Ort::ConstGraph(graph), *support); });
@@ -91,9 +96,12 @@ Provider::Provider(const OrtSessionOptions& session_options, const OrtLogger& lo
 void Provider::Claim(Ort::ConstGraph graph, OrtEpGraphSupportInfo& support) {
   // Subgraphs are offered before the nodes that hold them, which go as a whole or not at all.
   if (graph.GetParentNode() != nullptr) return;
-  const Partition partition = PartitionGraph(graph, [&](const runtime::ModelSource& source) {
-    return runtime::Compiler(source, options_, device_).Refusals(/*may_run=*/true)->refused;
-  });
+  const Partition partition = PartitionGraph(
+      graph,
+      [&](const runtime::ModelSource& source) {
+        return runtime::Compiler(source, options_, device_).Refusals(/*may_run=*/true)->refused;
+      },
+      passes_captures_);
   LogLeftNodes(partition.left);
   const OrtNodeFusionOptions fusion{.ort_version_supported = ORT_API_VERSION,
                                     .drop_constant_initializers = true};

@@ -13,7 +13,7 @@ inline constexpr const char* kProviderName = "FoldcExecutionProvider";
 // One session's provider.
 class Provider : public OrtEp {
  public:
-  Provider(const OrtSessionOptions& session_options, const OrtLogger& logger);
+  Provider(const OrtSessionOptions& session_options, const OrtLogger& logger, bool passes_captures);
 
  private:
   void Claim(Ort::ConstGraph graph, OrtEpGraphSupportInfo& support);
@@ -25,6 +25,7 @@ class Provider : public OrtEp {
   Ort::Logger logger_;
   runtime::ModelOptions options_;
   runtime::Device device_;
+  bool passes_captures_;          // As PartitionGraph has it.
   std::set<std::string> logged_;  // ONNX Runtime may ask about a graph more than once.
 };
 

@@ -4,6 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import onnx
+import onnxruntime
 import pytest
 from harness import (
     REDUCED_PRECISION,
@@ -16,7 +17,7 @@ from harness import (
 from sessions import AFFINE, ANY_SIZE, built_program, through_provider  # noqa: F401
 
 HEADER = '<ir_version: 8, opset_import: ["": 17, "ai.onnx.ml": 3]>'
-CONTROL_FLOW = """
+ONLY_CAPTURED = """
 g (float[2,3] x, bool flag) => (float[2,3] y) <float[3] w = {1, 2, 3}, int64 turns = {3}>
 {
   y = If(flag) <
@@ -28,9 +29,10 @@ g (float[2,3] x, bool flag) => (float[2,3] y) <float[3] w = {1, 2, 3}, int64 tur
     },
     else_branch = c () => (float[2,3] moved) <float[3] own = {4, 5, 6}> { moved = Add(x, own) }>
 }"""
+CONTROL_FLOW = ONLY_CAPTURED.replace("y = If", "z = If")[:-1] + "y = Sub(z, x) }"
 # `late` needs `early` both directly and through a node that foldc leaves.
 AROUND_A_LEFT_NODE = """
-g (float[2,3] x) => (float[2,3] late, string[2] label)
+g (float[2,3] x) => (float[2,3] late, string[2] label) <float[2,3] scaled>
 {
   early = Tanh(x)
   scaled = ai.onnx.ml.Scaler<offset = [1.0], scale = [2.0]>(early)
@@ -53,9 +55,12 @@ def test_runs_a_whole_model_of_any_size_from_several_threads():
         list(pool.map(lambda feed: check(model, session, feed), feeds))
 
 
-def test_takes_control_flow_whole():
-    model = parse_model(CONTROL_FLOW)
-    session = through_provider(model)
+@pytest.mark.parametrize("is_only_captured", [False, True])
+def test_takes_control_flow_whole(is_only_captured, capfd):
+    model = parse_model(ONLY_CAPTURED if is_only_captured else CONTROL_FLOW)
+    is_too_old = is_only_captured and int(onnxruntime.__version__.split(".")[1]) < 27
+    session = through_provider(model, alone=not is_too_old)
+    assert ("from version 1.27" in capfd.readouterr().err) == is_too_old
     for flag in (True, False):
         check(model, session, random_inputs(model) | {"flag": np.array(flag)})
 

@@ -280,7 +280,7 @@ def test_a_long_start_shows_progress_on_a_terminal_only(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "order", itertools.permutations(["onnx", "onnxruntime", "foldc"]), ids="-".join
+    "order", list(itertools.permutations(["onnx", "onnxruntime", "foldc"])), ids="-".join
 )
 def test_it_lives_beside_other_libraries_in_any_order(order, tmp_path):
     path = write_model(tmp_path / "affine.onnx", AFFINE)

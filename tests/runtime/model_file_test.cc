@@ -75,8 +75,8 @@ TEST(ModelFileTest, ReadsBackWhatWasWritten) {
 TEST(ModelFileTest, VersionOneStaysAsItIs) {
   ASSERT_EQ(kModelFileVersion, 1);
   const std::string bytes = BytesOf(Sample());
-  EXPECT_EQ(bytes.size(), 0);
-  EXPECT_EQ(Checksum(bytes), 0U);
+  EXPECT_EQ(bytes.size(), 299);
+  EXPECT_EQ(Checksum(bytes), 15853373151467413452U);
   const auto numbers = [](auto... kinds) { return std::vector{static_cast<int>(kinds)...}; };
   using S = Size::Kind;
   EXPECT_THAT(numbers(S::kNumber, S::kInput, S::kLate, S::kAdd, S::kMultiply, S::kDivide, S::kMin,
