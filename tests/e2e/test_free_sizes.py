@@ -159,12 +159,16 @@ def test_no_size_takes_a_kernel_outside_its_buffers(tmp_path, name, target):
     [
         ("y = Add(p, q)", {"n": 3, "m": 4}, "sizes 3 and 4 do not broadcast"),
         ("y = MatMul(p, q)", {"n": 3, "m": 4}, "rows of 3 with columns of 4"),
-        ("s = Shape(q)  y = Reshape(p, s)", {"n": 3, "m": 4}, "reshapes 3 elements to 4"),
+        (
+            "s = Shape(q)  t = Concat<axis=0>(s, s)  r = Reshape(p, t)  y = MatMul(r, q)",
+            {"n": 3, "m": 4},
+            "reshapes 3 elements to 16",
+        ),
         ("i = Cast<to=7>(q)  y = Gather(p, i)", {"n": 0, "m": 4}, "from an empty axis"),
     ],
 )
 def test_sizes_that_contradict_each_other_are_refused_by_name(tmp_path, nodes, sizes, message):
-    rank = "" if "MatMul" in nodes else "[?]"
+    rank = "" if nodes.startswith("y = MatMul") else "[?]"
     text = f"g (float[n] p, float[m] q) => (float{rank} y) {{ {nodes} }}"
     path = write_model(tmp_path / "model.onnx", text)
     feed = {"p": np.zeros(sizes["n"], np.float32), "q": np.zeros(sizes["m"], np.float32)}
