@@ -74,6 +74,14 @@ INLINE float divide_roughly(float a, float b) {
 #endif
 }
 
+// NVIDIA's 16-bit instructions do not wrap when their result is widened again.
+INLINE uint in_32_bits(uint x) {
+#if IS_NVIDIA
+  asm volatile("" : "+r"(x));
+#endif
+  return x;
+}
+
 INLINE long integer_power(long base, long exponent) {
   if (exponent < 0) return base == 1 ? 1 : base == -1 ? 1 - 2 * (exponent & 1) : 0;
   ulong result = 1;

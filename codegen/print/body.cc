@@ -96,6 +96,8 @@ std::string AccessorBody::TextOf(Expr expr) {
       return absl::StrCat("read_imagef(", pointer_of_(IdOf(expr)),
                           Filled(", kTexels, (int2)($0, $1))", in));
     case ExprKind::kOp:
+      if (expr->type == DType::kInt16 && KeepsType(expr->op))
+        return absl::StrCat("in_32_bits(", Filled(SpellingOf(expr), in, expr->type), ")");
       return Filled(SpellingOf(expr), in, expr->type);
     default:
       return Filled(expr->text, in);

@@ -35,7 +35,9 @@ Step StepOf(const Pipeline& pipeline, const Launch& launch, const Addresses& add
   const Entry entry = WriteEntry(pipeline, launch, addresses, sizes);
   step.kernel = sources.KernelFor(entry);
   step.arguments = entry.arguments;
-  step.global = {static_cast<uint64_t>(Typical(entry.items)), 1, 1};
+  // For reports: an alternative that the typical sizes do not launch has no items.
+  const Dim typical = entry.items.Substituted([](const Dim& root) { return Dim(Typical(root)); });
+  step.global = {static_cast<uint64_t>(std::max<int64_t>(typical.number(), 0)), 1, 1};
   if (!entry.items.is_number()) step.free_global = sizes.IdOf(entry.items);
   step.local = {entry.group_size, 1, 1};
   schedule.local_memory_bytes = std::max(schedule.local_memory_bytes, entry.local_memory_bytes);

@@ -34,14 +34,17 @@ Task SelectGemm(const Stage& stage, Selection& selection) {
                                      : SelectTiledGemm(stage, selection);
 }
 
-// No one kernel suits every number of rows. Where that is free, there is also one for far more than
-// is typical and, unless the rows are an image's, one for a single token.
+// No one kernel suits every number of rows. Where that is free, there are also ones for far more
+// and fewer than is typical and, unless the rows are an image's, one for a single token.
 std::vector<Task> SelectForRows(ExprSpan axes, Selection& selection,
                                 absl::FunctionRef<Task()> select) {
   const Dim rows = CountOf(axes);
   if (rows.is_number() || selection.in_one_group) return {select()};
   const int64_t typical = Typical(rows);
   Ints samples = {typical, std::max<int64_t>(4 * typical, 64)};
+  // A guess at the typical size is too rough to be worth one for a quarter of it.
+  if (!selection.options.size_ranges.empty() && typical / 4 > kMaxGemvRows)
+    samples.insert(samples.begin(), typical / 4);
   const bool can_be_one =
       axes.size() <= 2 && rows.Substituted([](const Dim&) { return Dim(1); }).Is(1);
   if (can_be_one && typical > kMaxGemvRows) samples.insert(samples.begin(), 1);

@@ -97,8 +97,10 @@ absl::Status AddFp32Nodes(const Model& model, const OptimizeOptions& options,
 
 ScheduleSize SizeOf(const runtime::Schedule& schedule) {
   ScheduleSize size{.kernels = static_cast<int>(schedule.kernels.size())};
-  size.launches = static_cast<int>(
-      std::ranges::count(schedule.steps[0], runtime::Step::Kind::kLaunch, &runtime::Step::kind));
+  size.launches =
+      static_cast<int>(std::ranges::count_if(schedule.steps[0], [](const runtime::Step& step) {
+        return step.kind == runtime::Step::Kind::kLaunch && step.global[0] > 0;
+      }));
   for (const runtime::Allocation& allocation : schedule.allocations) {
     const bool holds_weights = allocation.kind == runtime::Allocation::Kind::kWeights;
     (holds_weights ? size.weight_bytes : size.activation_bytes) +=
