@@ -1,6 +1,7 @@
 """Checks that the source folders' includes run one way."""
 
 import graphlib
+import itertools
 import re
 from collections.abc import Iterable
 from pathlib import Path
@@ -42,6 +43,6 @@ def layering_faults(root: Path, files: Iterable[Path]) -> list[str]:
         graphlib.TopologicalSorter(includes).prepare()
     except graphlib.CycleError as error:
         cycle = error.args[1]
-        steps = (includes[own][other] for other, own in zip(cycle, cycle[1:], strict=False))
+        steps = (includes[own][other] for other, own in itertools.pairwise(cycle))
         faults.append("folders include each other: " + ", and ".join(steps))
     return faults

@@ -152,6 +152,7 @@ class StagePrinter {
   // The largest steps come first.
   std::string SumText(Expr sum) {
     std::vector<std::pair<int64_t, std::string>> terms;
+    terms.reserve(sum->operands.size() + 1);
     for (size_t i = 0; i < sum->operands.size(); ++i)
       terms.emplace_back(-sum->coefficients[i], Enclosed(sum->operands[i]));
     std::ranges::sort(terms);
@@ -205,7 +206,7 @@ class StagePrinter {
   // What is computed once and used several times gets a line and a number.
   std::string Text(Expr expr) {
     if (const auto found = names_.find(expr); found != names_.end()) return found->second;
-    const std::string text = Spelled(expr);
+    std::string text = Spelled(expr);
     constexpr size_t kShort = 24;
     if (uses_[expr] < 2 || text.size() <= kShort) return text;
     const std::string name = absl::StrCat("%", names_.size());

@@ -109,7 +109,7 @@ class Tournament {
       const Exprs at = With(index, view_.axis, position);
       const Expr is_next = And(InBounds(at, builder_->field(ranks).shape),
                                Equal(builder_->Load(ranks, at), index[view_.axis] % view_.k));
-      return Select(is_next, position, Zero(DType::kInt32));
+      return Select(is_next, Convert(position, DType::kInt32), 0);
     };
     builder_->Reduce(places, {group_size}, Monoid::Sum(DType::kInt32), place, AsItIs);
     return places;

@@ -20,8 +20,8 @@ class AxisSampler {
     const ResizeAxis& own = view.axes[axis];
     if (own.output.number() <= kMaxTabulated) {
       absl::StatusOr<ResizeTable> table = Tabulate(builder.operands(), view, axis);
-      if (table.ok()) sampler.table_ = *std::move(table);
       if (!table.ok() && !IsDeclined(table.status())) return table.status();
+      if (table.ok()) sampler.table_ = *std::move(table);
     }
     if (!own.scale && view.aspect_policy != "stretch" && view.scales_input < 0)
       return Declined("it keeps an aspect ratio that only a run can tell");

@@ -1,4 +1,4 @@
-"""Where OpenCL C leaves a result undefined, or floats would lose it: extreme integers, long sums."""
+"""Extreme integers, whose results OpenCL C leaves undefined, and long sums of floats."""
 
 import numpy as np
 import onnx

@@ -76,9 +76,11 @@ MODELS = {
         """g (float[1,2,h,w] x, float[1,2,i,j] like)
            => (float[?,?,?,?] a, float[?,?,?,?] b, float[?,?,?,?] c, float[?,?,?,?] d,
                float[?,?,?,?] e, float[?,?,?,?] f)
-           <float[4] twice = {1,1,2,2}, float[4] odd = {1,1,1.5,0.75}, int64[8] pads = {0,0,1,2,0,0,2,1}> {
+           <float[4] twice = {1,1,2,2}, float[4] odd = {1,1,1.5,0.75},
+            int64[8] pads = {0,0,1,2,0,0,2,1}> {
              s = Shape(like)  a = Resize(x, "", twice)  b = Resize<mode="linear">(x, "", odd)
-             c = Resize<nearest_mode="floor", coordinate_transformation_mode="asymmetric">(x, "", "", s)
+             c = Resize<nearest_mode="floor",
+                        coordinate_transformation_mode="asymmetric">(x, "", "", s)
              d = Resize<mode="cubic", exclude_outside=1>(x, "", "", s)
              e = Resize<mode="linear", coordinate_transformation_mode="align_corners">(x, "", "", s)
              f = Pad<mode="reflect">(x, pads) }""",
@@ -100,6 +102,7 @@ SCHEDULES = {
     "cpu": (["--target=cpu"], FP32),
     "gpu": (["--target=gpu"], FP32),
     "tensor cores": (["--target=nvidia", "--precision=fp16"], REDUCED_PRECISION),
+    "images": (["--target=adreno"], FP32),
 }
 QUICK = [(name, "gpu") for name in MODELS] + [("attention", "cpu"), ("products", "tensor cores")]
 
@@ -135,6 +138,19 @@ def test_one_set_of_kernels_matches_at_every_size(tmp_path, name, schedule):
         feed = feed_at(path, sizes)
         got = foldc_run(path, feed, tmp_path, *free, *flags)
         assert_matches(got, reference(path, feed), tolerance)
+
+
+def test_winograd_serves_sizes_far_from_the_typical(tmp_path):
+    text = """g (float[b,4,h,w] x) => (float[b,4,h,w] y)
+        { a = Conv(x, widen)  c = Conv<pads=[1,1,1,1]>(a, w)  y = Conv(c, narrow) }"""
+    model = with_weights(text, widen=(64, 4, 1, 1), w=(64, 64, 3, 3), narrow=(4, 64, 1, 1))
+    path = write_model(tmp_path / "model.onnx", model)
+    compiled = tmp_path / "model.foldc"
+    flags = ["--dim=b=1:8:64", "--target=nvidia", "--dump-after=winograd", "-o", compiled]
+    assert "gemm Conv+Winograd" in foldc("compile", path, *flags).stderr
+    for sizes in [{"b": 1, "h": 1, "w": 2}, {"b": 2, "h": 9, "w": 14}]:
+        feed = feed_at(path, sizes)
+        assert_matches(foldc_run(compiled, feed, tmp_path), reference(path, feed))
 
 
 @pytest.mark.parametrize("target", ["gpu", pytest.param("cpu", marks=pytest.mark.slow)])
