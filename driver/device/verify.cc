@@ -2,12 +2,15 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "absl/strings/str_format.h"
 #include "compiler/io/load.h"
 #include "compiler/ir/clone.h"
 #include "compiler/tensor/elements.h"
+#include "driver/common/made_up_sizes.h"
 #include "driver/device/culprit.h"
+#include "driver/device/other_sizes.h"
 #include "driver/device/run.h"
 
 namespace foldc {
@@ -23,6 +26,7 @@ struct Subject {
   bool can_be_cut = true;
   // Gives the named values, or the model's outputs if there are none.
   std::function<absl::StatusOr<RunResult>(const std::vector<std::string>&, Observer&)> run;
+  std::optional<DeviceSetup> device;
 };
 
 OptimizeOptions CutAt(OptimizeOptions options, const std::vector<std::string>& outputs) {
@@ -77,11 +81,8 @@ double LargestMagnitude(const Datum& datum) {
 
 class Verifier {
  public:
-  Verifier(const Job& job, Model original, RunResult reference, Observer& observer)
-      : job_(job),
-        original_(std::move(original)),
-        reference_(std::move(reference)),
-        observer_(observer) {}
+  Verifier(const Job& job, const Model& original, RunResult reference, Observer& observer)
+      : job_(job), original_(original), reference_(std::move(reference)), observer_(observer) {}
 
   absl::StatusOr<Verdict> Judge(const Subject& subject) {
     FOLDC_ASSIGN_OR_RETURN(const RunResult result, subject.run({}, observer_));
@@ -135,7 +136,7 @@ class Verifier {
   }
 
   const Job& job_;
-  Model original_;
+  const Model& original_;
   RunResult reference_;
   Observer& observer_;
 };
@@ -181,37 +182,90 @@ absl::StatusOr<std::vector<Subject>> SubjectsOf(const Job& job, const VerifyRequ
            absl::StrCat("OpenCL in ", request.device.kernels.precision, " on ", setup->device.name),
        .tolerance = tolerance(precision == Precision::kFp32 ? 0 : kReducedPrecisionTolerance),
        .stores_halves = precision == Precision::kFp16,
-       .run = [&job, device = *setup](const auto& outputs, Observer& observer) {
-         return About(job.path,
-                      RunOnOpenCl(job, CutAt(PinnedToFeed(job), outputs), device, observer));
-       }});
+       .run =
+           [&job, device = *setup](const auto& outputs, Observer& observer) {
+             return About(job.path,
+                          RunOnOpenCl(job, CutAt(PinnedToFeed(job), outputs), device, observer));
+           },
+       .device = *setup});
   return subjects;
+}
+
+using Conclude = absl::FunctionRef<void(const Subject&, const Verdict&)>;
+
+// Checks the kernels that `compile` would make: at the job's sizes and, if those are made up, at
+// others.
+absl::Status VerifyFreeSizes(const Job& job, Subject subject, Observer& observer,
+                             Conclude conclude) {
+  constexpr size_t kSizes = 3;
+  FOLDC_ASSIGN_OR_RETURN(const Model original, WithInterface(job.model, job.options));
+  if (!subject.device || !HasFreeInputs(*original.graph)) return absl::OkStatus();
+  Observer silent;
+  observer.Begin("compiling with free sizes");
+  const auto running = DeviceModel::Start(job, job.options, *subject.device, silent);
+  if (!running.ok()) {
+    observer.Note(
+        absl::StrCat("the model compiles only with pinned shapes: ", running.status().message()));
+    return absl::OkStatus();
+  }
+  const std::string name = subject.name;
+  subject.can_be_cut = false;
+  std::set<std::string> checked;
+  const size_t trials = job.has_made_up_inputs ? kTrialSizes.size() : 0;
+  for (size_t trial = 0; trial <= trials && checked.size() < kSizes; ++trial) {
+    const absl::StatusOr<Feed> feed = trial == 0 ? job.feed : FeedAtOtherSizes(job, trial - 1);
+    if (!feed.ok()) continue;
+    const std::string shapes = FreeShapesText(*original.graph, *feed);
+    if (checked.contains(shapes)) continue;
+    absl::StatusOr<RunResult> reference =
+        Evaluate(original, *feed, "evaluating the original", observer);
+    if (!reference.ok()) continue;  // The model does not take these sizes.
+    checked.insert(shapes);
+    subject.name = absl::StrCat(name, ", with free sizes, at ", shapes);
+    subject.run = [&](const auto& /*outputs*/,
+                      Observer& /*observer*/) -> absl::StatusOr<RunResult> {
+      RunResult result{.ports = (*running)->output_ports()};
+      (*running)->execution().SetSeed(0);
+      FOLDC_ASSIGN_OR_RETURN(result.outputs, (*running)->Run(*feed));
+      return result;
+    };
+    FOLDC_ASSIGN_OR_RETURN(const Verdict verdict,
+                           Verifier(job, original, *std::move(reference), observer).Judge(subject));
+    conclude(subject, verdict);
+  }
+  return absl::OkStatus();
 }
 
 }  // namespace
 
 absl::Status Verify(const Job& job, const VerifyRequest& request, Observer& observer,
                     const std::function<void(const Verdict&)>& report) {
-  FOLDC_ASSIGN_OR_RETURN(Model original,
+  FOLDC_ASSIGN_OR_RETURN(const Model original,
                          About(job.path, WithInterface(job.model, PinnedToFeed(job))));
   FOLDC_ASSIGN_OR_RETURN(const std::vector<Subject> subjects,
                          SubjectsOf(job, request, ToleranceOf(*original.graph), observer));
   FOLDC_ASSIGN_OR_RETURN(
       RunResult reference,
       About(job.path, Evaluate(original, job.feed, "evaluating the original", observer)));
-  Verifier verifier(job, std::move(original), std::move(reference), observer);
+  Verifier verifier(job, original, std::move(reference), observer);
   absl::Status outcome;
-  for (const Subject& subject : subjects) {
-    FOLDC_ASSIGN_OR_RETURN(const Verdict verdict, verifier.Judge(subject));
+  const auto conclude = [&](const Subject& subject, const Verdict& verdict) {
     report(verdict);
-    if (verdict.matches) continue;
+    if (verdict.matches) return;
     absl::Status mismatch = Invalid(subject.name, " does not match the original",
                                     verdict.culprit.empty() ? "" : ", first at ", verdict.culprit);
     if (subject.stores_halves) {
       mismatch = WithRemedy(mismatch, "give such inputs with --sample, or use --keep-fp32");
     }
     outcome.Update(WithSubject(mismatch, job.path));
+  };
+  for (const Subject& subject : subjects) {
+    FOLDC_ASSIGN_OR_RETURN(const Verdict verdict, verifier.Judge(subject));
+    conclude(subject, verdict);
   }
+  if (!outcome.ok()) return outcome;
+  FOLDC_RETURN_IF_ERROR(
+      WithSubject(VerifyFreeSizes(job, subjects.back(), observer, conclude), job.path));
   return outcome;
 }
 

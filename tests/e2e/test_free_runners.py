@@ -1,5 +1,7 @@
 """Emitted runners whose sizes are free, and those with state."""
 
+import re
+
 import numpy as np
 import pytest
 from harness import assert_matches, foldc, reference, required_program, run, write_model
@@ -74,3 +76,13 @@ def test_clang_has_no_warning(built):
 def test_state_that_cannot_be_is_refused(tmp_path, flags, words):
     model = write_model(tmp_path / "cache.onnx", CACHE)
     assert words in foldc("compile", model, "-o", tmp_path, *flags, status=2).stderr
+
+
+def test_verify_checks_one_plan_at_three_sizes(tmp_path):
+    model = write_model(tmp_path / "pick.onnx", PICK)
+    printed = foldc("verify", model, "--dim", "n=2:6:8").stdout
+    assert re.findall(r'free sizes, at "a" \[(\d+)\], "b" \[\1\] matches', printed) == [
+        "6",
+        "2",
+        "8",
+    ]
