@@ -78,11 +78,12 @@ std::string BinaryOf(cl_program program) {
   return code == CL_SUCCESS ? binary : "";
 }
 
-// Else x / x may fall short of 1, which a conversion to an integer makes 0.
+// Else x / x may fall short of 1, which a conversion to an integer makes 0. It would slow the
+// activations in NVIDIA's products, so there only the prelude's divide_exactly is exact.
 const char* ExactDivisionOption(const Device& device) {
   const auto abilities =
       Query<cl_device_fp_config>(clGetDeviceInfo, device.id, cl_uint{CL_DEVICE_SINGLE_FP_CONFIG});
-  return (abilities & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT) == 0
+  return (abilities & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT) == 0 || device.Has(kTensorCores)
              ? ""
              : " -cl-fp32-correctly-rounded-divide-sqrt";
 }

@@ -94,7 +94,8 @@ TEST(StartTest, AsksForExactDivisionWhereTheDeviceHasIt) {
   const auto options = Query<std::string>(clGetProgramBuildInfo, program.kernels().Holding(0),
                                           program.device().id, cl_uint{CL_PROGRAM_BUILD_OPTIONS});
   EXPECT_EQ(options.find("-cl-fp32-correctly-rounded-divide-sqrt") != std::string::npos,
-            (abilities & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT) != 0);
+            (abilities & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT) != 0 &&
+                !program.device().Has(kTensorCores));
 }
 
 TEST(CodeNameTest, SpellsTheCodeAsTheHeaderDoes) {
