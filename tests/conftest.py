@@ -8,12 +8,14 @@ os.environ.setdefault("FOLDC_CACHE_DIR", "")
 
 def pytest_addoption(parser):
     parser.addoption("--slow", action="store_true", help="also run the tests marked slow")
+    parser.addoption("--devices", action="store_true", help="also run the tests marked devices")
 
 
 def pytest_collection_modifyitems(config, items):
-    if not config.getoption("--slow"):
-        config.hook.pytest_deselected(items=[i for i in items if i.get_closest_marker("slow")])
-        items[:] = [item for item in items if not item.get_closest_marker("slow")]
+    for kind in ["slow", "devices"]:
+        if not config.getoption(f"--{kind}"):
+            config.hook.pytest_deselected(items=[i for i in items if i.get_closest_marker(kind)])
+            items[:] = [item for item in items if not item.get_closest_marker(kind)]
 
 
 def failed_if_skipped_in_ci(report):
