@@ -50,30 +50,52 @@ Term ResolvedTarget(const Body& body, int64_t count) {
 }
 
 // `list` with a symbol for each element of `known` that is unknown, read from `values`.
-Term WithSymbols(Body& body, Term list, Term values, DimSpan known, bool may_be_negative) {
-  Ints unknown = AllAxes(std::ssize(known));
-  unknown.erase(
-      std::ranges::remove_if(unknown, [&](int64_t i) { return !known[i].is_unknown(); }).begin(),
-      unknown.end());
-  const int64_t count = std::ssize(unknown);
-  Term picked = values.Take(values.List(unknown));
-  if (may_be_negative) picked = Max(Concat({picked, picked.Apply("Neg")}, 0), body.Scalar(0));
-  const Dims read = body.Read(picked, may_be_negative ? 2 * count : count);
+Term WithSymbols(Body& body, Term list, Term values, DimSpan known) {
+  Ints unknown;
   Terms parts;
-  for (int64_t i = 0; i < std::ssize(known); ++i) parts.push_back(list.Slice(0, i, 1));
-  for (int64_t i = 0; i < count; ++i)
-    parts[unknown[i]] = body.Vector({may_be_negative ? read[i] - read[count + i] : read[i]});
+  for (int64_t i = 0; i < std::ssize(known); ++i) {
+    if (known[i].is_unknown()) unknown.push_back(i);
+    parts.push_back(list.Slice(0, i, 1));
+  }
+  const Dims read = body.Read(values.Take(values.List(unknown)), std::ssize(unknown));
+  for (size_t i = 0; i < unknown.size(); ++i) parts[unknown[i]] = body.Vector({read[i]});
   return Concat(parts, 0);
+}
+
+// Pads may be negative. The host reads how far each axis starts before and after its input, and the
+// size of the result, from which the other pad follows.
+Term PadsWithSymbols(Body& body, Term pads, DimSpan known, IntSpan axes) {
+  const int64_t count = std::ssize(axes);
+  const Term begin = pads.Slice(0, 0, count);
+  const Term input = body.in(0).Apply("Shape").Take(pads.List(axes));
+  Dims wanted(3 * count, 0);
+  for (int64_t i = 0; i < count; ++i) {
+    if (known[i].is_unknown()) wanted[i] = wanted[count + i] = Dim();
+    if ((known[i] + known[count + i]).is_unknown()) wanted[(2 * count) + i] = Dim();
+  }
+  const Term zero = body.Vector(Dims(count, 0));
+  const Term padded = input + begin + pads.Slice(0, count, count);
+  const Term read =
+      WithSymbols(body, Concat({begin, zero, padded}, 0),
+                  Concat({Max(begin, zero), Max(zero - begin, zero), padded}, 0), wanted);
+  const Term before = read.Slice(0, 0, count) - read.Slice(0, count, count);
+  return Concat({before, read.Slice(0, 2 * count, count) - input - before}, 0);
 }
 
 bool ReadList(Node& node, int input, Rewriter& rewriter) {
   const Dims known = Operands(node).Sizes(input).value_or(Dims());
-  const int64_t reads = std::ranges::count_if(known, &Dim::is_unknown) * (node.Is("Pad") ? 2 : 1);
-  if (reads == 0 || reads > kMaxKnownElements) return false;
+  if (std::ranges::none_of(known, &Dim::is_unknown)) return false;
   Body body(node);
   const Term list = body.in(input).As(DType::kInt64).Reshape({std::ssize(known)});
-  const Term values = node.Is("Reshape") ? ResolvedTarget(body, std::ssize(known)) : list;
-  const Term read = WithSymbols(body, list, values, known, node.Is("Pad"));
+  Term read;
+  if (node.Is("Pad")) {
+    const Ints axes = body.has(3) ? body.KnownInts(3).value_or(Ints()) : AllAxes(body.rank(0));
+    if (known.size() != 2 * axes.size() || 3 * axes.size() > kMaxKnownElements) return false;
+    read = PadsWithSymbols(body, list, known, axes);
+  } else {
+    const Term values = node.Is("Reshape") ? ResolvedTarget(body, std::ssize(known)) : list;
+    read = WithSymbols(body, list, values, known);
+  }
   rewriter.SetInput(node, input, Inlined(node, body, read, rewriter));
   return true;
 }
@@ -200,7 +222,7 @@ bool ReadResizedSizes(Node& node, Rewriter& rewriter) {
   attributes.Erase("keep_aspect_ratio_policy");
   attributes.Set("coordinate_transformation_mode", std::string(view->transform));
   attributes.Set("nearest_mode", std::string(view->rounding));
-  const Term sizes = WithSymbols(body, body.Vector(own), computed, known, false);
+  const Term sizes = WithSymbols(body, body.Vector(own), computed, known);
   const Term roi = view->transform == "tf_crop_and_resize" ? body.in(1) : Term();
   const Term resized = body.in(0).Apply("foldc.Resize", {roi, scales, sizes}, attributes);
   rewriter.Replace(node.output(), Inlined(node, body, resized, rewriter));

@@ -125,6 +125,7 @@ constexpr auto kCases = std::to_array<Case>({
     {"ExpandByData", "float[n,1] x, int64[1] s", "", "y = Expand(x, s)", 1},
     {"OneReadForTwo", "float[1] x, int64[1] s", "", "a = Tile(x, s) b = ConstantOfShape(s) y = Add(a, b)", 1},
     {"PadByData", "float[n] x, int64[2] p", "", "y = Pad(x, p)", 1},
+    {"PadPartlyByData", "float[n,m,2] x, int64[1] p", "", "q = Concat<axis = 0>(p, one, zero, one, p, zero) y = Pad(x, q)", 1},
     {"SplitByData", "float[n] x, int64[1] a", "", "s = Shape(x) b = Sub(s, a) c = Concat<axis = 0>(a, b) y, z = Split(x, c)", 1},
     {"SliceByData", "float[n,m] x, int64[1] b, int64[1] e, int64[1] s", "", "y = Slice(x, b, e, one, s)", 1},
     {"SliceThatMustFit", "float[n] x, int64[1] b, float[3] z", "int64[1] c = {3}", "e = Add(b, c) s = Slice(x, b, e) y = Add(s, z)"},
