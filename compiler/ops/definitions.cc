@@ -1,6 +1,7 @@
 #include "compiler/ops/definitions.h"
 
 #include "compiler/ops/definitions/contrib.h"
+#include "compiler/ops/definitions/other_domains.h"
 
 namespace foldc {
 namespace {
@@ -12,7 +13,8 @@ const Definition* FindDefinition(const OpName& op) {
         QuantizedDefinitions(), RandomDefinitions(), RecurrentDefinitions(), SamplingDefinitions(),
         SelectionDefinitions(), SpectralDefinitions(), WithdrawnDefinitions(),
         AttentionDefinitions(), DecoderDefinitions(), FusedDefinitions(),
-        QuantizedWeightDefinitions()}) {
+        QuantizedWeightDefinitions(), FeatureDefinitions(), FlexAttentionDefinitions(),
+        OptimizerDefinitions()}) {
     for (const Definition& definition : definitions) {
       if (definition.op == name) return &definition;
     }

@@ -90,10 +90,10 @@ def test_describe_lists_each_node_that_opencl_cannot_run(tmp_path):
         tmp_path / "ml.onnx",
         """<ir_version: 8, opset_import: ["": 17, "ai.onnx.ml": 3]>
         g (float[n,2] x) => (float[n,2] y) {
-          a = ai.onnx.ml.Binarizer(x)   b = Exp(a)   y = ai.onnx.ml.Binarizer(b)
+          a = ai.onnx.ml.Normalizer(x)   b = Exp(a)   y = ai.onnx.ml.Normalizer(b)
         }""",
     )
     records = [line.split("\t") for line in foldc("describe", model).stdout.splitlines()]
     assert ["input", "x", "1", "2", "?n", "2"] in records
     refused = [record[1:3] for record in records if record[0] == "refused"]
-    assert refused == [["a", "ai.onnx.ml.Binarizer"], ["y", "ai.onnx.ml.Binarizer"]]
+    assert refused == [["a", "ai.onnx.ml.Normalizer"], ["y", "ai.onnx.ml.Normalizer"]]

@@ -99,10 +99,10 @@ def test_leaves_what_it_cannot_run_and_says_why(capfd):
 
 
 def test_leaves_a_branch_that_holds_what_it_cannot_run(capfd):
-    model = parse_model(HEADER + CONTROL_FLOW.replace("Add(x, own)", "ai.onnx.ml.Binarizer(x)"))
+    model = parse_model(HEADER + CONTROL_FLOW.replace("Add(x, own)", "ai.onnx.ml.Normalizer(x)"))
     session = through_provider(model, alone=False)
     check(model, session, random_inputs(model) | {"flag": np.array(False)})
-    assert "(If) to ONNX Runtime: its inner ai.onnx.ml.Binarizer" in capfd.readouterr().err
+    assert "(If) to ONNX Runtime: its inner ai.onnx.ml.Normalizer" in capfd.readouterr().err
 
 
 def test_takes_precision_and_device():
