@@ -63,7 +63,7 @@ def uses(count: int) -> onnx.ModelProto:
 def sibling_products(count: int) -> onnx.ModelProto:
     lines = [f"m{i} = MatMul(v0, w{i})" for i in range(count)]
     total = f"y = Sum({', '.join(f'm{i}' for i in range(count))})"
-    return model([*lines, total], [f"float[2,2] w{i} = {{{i}, 1, 2, 3}}" for i in range(count)])
+    return model([*lines, total], [f"float[2,8] w{i} = {{{i}{', 1' * 15}}}" for i in range(count)])
 
 
 def similar_weights(count: int) -> onnx.ModelProto:
