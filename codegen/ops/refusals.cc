@@ -9,7 +9,6 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "compiler/base/status.h"
-#include "compiler/io/functions.h"
 #include "compiler/ops/definitions.h"
 #include "compiler/ops/movement.h"
 
@@ -95,7 +94,7 @@ void Refusals::Spoil(const Value& value) {
   }
 }
 
-// An operator that has neither a kernel nor a body fails whatever it reads.
+// An unknown operator of another domain fails whatever it reads.
 bool Refusals::IsConsequence(const Node& node, const absl::Status& status) const {
   std::vector<Value*> read = node.CapturedValues();
   read.insert(read.end(), node.inputs().begin(), node.inputs().end());
@@ -103,7 +102,7 @@ bool Refusals::IsConsequence(const Node& node, const absl::Status& status) const
     return spoilt_.contains(value) && (!value->type().StaticShape() || BitsOf(value->dtype()) == 0);
   };
   return std::ranges::any_of(read, is_unusable) &&
-         (status.message() != kNoKernel || HasSchemaFunction(node));
+         (status.message() != kNoKernel || node.op().domain.empty());
 }
 
 void Refusals::AddInput(const Value& input, const absl::Status& status) {

@@ -9,6 +9,7 @@
 #include "compiler/ops/definitions.h"
 #include "passes/fold/passes.h"
 #include "passes/opset/steps.h"
+#include "compiler/infer/disputes.h"
 
 namespace foldc {
 namespace {
@@ -155,6 +156,14 @@ absl::Status CheckConverted(const Model& model, const Journal& journal, int sour
                      worst->Describe());
 }
 
+// Before opset 22 ONNX's checker counts a pool's last window in another way than runtimes do.
+void ForgetOutputSizes(Graph& graph) {
+  for (int i = 0; i < std::ssize(graph.outputs()); ++i) {
+    std::optional<Dims>& sizes = graph.mutable_output_port(i).declared.dims;
+    if (sizes) std::ranges::replace_if(*sizes, &Dim::is_number, Dim());
+  }
+}
+
 bool HasNewTypes(const Model& model) {
   bool found = false;
   ForEachNode(*model.graph, [&](const Node& node) {
@@ -177,6 +186,7 @@ void DeclareOpset(Model& model, int opset) {
 
 absl::Status ConvertOpset(Model& model, int target, const PassOptions& options, Journal& journal) {
   const int source = model.OpsetOf();
+  const bool was_disputed = HasDisputedSize(*model.graph);
   DeclareOpset(model, target);
   std::vector<Pass> passes = {{kPassName, "", "", ConvertNode}};
   passes.insert(passes.end(), FoldPasses().begin(), FoldPasses().end());
@@ -192,6 +202,7 @@ absl::Status ConvertOpset(Model& model, int target, const PassOptions& options, 
   }
   FOLDC_RETURN_IF_ERROR(CheckConverted(model, journal, source));
   RemoveUnusedFunctions(model);
+  if (!was_disputed && HasDisputedSize(*model.graph)) ForgetOutputSizes(*model.graph);
   // An older runtime, which is what an older opset is for, refuses a newer IR version.
   if (target < source && model.functions.empty() && !HasNewTypes(model)) {
     model.ir_version = std::max(IrVersionOf(target), 4);

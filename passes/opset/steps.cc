@@ -178,6 +178,20 @@ absl::Status Gemm(Step& step) {
   return absl::OkStatus();
 }
 
+absl::Status Clip(Step& step) {
+  const std::optional<double> low = ScalarOf(step.input(1));
+  const std::optional<double> high = ScalarOf(step.input(2));
+  return Require(!low || !high || *low <= *high, "its minimum is above its maximum");
+}
+
+absl::Status Containers(Step& step) {
+  const auto is_new = [&](const Value* value) {
+    const Type::Kind newest = step.version == 16 ? Type::Kind::kOptional : Type::Kind::kSequence;
+    return value != nullptr && value->type().kind == newest;
+  };
+  return Require(std::ranges::none_of(step.node.outputs(), is_new), "it gives more than tensors");
+}
+
 absl::Status Dropout(Step& step) {
   FOLDC_RETURN_IF_ERROR(Require(IsAbsentOr(step.input(2), 0), "it may be training"));
   step.SetInput(2, nullptr);
@@ -296,6 +310,10 @@ constexpr auto kAdapters = std::to_array<Adapter>({
     {"Resize", 11, Resize11},
     {"Scatter ScatterElements", 11, Scatter},
     {"Gemm", 11, Gemm, true},
+    {"Clip", 11, Clip, true},
+    {"If Loop", 13, Containers, true},
+    {"Identity", 14, Containers, true},
+    {"If Loop Identity", 16, Containers, true},
     {"Dropout", 12, Dropout, true},
     {"Resize", 13, Resize13, true},
     {"Softmax LogSoftmax Hardmax", 13, Softmax},

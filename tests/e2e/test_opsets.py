@@ -98,6 +98,7 @@ def test_a_converted_model_gives_the_same(tmp_path, name):
         ('<int64[8] p = {0,0,1,0,0,0,0,0}> { [it] y = Pad<mode = "wrap">(x, p) }', 18, "wrap"),
         ("{ [it] y = AveragePool<kernel_shape = [2,2], dilations = [2,2]>(x) }", 18, "dilations"),
         ("{ i = Cast<to = 3>(x)  [it] j = Add(i, i)  y = Cast<to = 1>(j) }", 13, "int8"),
+        ("<float a = {2}, float b = {1}> { [it] y = Clip(x, a, b) }", 10, "above its maximum"),
         ("{ [it] y = Round(x) }", 10, "no such operator"),
     ],
 )
@@ -107,6 +108,14 @@ def test_a_node_that_cannot_be_converted_is_named(tmp_path, text, target, reason
     assert 'node "it"' in error
     assert reason in error
     assert not (tmp_path / "o.onnx").exists()
+
+
+def test_a_pool_that_older_opsets_infer_otherwise_stays_valid(tmp_path):
+    text = """g (float[1,1,2] x) => (float[1,1,1] y) {
+        y = MaxPool<kernel_shape = [1], strides = [2], ceil_mode = 1>(x) }"""
+    path = write_model(tmp_path / "m.onnx", text, 22)
+    feed = random_inputs(path)
+    assert_matches(reference(converted(tmp_path, path, 13), feed), reference(path, feed))
 
 
 @pytest.mark.slow
