@@ -88,7 +88,7 @@ void OptimizeFlags::DeclareOpsetAndWeights(Flags& flags) {
       [&] {
         flags.Add(
             {"--block-size", "N",
-             "Weights that share a scale, or 0 for a channel (default: 0 for int8, 32 for int4)"},
+             "Weights that share a scale, or 0 for a channel (default: 64 for int8, 32 for int4)"},
             weight_block_);
       });
 }
@@ -263,6 +263,11 @@ absl::Status OptimizeFlags::ResolveSkips(const Model& model, OptimizeOptions& op
 absl::StatusOr<OptimizeOptions> OptimizeFlags::Options(const Model& model,
                                                        Observer& observer) const {
   FOLDC_ASSIGN_OR_RETURN(OptimizeOptions options, ResolveRequest(request_, *model.graph));
+  for (const DimRange& dim : options.dims) {
+    if (dim.min == dim.max) continue;
+    observer.Note(absl::StrCat("the range of --dim ", Quoted(dim.name),
+                               " has no effect: an ONNX file cannot hold one"));
+  }
   options.inputs = WithoutTypes(inputs_, observer);
   options.outputs = WithoutTypes(options.outputs, observer);
   options.unused_outputs = unused_outputs_;

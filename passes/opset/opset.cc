@@ -3,13 +3,13 @@
 #include <algorithm>
 
 #include "compiler/base/status.h"
+#include "compiler/infer/disputes.h"
 #include "compiler/io/functions.h"
 #include "compiler/onnx/schema_facts.h"
 #include "compiler/onnx/schemas.h"
 #include "compiler/ops/definitions.h"
 #include "passes/fold/passes.h"
 #include "passes/opset/steps.h"
-#include "compiler/infer/disputes.h"
 
 namespace foldc {
 namespace {

@@ -10,7 +10,7 @@ namespace foldc {
 namespace {
 
 constexpr int64_t kFewestElements = 256;
-constexpr int64_t kUsualBlock = 32;
+constexpr int kBlocksOpset = 21;
 
 // The axis whose positions give separate results, and the one that is summed over.
 struct Axes {
@@ -85,7 +85,19 @@ std::vector<Candidate> CandidatesOf(const Model& model, const OptimizeOptions& o
 }
 
 int64_t BlockOf(const OptimizeOptions& options) {
-  return options.weight_block.value_or(options.weight_type == DType::kInt4 ? kUsualBlock : 0);
+  if (options.weight_block) return *options.weight_block;
+  if (options.weight_type == DType::kInt4) return 32;
+  return options.target_opset > 0 && options.target_opset < kBlocksOpset ? 0 : 64;
+}
+
+// A table that also gives the logits. In four bits it loses more than all other weights together.
+bool IsTiedTable(const Value& weight) {
+  const auto looks_up = [](const Use& use) {
+    const Node* reader = use.node->Is("Transpose") ? use.node->output()->uses()[0].node : use.node;
+    return reader->Is("Gather");
+  };
+  return std::ranges::any_of(weight.uses(), looks_up) &&
+         !std::ranges::all_of(weight.uses(), looks_up);
 }
 
 // The node of the weight's own graph that needs it first.
@@ -116,7 +128,7 @@ std::optional<Layout> LayoutOf(IntSpan shape, Axes axes, int64_t block, int opse
         before == 1 ? Grouping{channels, after, 1, after} : Grouping{1, before, channels, before};
     return Layout{grouping, {channels}, {{"axis", int64_t{axes.channel}}}};
   }
-  if (block == 0 && opset < 21) {
+  if (block == 0 && opset < kBlocksOpset) {
     // The channels lie in the middle; the first axis is the next best.
     const int64_t rest = Count(shape.subspan(1));
     if (rest < 4) return std::nullopt;
@@ -139,7 +151,7 @@ int OpsetForQuantizing(const Model& model, const OptimizeOptions& options) {
   for (const auto& [weight, axes] : CandidatesOf(model, options)) {
     const bool is_newest = options.weight_type == DType::kInt4 || BlockOf(options) > 0;
     const int of_type = weight->dtype() == DType::kFloat32 ? 13 : 19;
-    opset = std::max(opset, is_newest ? 21 : of_type);
+    opset = std::max(opset, is_newest ? kBlocksOpset : of_type);
   }
   return opset;
 }
@@ -153,7 +165,8 @@ absl::StatusOr<std::vector<QuantizedWeight>> QuantizeWeights(Model& model,
         LayoutOf(weight.shape(), axes, BlockOf(options), model.OpsetOf());
     if (!layout) continue;
     const absl::StatusOr<Codes> codes =
-        RoundToCodes(weight, *options.weight_type, layout->grouping, options.spill_folder);
+        RoundToCodes(weight, IsTiedTable(*value) ? DType::kInt8 : *options.weight_type,
+                     layout->grouping, options.spill_folder);
     if (IsDeclined(codes.status())) continue;
     FOLDC_RETURN_IF_ERROR(codes.status());
 

@@ -96,10 +96,18 @@ std::pair<const Node*, int> BeforeFactors(const Node& reader, int index, double&
   return BeforeFactors(*node, 1 - side, scale, rewriter);
 }
 
-// ONNX Runtime broadcasts a mask over the batch and the heads only.
 bool SuitsAsMask(const Type& mask, const Type& scores) {
   return mask.rank() >= 2 && mask.rank() != 3 && BroadcastsInto(mask, scores) &&
-         mask.dim(-1) == scores.dim(-1) && mask.dim(-2) == scores.dim(-2);
+         mask.dim(-1) == scores.dim(-1);
+}
+
+// ONNX Runtime broadcasts a mask over the batch and the heads only.
+Value* WithRowForEachQuery(Value* mask, Value* q, Rewriter& rewriter) {
+  if (mask->type().dim(-2) == q->type().dim(-2)) return mask;
+  Value* rows = rewriter.Emit("Shape", {q}, {{"start", int64_t{2}}, {"end", int64_t{3}}});
+  Value* one = rewriter.Constant(Tensor::Vector({1}), "one");
+  return rewriter.Emit("Expand",
+                       {mask, rewriter.Emit("Concat", {rows, one}, {{"axis", int64_t{0}}})});
 }
 
 struct Scores {
@@ -179,7 +187,7 @@ bool FuseAttention(Node& node, Rewriter& rewriter) {
   }
   std::vector<Value*> inputs = {q, rewriter.Emit("Transpose", {keys}, {{"perm", Ints{0, 1, 3, 2}}}),
                                 v};
-  if (scores.mask != nullptr) inputs.push_back(scores.mask);
+  if (scores.mask != nullptr) inputs.push_back(WithRowForEachQuery(scores.mask, q, rewriter));
   return ReplaceNode(node, rewriter.Emit("Attention", inputs, {{"scale", scale}}), rewriter);
 }
 

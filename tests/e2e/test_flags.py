@@ -46,6 +46,8 @@ def test_a_flag_that_contradicts_another_is_refused(tmp_path, command, message):
         ("optimize", "--test-input-shape=x:3"),
         ("optimize", "--check-rtol=1"),
         ("optimize", "--cuda"),
+        ("optimize", "--dim=n=1:4:8"),
+        ("optimize", "--block-size=8"),
         ("optimize", "--skip-op=Conv"),
         ("optimize -o o.onnx", "--inspect"),
         ("optimize -o o.onnxtxt", "--external-data"),

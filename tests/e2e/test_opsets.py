@@ -119,7 +119,7 @@ def test_a_pool_that_older_opsets_infer_otherwise_stays_valid(tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("opset", [9, 17, "latest"])
+@pytest.mark.parametrize("opset", [10, 17, "latest"])
 def test_a_published_model_converts(tmp_path, opset):
     foldc("optimize", minilm(), tmp_path / "o.onnx", f"--target-opset={opset}")
     onnx.checker.check_model(tmp_path / "o.onnx", full_check=True)

@@ -30,7 +30,14 @@ def restored_weights(model):
 
 @pytest.mark.parametrize(
     ("flags", "opset"),
-    [("int8", 13), ("int4", 21), ("int8 --block-size=16", 21), ("int4 --block-size=0", 21)],
+    [
+        ("int8", 21),
+        ("int8 --target-opset=17", 17),
+        ("int8 --block-size=0", 13),
+        ("int4", 21),
+        ("int8 --block-size=16", 21),
+        ("int4 --block-size=0", 21),
+    ],
 )
 def test_weights_become_codes_with_the_error_that_the_report_gives(tmp_path, flags, opset):
     model = with_weights(MODEL, 12, **WEIGHTS)
@@ -40,7 +47,7 @@ def test_weights_become_codes_with_the_error_that_the_report_gives(tmp_path, fla
     onnx.checker.check_model(target, full_check=True)
     result = onnx.load(target)
     assert result.opset_import[0].version == opset
-    assert target.stat().st_size < (0.4 if "int8" in flags else 0.25) * path.stat().st_size
+    assert target.stat().st_size < (0.4 if "int8" in flags else 0.3) * path.stat().st_size
 
     restored = restored_weights(result)
     rows = {row["name"]: row for row in json.loads(report.read_text())["quantized_weights"]}
@@ -49,7 +56,7 @@ def test_weights_become_codes_with_the_error_that_the_report_gives(tmp_path, fla
         weight = onnx.numpy_helper.to_array(tensor)
         error = np.linalg.norm(restored[tensor.name] - weight) / np.linalg.norm(weight)
         assert error == pytest.approx(rows[tensor.name]["relative_error"], rel=1e-3)
-        assert error < ERRORS[flags[:4]]
+        assert error < ERRORS["int8" if tensor.name == "table" else flags[:4]]
     feed = random_inputs(path)
     assert_matches(foldc_run(target, feed, tmp_path), reference(target, feed))
 

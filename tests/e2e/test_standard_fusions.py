@@ -35,8 +35,9 @@ FUSIONS = [
         "Attention",
         23,
         ATTENTION.format("mask", 3),
-        [ATTENTION.format("mask", 2), ATTENTION.format("row", 3)],
+        [ATTENTION.format("mask", 2)],
     ),
+    ("Attention", 23, ATTENTION.format("row", -1), []),
     ("GroupNormalization", 21, GROUPS.format("ones"), ["o = Exp(ones)  " + GROUPS.format("o")]),
     ("LpNormalization", 18, L2.format("tiny"), [L2.format("two")]),
     (
