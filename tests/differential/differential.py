@@ -15,7 +15,7 @@ from compare import check_on_cpu, check_on_opencl
 from generator import generate
 from reference import NoReferenceError
 from shrink import as_text, shrink
-from subject import DeclinedError, FaultError, Subject
+from subject import DeclinedError, FaultError, Subject, UnderOclgrind
 
 
 def outcome_of(case, subject, opencl):
@@ -54,8 +54,10 @@ def run_share(options, job):
     deadline = time.monotonic() + options.seconds
     seeds = range(options.first + job, options.first + options.count, options.jobs)
     in_time = itertools.takewhile(lambda _: time.monotonic() < deadline, seeds)
-    with closing(Subject(options.device, options.target)) as subject:
-        return run(in_time, subject, options.opencl, options.most_failures, options.verbose)[0]
+    target, opencl = options.target, options.opencl or options.oclgrind
+    subject = UnderOclgrind(target) if options.oclgrind else Subject(options.device, target)
+    with closing(subject):
+        return run(in_time, subject, opencl, options.most_failures, options.verbose)[0]
 
 
 def main():
@@ -63,6 +65,7 @@ def main():
     parser.add_argument("count", type=int, help="how many graphs")
     parser.add_argument("--first", type=int, default=0, help="the first seed")
     parser.add_argument("--opencl", action="store_true", help="test the OpenCL plan instead")
+    parser.add_argument("--oclgrind", action="store_true", help="the same, under Oclgrind")
     parser.add_argument("--device", default="opencl", help="as for `foldc run`")
     parser.add_argument("--target", help="as for `foldc run`")
     parser.add_argument("--jobs", type=int, default=1, help="how many processes")

@@ -3,6 +3,8 @@
 import os
 import struct
 import subprocess
+import tempfile
+from pathlib import Path
 
 import harness
 import numpy as np
@@ -95,3 +97,21 @@ class Subject:
         except FaultError:
             self.close()  # A fault can leave a context unusable.
             raise
+
+
+class UnderOclgrind(Subject):
+    """On a simulated device, whose reports of stray accesses and races are faults."""
+
+    def __init__(self, target=None):
+        super().__init__(target=target)
+        self.folder = tempfile.TemporaryDirectory()
+        self.log = Path(self.folder.name) / "log"
+        # Optimised, Oclgrind 21.10 widens a vector of comparisons to 255.
+        checks = ["--data-races", "--build-options", "-cl-opt-disable", "--log", self.log]
+        self.command = [harness.required_program("oclgrind"), *checks, *self.command]
+
+    def results(self, command, model, feeds):
+        results = super().results(command, model, feeds)
+        if report := self.log.read_text():
+            raise FaultError(f"Oclgrind: {report[:1000]}")
+        return results
