@@ -4,6 +4,7 @@
 
 #include "absl/strings/str_replace.h"
 #include "compiler/ir/polynomial.h"
+#include "compiler/ops/require.h"
 #include "compiler/tensor/elements.h"
 
 namespace foldc {
@@ -102,8 +103,9 @@ void StageBuilder::Require(const Dim& margin, std::string_view cause, Dims shown
   const bool is_certain =
       node_.graph().parent() == nullptr && is_input(margin) && std::ranges::all_of(shown, is_input);
   // Braces in a model's own text are not holes.
-  std::string subject = absl::StrReplaceAll(node_.Describe(), {{"{}", "{ }"}});
-  pipeline_.Require({margin, absl::StrCat(subject, ": ", cause), std::move(shown)},
+  const std::string subject =
+      IsRequire(node_) ? "" : absl::StrReplaceAll(node_.Describe(), {{"{}", "{ }"}}) + ": ";
+  pipeline_.Require({margin, absl::StrCat(subject, cause), std::move(shown)},
                     pipeline_.num_stages(), is_certain);
 }
 

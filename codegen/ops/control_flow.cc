@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <set>
 
 #include "absl/strings/str_replace.h"
 #include "codegen/ops/moves.h"
@@ -73,19 +74,26 @@ void AddRequirement(StageBuilder& builder, const Scope& scope) {
   builder.Add({.work = Flow{.label = end}});
 }
 
+// Over all the branches that may give it.
+std::set<int> RanksOf(const Value& value) {
+  const Node* fork = value.ProducedBy("If");
+  if (fork == nullptr || value.rank() >= 0) return {value.rank()};
+  std::set<int> ranks;
+  for (const Subgraph& branch : fork->subgraphs())
+    ranks.merge(RanksOf(*branch.graph->outputs()[value.output_index()]));
+  return ranks;
+}
+
 absl::Status CheckIf(const Node& node) {
   if (!IsAbsentOrSingle(node.input(0)))
     return Declined("its condition is not known to be one bool");
   for (const Value* output : node.outputs()) {
     if (!IsWanted(output) || !output->type().is_tensor() || output->rank() >= 0) continue;
-    const auto rank_in = [&](std::string_view branch) {
-      return node.subgraph(branch)->outputs()[output->output_index()]->rank();
-    };
-    if (rank_in("then_branch") < 0 || rank_in("else_branch") < 0) continue;
-    return WithRemedy(
-        Declined("its output ", Quoted(output->name()), " has rank ", rank_in("then_branch"),
-                 " in one branch and ", rank_in("else_branch"), " in the other"),
-        "decide its condition with --input-shape or --input-value");
+    const std::set<int> ranks = RanksOf(*output);
+    if (ranks.contains(-1)) continue;
+    return WithRemedy(Declined("its output ", Quoted(output->name()), " has rank ", *ranks.begin(),
+                               " for some inputs and ", *ranks.rbegin(), " for others"),
+                      "decide that with --input-shape or --input-value");
   }
   return absl::OkStatus();
 }

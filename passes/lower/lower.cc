@@ -4,6 +4,7 @@
 
 #include "compiler/rewrite/pass_manager.h"
 #include "passes/lower/passes.h"
+#include "passes/lower/squeeze.h"
 #include "passes/optimize.h"
 
 namespace foldc {
@@ -15,6 +16,8 @@ constexpr auto kLoweringPasses = std::to_array<Pass>({
      RequireValidBranch},
     {"require_no_turn", "A Loop with an invalid body becomes a check", "Loop", RequireNoTurn},
     {"settle_requirement", "A check that always holds goes", "Require", SettleRequirement},
+    {"branch_on_squeeze", "A Squeeze of whichever sizes are 1 becomes an If on them", "Squeeze",
+     BranchOnSqueezedSizes},
     {"continue_in_branches", "What reads a rank that an If decides moves into its branches", "",
      ContinueInBranches},
     {"stack_sequence", "A list that a Loop appends to becomes its stacked output",

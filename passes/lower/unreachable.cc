@@ -16,7 +16,9 @@ absl::Status FirstFault(const Graph& graph) {
   for (const Node* node = graph.first_node(); node != nullptr; node = node->next()) {
     const absl::Status fault = FaultOf(*node);
     if (fault.ok()) continue;
-    return IsRequire(*node) ? fault : Invalid(node->Describe(), " cannot run: ", fault.message());
+    return IsRequire(*node)
+               ? fault
+               : Invalid("it reaches ", node->Describe(), ", which cannot run: ", fault.message());
   }
   return absl::OkStatus();
 }

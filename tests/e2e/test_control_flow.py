@@ -105,7 +105,7 @@ def test_a_loop_runs_only_in_the_branch_that_is_taken(tmp_path, start):
 @pytest.mark.parametrize("name", LONG)
 def test_the_host_counts_a_long_loop_without_reading_the_device(tmp_path, name):
     path = write_model(tmp_path / "long.onnx", LONG[name])
-    labels = step_labels(path)
+    labels = step_labels(path, "--skip-pass=loop_in_kernels")
     assert any(label.startswith("repeat") for label in labels)
     assert "jump if false" not in labels
     feed = random_inputs(path)
@@ -140,17 +140,16 @@ def test_a_loop_with_a_huge_limit_stops_early(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("outputs", "limit", "body", "cause"),
+    ("limit", "body", "cause"),
     [
-        ("y, all", "n", "w = Neg(v)", 'the length of its stacked output "all" depends on the data'),
-        ("all, y", "n", "w = Concat<axis = 0>(v, v)", '"x" is not a tensor of one known shape'),
-        ("all, y", '""', "w = Neg(v)", "its body never says to stop"),
+        ("n", "w = Unsqueeze(v, first)", '"x" is not known to be a tensor of one rank'),
+        ('""', "w = Neg(v)", "its body never says to stop"),
     ],
 )
-def test_a_loop_without_static_results_is_refused_by_name(tmp_path, outputs, limit, body, cause):
-    text = f"""g (float[2] x, int64 n) => (float[] all) <bool yes = {{1}}> {{
-        [steps] {outputs} = Loop({limit}, yes, x) <body = b (int64 i, bool c, float[] v)
-            => (bool d, float[] w, float[] o) {{ d = Identity(c)  {body}  o = Abs(v) }}> }}"""
+def test_a_loop_that_jumps_cannot_express_is_refused_by_name(tmp_path, limit, body, cause):
+    text = f"""g (float[2] x, int64 n) => (float[] y) <bool yes = {{1}}, int64[1] first = {{0}}> {{
+        [steps] y = Loop({limit}, yes, x) <body = b (int64 i, bool c, float[] v)
+            => (bool d, float[] w) {{ d = Identity(c)  {body} }}> }}"""
     path = write_model(tmp_path / "m.onnx", text)
     error = foldc("compile", path, "-o", tmp_path / "out", status=1).stderr
     assert 'node "steps" (Loop' in error

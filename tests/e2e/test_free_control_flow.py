@@ -1,11 +1,11 @@
-"""Control flow that decides sizes, or that sizes decide: one runner against ONNX Runtime."""
+"""Control flow that decides sizes, or that sizes decide: one plan against ONNX Runtime."""
 
 import json
 
 import numpy as np
 import pytest
-from harness import assert_matches, foldc, input_flags, reference, write_model
-from runners import build_runner, run_runner, with_weights
+from harness import assert_matches, foldc, foldc_run, input_flags, reference, write_model
+from runners import with_weights
 
 # A recurrence as Keras writes it: a limit, and a counter against the same length.
 COUNTED = with_weights(
@@ -38,6 +38,11 @@ SQUEEZED = """g (float[N,M] x) => (float[?,?] y) <int64[1] one = {1}> {
         else_branch = e () => (float[?,?] b) { b = Identity(x) }>
     p = Softmax(s)  y = Flatten(p) }"""
 
+# The same of all axes at once.
+ALL_SQUEEZED = """g (float[N,1,M] x) => (float[?] y) <int64[1] flat = {-1}> {
+    s = Squeeze(x)  p = Sigmoid(s)  rank = Shape(p)  n = Size(rank)  f = Cast<to = 1>(n)
+    q = Add(p, f)  y = Reshape(q, flat) }"""
+
 LISTED = """g (float[N,2] x, int64 n) => (float[?,?] y) <bool yes = {1}> {
     none = SequenceEmpty()  rows = SplitToSequence<keepdims = 0>(x)
     list = Loop(n, yes, none) <body = b (int64 i, bool c, seq(float[]) s) => (bool d, seq(float[]) t) {
@@ -60,19 +65,21 @@ CASES = {
     "cached": (CACHED, [{"x": floats(n, 2), "past": floats(p, 2), "cached": np.array(c)}
                         for n, p, c in [(3, 0, False), (1, 70, True), (0, 0, True)]]),
     "squeezed": (SQUEEZED, [{"x": floats(3, 1)}, {"x": floats(2, 5)}]),
+    "all_squeezed": (ALL_SQUEEZED, [{"x": floats(n, 1, m)} for n in (1, 2) for m in (1, 3)]),
     "listed": (LISTED, [{"x": floats(4, 2), "n": np.array(n)} for n in (1, 3)]),
     "scanned": (SCANNED, [{"s": floats(n), "x": floats(n, t)} for n, t in [(2, 9), (3, 1)]]),
 }  # fmt: skip
 
 
 @pytest.mark.parametrize("name", CASES)
-def test_one_runner_follows_the_sizes(tmp_path, name):
+def test_one_plan_follows_the_sizes(tmp_path, name):
     text, feeds = CASES[name]
     path = write_model(tmp_path / "m.onnx", text)
-    program = build_runner(path, tmp_path / "runner")
+    compiled = tmp_path / "m.foldc"
+    foldc("compile", path, "-o", compiled, "--target=cpu")
     for feed in feeds:
         feed = {key: np.asarray(value) for key, value in feed.items()}
-        assert_matches(run_runner(program, feed, tmp_path)[1], reference(path, feed))
+        assert_matches(foldc_run(compiled, feed, tmp_path), reference(path, feed))
 
 
 @pytest.mark.parametrize("name", ["counted", "squeezed", "scanned"])
@@ -91,3 +98,12 @@ def test_slices_of_different_sizes_do_not_stack(tmp_path):
     flags = input_flags({"x": floats(2), "n": np.array(2)}, tmp_path)
     error = foldc("run", write_model(tmp_path / "m.onnx", text), *flags, "-o", tmp_path, status=1)
     assert "it stacks slices of sizes 2 and 4" in error.stderr
+
+
+def test_an_output_of_two_ranks_is_refused_with_a_remedy(tmp_path):
+    text = "g (float[N,M] x) => (float[] y) { s = Squeeze(x)  y = Neg(s) }"
+    flags = [write_model(tmp_path / "m.onnx", text), "-o", tmp_path / "m.foldc", "--target=cpu"]
+    error = foldc("compile", *flags, status=1).stderr
+    assert 'output "y" has rank 0 for some inputs and 2 for others' in error
+    assert "--input-shape" in error
+    foldc("compile", *flags, "--input-shape=x:1,3")
