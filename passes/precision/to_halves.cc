@@ -33,6 +33,16 @@ absl::StatusOr<Tensor> SaturatedHalves(const Tensor& floats) {
   return halves;
 }
 
+// Embeddings are weights like a product's, whatever is done with the rows that are read.
+bool ReadsEmbeddings(const Node& node) {
+  constexpr int64_t kFewestElements = 1 << 20;
+  constexpr double kLargestEntry = 64;
+  const Tensor* table = node.Is("Gather") ? node.input(0)->constant() : nullptr;
+  if (table == nullptr || table->rank() != 2 || table->count() < kFewestElements) return false;
+  const precision::Magnitudes sizes = precision::MagnitudesOf(*table);
+  return sizes.FitHalves() && sizes.largest <= kLargestEntry;
+}
+
 class Halver {
  public:
   Halver(Model& model, const PrecisionPlan& plan, const ConvertOptions& options)
@@ -74,7 +84,8 @@ class Halver {
     const bool results_allow = std::ranges::all_of(node.outputs(), [&](const Value* output) {
       return output == nullptr || plan_.MayBeHalf(*output);
     });
-    if (plan_.ReadsFloats(node) || !results_allow || role == Role::kBranches) return change;
+    if (plan_.ReadsFloats(node) || role == Role::kBranches) return change;
+    if (!results_allow && !ReadsEmbeddings(node)) return change;
     if (!change.takes_any_type) change.half_inputs = InputsToHalve(node);
     change.computes_halves =
         !change.half_inputs.empty() || (node.Is("Cast") && IsFloat32(node.output()));

@@ -267,6 +267,16 @@ def test_conversion_there_and_back(flags, ports, tmp_path):
     assert_matches(reference(back, {"x": x}), reference(path, {"x": x}), 3e-3)
 
 
+def test_embeddings_are_halved_before_an_exact_norm(tmp_path):
+    text = """g (int64[4] ids) => (float[4,256] y) {
+        e = Gather(table, ids)  y = LpNormalization(e) }"""
+    path = write_model(tmp_path / "m.onnx", model_with(text, table=normal(4096, 256)))
+    half, feed = tmp_path / "half.onnx", {"ids": np.array([0, 7, 4095, 7])}
+    foldc("optimize", path, "-o", half, "--dtype=fp16")
+    assert half.stat().st_size < 0.51 * path.stat().st_size
+    assert_matches(reference(half, feed), reference(path, feed), 1e-3)
+
+
 def test_subgraphs_are_converted(tmp_path):
     text = """g (float[4,64] x, int64 n, bool c) => (float[4,64] y) {
         a = MatMul(x, u)
