@@ -103,8 +103,7 @@ Reach ReachThrough(const Node& node, Reach reach, const Ranges& ranges) {
   const Role role = RoleOf(node);
   if (role == Role::kIgnores) return Reach::kNone;
   // A table of weights is a layer too.
-  if (node.Is("Gather") && !IsVariable(node.input(0)) && reach <= Reach::kLayer)
-    return Reach::kNone;
+  if (TableOf(node) != nullptr && reach <= Reach::kLayer) return Reach::kNone;
   if (reach == Reach::kCopies) return Selects(role) ? reach : Reach::kNone;
   if (reach == Reach::kBounded && role != Role::kBounds) return reach;
   if (role == Role::kProduct) {

@@ -81,6 +81,12 @@ std::optional<double> ExponentOf(const Node& node) {
   return exponent.ok() ? std::optional(*exponent) : std::nullopt;
 }
 
+const Tensor* TableOf(const Node& node) {
+  if (!node.Is("Gather")) return nullptr;
+  const Node* transpose = node.input(0)->ProducedBy("Transpose");
+  return (transpose == nullptr ? node : *transpose).input(0)->constant();
+}
+
 bool Reaches(const Value& value, bool (*is_wanted)(const Node&), int most_steps) {
   return std::ranges::any_of(value.uses(), [&](const Use& use) {
     const Role role = RoleOf(*use.node);

@@ -39,6 +39,9 @@ bool Compares(const Node& node);
 // The exponent of a Sqrt, of a Pow by one constant, or of a value's product with itself.
 std::optional<double> ExponentOf(const Node& node);
 
+// The constant that a Gather reads, transposed or not, as tied embeddings are. Else null.
+const Tensor* TableOf(const Node& node);
+
 // Whether such a node reads `value`, or what a few selections and casts make of it.
 bool Reaches(const Value& value, bool (*is_wanted)(const Node&), int most_steps = 3);
 

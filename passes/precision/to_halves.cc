@@ -37,7 +37,7 @@ absl::StatusOr<Tensor> SaturatedHalves(const Tensor& floats) {
 bool ReadsEmbeddings(const Node& node) {
   constexpr int64_t kFewestElements = 1 << 20;
   constexpr double kLargestEntry = 64;
-  const Tensor* table = node.Is("Gather") ? node.input(0)->constant() : nullptr;
+  const Tensor* table = precision::TableOf(node);
   if (table == nullptr || table->rank() != 2 || table->count() < kFewestElements) return false;
   const precision::Magnitudes sizes = precision::MagnitudesOf(*table);
   return sizes.FitHalves() && sizes.largest <= kLargestEntry;

@@ -94,6 +94,12 @@ def test_slim_in_memory_and_in_place(model, tmp_path):
     assert first_input_dims(onnx.load(path)) == SHAPES["x"]
 
 
+def test_slim_converts_to_halves(model):
+    halved = foldc.slim(model, dtype="fp16")
+    assert operators(halved) == ["Cast", "Conv", "Cast"]
+    assert {tensor.data_type for tensor in halved.graph.initializer} == {onnx.TensorProto.FLOAT16}
+
+
 def test_slim_cuts_and_skips(model):
     assert operators(foldc.slim(model, inputs=["conv"], outputs=["y"])) == ["BatchNormalization"]
     assert "BatchNormalization" in operators(
