@@ -3,6 +3,11 @@
 #include <algorithm>
 #include <atomic>
 #include <cstdlib>
+#include <cstring>
+
+#if __has_include(<sys/mman.h>)
+#include <sys/mman.h>
+#endif
 
 #include "runtime/base/parallel.h"
 #include "runtime/plan/pack.h"
@@ -21,23 +26,56 @@ std::string Allocating(uint64_t bytes) {
   return "allocate " + std::to_string(bytes) + " bytes of device memory";
 }
 
+// Touching fresh memory page by page takes longer than packing into it.
+void PreferHugePages([[maybe_unused]] char* memory, [[maybe_unused]] size_t bytes) {
+#ifdef MADV_HUGEPAGE
+  constexpr size_t kHugePageBytes = size_t{2} << 20;
+  const size_t skipped = (0 - reinterpret_cast<uintptr_t>(memory)) % kHugePageBytes;
+  if (bytes >= skipped + kHugePageBytes) {
+    madvise(memory + skipped, (bytes - skipped) / kHugePageBytes * kHugePageBytes, MADV_HUGEPAGE);
+  }
+#endif
+}
+
+bool RunsOnProcessor(cl_command_queue queue) {
+  auto* const device = Query<cl_device_id>(clGetCommandQueueInfo, queue, cl_uint{CL_QUEUE_DEVICE});
+  return Query<cl_device_type>(clGetDeviceInfo, device, cl_uint{CL_DEVICE_TYPE}) ==
+         CL_DEVICE_TYPE_CPU;
+}
+
 Owned<cl_mem> MakePacked(const Allocation& allocation, const std::vector<const Pack*>& packs,
                          const Weights& weights, cl_context context, cl_command_queue queue) {
   const size_t bytes = BufferBytes(allocation.bytes);
-  // calloc's zeros cost nothing until they are touched, which happens on many threads.
-  const auto release = [](char* memory) { std::free(memory); };
-  const std::unique_ptr<char, decltype(release)> host(static_cast<char*>(std::calloc(bytes, 1)),
-                                                      release);
-  if (!host) throw std::bad_alloc();
-  ForEachInParallel(packs.size(), [&](size_t index) {
-    ApplyPack(*packs[index], weights.at(packs[index]->weight), host.get(), bytes);
-  });
   const std::string action = Allocating(bytes);
   const cl_mem_flags access = packs.empty() ? CL_MEM_READ_WRITE : CL_MEM_READ_ONLY;
   auto buffer = Make(action.c_str(), clCreateBuffer, context, access, bytes, nullptr);
-  Check(
-      clEnqueueWriteBuffer(queue, buffer.get(), CL_TRUE, 0, bytes, host.get(), 0, nullptr, nullptr),
-      action.c_str());
+  // A processor's buffer is host memory, so it is filled where it lies.
+  const bool is_mapped = RunsOnProcessor(queue);
+  const auto release = [&](char* memory) {
+    if (!is_mapped) return std::free(memory);
+    clEnqueueUnmapMemObject(queue, buffer.get(), memory, 0, nullptr, nullptr);
+    clFinish(queue);
+  };
+  cl_int code = CL_SUCCESS;
+  std::unique_ptr<char, decltype(release)> host(
+      static_cast<char*>(is_mapped ? clEnqueueMapBuffer(queue, buffer.get(), CL_TRUE,
+                                                        CL_MAP_WRITE_INVALIDATE_REGION, 0, bytes, 0,
+                                                        nullptr, nullptr, &code)
+                                   : std::calloc(bytes, 1)),
+      release);
+  Check(code, action.c_str());
+  if (!host) throw std::bad_alloc();
+  PreferHugePages(host.get(), bytes);
+  if (is_mapped) std::memset(host.get(), 0, bytes);
+  ForEachInParallel(packs.size(), [&](size_t index) {
+    ApplyPack(*packs[index], weights.at(packs[index]->weight), host.get(), bytes);
+  });
+  if (!is_mapped) {
+    Check(clEnqueueWriteBuffer(queue, buffer.get(), CL_TRUE, 0, bytes, host.get(), 0, nullptr,
+                               nullptr),
+          action.c_str());
+  }
+  host.reset();
   return buffer;
 }
 
