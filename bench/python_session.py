@@ -47,7 +47,7 @@ def python_call_us(session: foldc.InferenceSession) -> float:
 
 
 def cpp_call_us(compiled: Path) -> float:
-    flags = ["--host-memory", f"--runs={CALLS}", "--seconds=0.1", "--json"]
+    flags = ["--host-memory", f"--runs={CALLS}", "--json"]
     report = subprocess.check_output([foldc.program_path(), "bench", compiled, *flags])
     return float(json.loads(report)["median_ms"]) * 1e3
 

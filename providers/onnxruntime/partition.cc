@@ -161,7 +161,7 @@ class Partitioner {
     }
     if (outputs.empty()) return {{.cause = "nothing reads its results"}};
     try {
-      return judge_(RegionModel(graph_, NodesOf(group), outputs).source());
+      return judge_(RegionModel(graph_, NodesOf(group), outputs).SourceAtDefaults());
     } catch (const runtime::Refused& refusal) {
       return {{.cause = refusal.what()}};
     }

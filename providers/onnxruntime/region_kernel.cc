@@ -1,23 +1,20 @@
 #include "providers/onnxruntime/region_kernel.h"
 
-#include <algorithm>
-
 #include "providers/onnxruntime/attempt.h"
-#include "providers/onnxruntime/region_model.h"
 
 namespace foldc::provider {
 
 RegionKernel::RegionKernel(Ort::ConstGraph region, Ort::ConstNode fused,
-                           const runtime::ModelOptions& options)
+                           runtime::ModelOptions options)
     : OrtNodeComputeInfo{.ort_version_supported = ORT_API_VERSION},
-      model_(std::make_shared<runtime::Model>(
-          RegionModel(region, region.GetNodes(), fused.GetOutputs()).source(), options)) {
+      region_(region, region.GetNodes(), fused.GetOutputs()),
+      options_(std::move(options)) {
   const std::vector<Ort::ConstValueInfo> inputs = fused.GetInputs();
-  for (const runtime::DescribedPort& port : model_->description().inputs) {
-    const auto found = std::ranges::find(inputs, port.name, &Ort::ConstValueInfo::GetName);
-    if (found == inputs.end()) throw runtime::Error("the fused node lacks input " + port.name);
-    input_positions_.push_back(found - inputs.begin());
-  }
+  for (size_t i = 0; i < inputs.size(); ++i) positions_[inputs[i].GetName()] = i;
+  Variant usual = Open(region_.SourceAtDefaults());
+  note_ = usual.model->note();
+  variants_.emplace(std::vector<bool>(region_.defaults().size()), std::move(usual));
+  if (!region_.defaults().empty()) region_.KeepWeights();
   CreateState = [](OrtNodeComputeInfo*, OrtNodeComputeContext*, void** state) -> OrtStatus* {
     *state = nullptr;
     return nullptr;
@@ -28,40 +25,68 @@ RegionKernel::RegionKernel(Ort::ConstGraph region, Ort::ConstNode fused,
   ReleaseState = [](OrtNodeComputeInfo*, void*) {};
 }
 
-std::unique_ptr<runtime::Caller> RegionKernel::TakeCaller() {
-  runtime::ClaimOpenCl();
+size_t RegionKernel::PositionOf(const std::string& input) const {
+  const auto found = positions_.find(input);
+  if (found == positions_.end()) throw runtime::Error("the fused node lacks input " + input);
+  return found->second;
+}
+
+RegionKernel::Variant RegionKernel::Open(const runtime::ModelSource& source) const {
+  Variant variant{std::make_shared<runtime::Model>(source, options_)};
+  for (const runtime::DescribedPort& port : variant.model->description().inputs) {
+    variant.input_positions.push_back(PositionOf(port.name));
+  }
+  return variant;
+}
+
+RegionKernel::Variant& RegionKernel::VariantFor(Ort::KernelContext context) {
+  std::vector<bool> overridden;
+  std::vector<Ort::ConstValue> constants;
+  for (const DefaultInput& input : region_.defaults()) {
+    const Ort::ConstValue given = context.GetInput(PositionOf(input.name));
+    overridden.push_back(!input.IsAtDefault(given));
+    constants.push_back(overridden.back() ? Ort::ConstValue(nullptr) : given);
+  }
   const std::lock_guard lock(mutex_);
-  if (idle_.empty()) return std::make_unique<runtime::Caller>(model_);
-  std::unique_ptr<runtime::Caller> caller = std::move(idle_.back());
-  idle_.pop_back();
+  if (const auto found = variants_.find(overridden); found != variants_.end()) return found->second;
+  return variants_.emplace(overridden, Open(region_.SourceWith(constants))).first->second;
+}
+
+std::unique_ptr<runtime::Caller> RegionKernel::TakeCaller(Variant& variant) {
+  const std::lock_guard lock(mutex_);
+  if (variant.idle.empty()) return std::make_unique<runtime::Caller>(variant.model);
+  std::unique_ptr<runtime::Caller> caller = std::move(variant.idle.back());
+  variant.idle.pop_back();
   return caller;
 }
 
 void RegionKernel::Run(Ort::KernelContext context) {
-  std::vector<std::vector<int64_t>> shapes(input_positions_.size());
+  runtime::ClaimOpenCl();
+  Variant& variant = VariantFor(context);
+  std::vector<std::vector<int64_t>> shapes(variant.input_positions.size());
   std::vector<foldcrt_tensor> inputs;
   for (size_t i = 0; i < shapes.size(); ++i) {
-    const Ort::ConstValue value = context.GetInput(input_positions_[i]);
+    const Ort::ConstValue value = context.GetInput(variant.input_positions[i]);
     const Ort::TensorTypeAndShapeInfo type = value.GetTensorTypeAndShapeInfo();
     shapes[i] = type.GetShape();
     inputs.push_back({value.GetTensorRawData(), value.GetTensorSizeInBytes(), shapes[i].data(),
                       static_cast<int32_t>(shapes[i].size()), type.GetElementType()});
   }
-  std::vector<foldcrt_tensor> outputs(model_->description().outputs.size());
-  std::unique_ptr<runtime::Caller> caller = TakeCaller();
+  std::vector<foldcrt_tensor> outputs(variant.model->description().outputs.size());
+  std::unique_ptr<runtime::Caller> caller = TakeCaller(variant);
   caller->Run(inputs.data(), outputs.data());
   std::vector<void*> destinations;
   for (size_t i = 0; i < outputs.size(); ++i) {
     Ort::UnownedValue value = context.GetOutput(i, outputs[i].shape, outputs[i].rank);
     if (value.GetTensorSizeInBytes() != outputs[i].bytes) {
       throw runtime::Error("foldc and ONNX Runtime differ on the type of \"" +
-                           model_->description().outputs[i].name + "\"");
+                           variant.model->description().outputs[i].name + "\"");
     }
     destinations.push_back(value.GetTensorMutableRawData());
   }
   caller->Read(destinations.data());
   const std::lock_guard lock(mutex_);
-  idle_.push_back(std::move(caller));
+  variant.idle.push_back(std::move(caller));
 }
 
 }  // namespace foldc::provider

@@ -5,6 +5,7 @@
 
 #include "compiler/onnx/fields.h"
 #include "compiler/onnx/wire.h"
+#include "runtime/base/checksum.h"
 
 namespace foldc::provider {
 namespace {
@@ -64,8 +65,24 @@ WireWriter EntryProto(std::string_view key, std::string_view value) {
   return entry;
 }
 
+std::string_view BytesOf(Ort::ConstValue tensor) {
+  return {static_cast<const char*>(tensor.GetTensorRawData()), tensor.GetTensorSizeInBytes()};
+}
+
+// Null if it has none.
+Ort::ConstValue InitializerOf(Ort::ConstValueInfo value) {
+  Ort::ConstValue tensor{nullptr};
+  Ort::ThrowOnError(value.GetInitializer(tensor));
+  return tensor;
+}
+
 class GraphWriter {
  public:
+  // `data` is the external data so far.
+  explicit GraphWriter(std::vector<std::string_view> data = {}) : data_(std::move(data)) {
+    for (const std::string_view piece : data_) data_bytes_ += piece.size();
+  }
+
   void AddNode(Ort::ConstNode node, const std::string& name, WireWriter& graph) {
     WireWriter proto;
     for (const auto& input : node.GetInputs()) proto.Text(NodeField::kInput, NameOf(input));
@@ -94,10 +111,12 @@ class GraphWriter {
   }
 
   void AddInitializer(Ort::ConstValueInfo value, WireWriter& graph) {
-    Ort::ConstValue tensor{nullptr};
-    Ort::ThrowOnError(value.GetInitializer(tensor));
+    AddConstant(value.GetName(), InitializerOf(value), graph);
+  }
+
+  void AddConstant(const std::string& name, Ort::ConstValue tensor, WireWriter& graph) {
     WireWriter proto = TensorProto(tensor, /*lasts=*/true);
-    proto.Text(TensorField::kName, value.GetName());
+    proto.Text(TensorField::kName, name);
     graph.Message(GraphField::kInitializer, proto);
   }
 
@@ -114,8 +133,7 @@ class GraphWriter {
     WireWriter proto;
     for (const int64_t size : type.GetShape()) proto.Integer(TensorField::kDims, size);
     proto.Integer(TensorField::kDType, type.GetElementType());
-    const std::string_view bytes(static_cast<const char*>(tensor.GetTensorRawData()),
-                                 tensor.GetTensorSizeInBytes());
+    const std::string_view bytes = BytesOf(tensor);
     if (!lasts || bytes.size() <= kMostInlineBytes) {
       proto.Text(TensorField::kRaw, bytes);
       return proto;
@@ -219,6 +237,11 @@ std::string WhyUnwritable(Ort::ConstNode node) {
   return cause;
 }
 
+bool DefaultInput::IsAtDefault(Ort::ConstValue given) const {
+  return given.GetTensorTypeAndShapeInfo().GetShape() == shape &&
+         runtime::Checksum(BytesOf(given)) == checksum;
+}
+
 RegionModel::RegionModel(Ort::ConstGraph graph, const std::vector<Ort::ConstNode>& nodes,
                          const std::vector<Ort::ConstValueInfo>& outputs) {
   constexpr int64_t kFirstIrWithPlainInitializers = 4;
@@ -231,6 +254,11 @@ RegionModel::RegionModel(Ort::ConstGraph graph, const std::vector<Ort::ConstNode
       if (!defined.insert(value.GetName()).second) continue;
       if (value.IsConstantInitializer()) {
         writer.AddInitializer(value, proto);
+      } else if (const Ort::ConstValue tensor = InitializerOf(value); tensor != nullptr) {
+        defaults_.push_back({value.GetName(), tensor.GetTensorTypeAndShapeInfo().GetShape(),
+                             runtime::Checksum(BytesOf(tensor)),
+                             ValueInfoProto(value, true).head()});
+        initializers_.push_back(tensor);
       } else {
         proto.Message(GraphField::kInput, ValueInfoProto(value, true));
       }
@@ -252,9 +280,34 @@ RegionModel::RegionModel(Ort::ConstGraph graph, const std::vector<Ort::ConstNode
     entry.Integer(OpsetField::kVersion, opset.version);
     model.Message(ModelField::kOpset, entry);
   }
-  model.Message(ModelField::kGraph, proto);
-  proto_ = model.head();
+  model_fields_ = model.head();
+  graph_fields_ = proto.head();
   data_ = writer.TakeData();
+}
+
+runtime::ModelSource RegionModel::SourceWith(const std::vector<Ort::ConstValue>& values) {
+  GraphWriter writer(data_);
+  WireWriter graph;
+  graph.Fields(graph_fields_);
+  for (size_t i = 0; i < defaults_.size(); ++i) {
+    if (values[i] == nullptr) {
+      graph.Text(GraphField::kInput, defaults_[i].declaration);
+    } else {
+      writer.AddConstant(defaults_[i].name, values[i], graph);
+    }
+  }
+  WireWriter model;
+  model.Fields(model_fields_);
+  model.Message(ModelField::kGraph, graph);
+  proto_ = model.head();
+  return {.pieces = {proto_}, .data = writer.TakeData()};
+}
+
+void RegionModel::KeepWeights() {
+  for (const std::string_view piece : data_) {
+    kept_data_.insert(kept_data_.end(), piece.begin(), piece.end());
+  }
+  data_ = {{kept_data_.data(), kept_data_.size()}};
 }
 
 }  // namespace foldc::provider

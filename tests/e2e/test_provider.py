@@ -77,13 +77,21 @@ def test_passes_on_large_weights_and_each_kind_of_attribute():
     check(model, through_provider(model), random_inputs(model) | {"size": np.array([3])})
 
 
-def test_an_initializer_can_be_overridden():
-    model = parse_model(
-        "g (float[2] x, float[2] w) => (float[2] y) <float[2] w = {2, 3}> { y = Mul(x, w) }"
-    )
+def test_inputs_with_initializers_are_constants_until_they_are_overridden():
+    model = parse_model("""
+      g (float[4] x, float[2] w, int64[1] start, int64[1] end, int64[1] axis) => (float[2] y)
+        <float[2] w = {2, 3}, int64[1] start = {1}, int64[1] end = {3}, int64[1] axis = {0}>
+      {
+        part = Slice(x, start, end, axis)
+        y = Mul(part, w)
+      }""")
     session = through_provider(model)
-    check(model, session, random_inputs(model))
-    check(model, session, random_inputs(model) | {"w": np.float32([5, 7])})
+    feed = random_inputs(model)
+    w = np.float32([2, 3])
+    for value in (2, 5, 6):
+        w[0] = value
+        check(model, session, feed | {"w": w})
+        check(model, session, feed)
 
 
 def test_leaves_what_it_cannot_run_and_says_why(capfd):
