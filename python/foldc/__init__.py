@@ -1,7 +1,7 @@
 """Folds an ONNX model's constants, compiles the rest for OpenCL, and runs it.
 
-Every function takes a path or an `onnx.ModelProto`, which it leaves unchanged. Folding and compiling
-are done by the foldc program in a process of its own, so they share no library with onnx,
+Every function takes a path or an `onnx.ModelProto`, which it leaves unchanged. Folding and
+compiling are done by the foldc program in a process of its own, so they share no library with onnx,
 onnxruntime or torch.
 """
 

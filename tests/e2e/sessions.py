@@ -11,7 +11,8 @@ from harness import FOLDC, ROOT, run
 import foldc
 
 AFFINE = """
-g (float[2,3] x, int64[2] shift) => (float[2,2] y, int64[2] moved) <float[3,2] w = {1, 2, 3, 4, 5, 6}>
+g (float[2,3] x, int64[2] shift) => (float[2,2] y, int64[2] moved)
+  <float[3,2] w = {1, 2, 3, 4, 5, 6}>
 {
   product = MatMul(x, w)
   y = Relu(product)

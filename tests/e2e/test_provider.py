@@ -22,7 +22,8 @@ g (float[2,3] x, bool flag) => (float[2,3] y) <float[3] w = {1, 2, 3}, int64 tur
 {
   y = If(flag) <
     then_branch = a () => (float[2,3] looped) {
-      looped = Loop(turns, flag, x) <body = b (int64 i, bool go, float[2,3] v) => (bool on, float[2,3] next) {
+      looped = Loop(turns, flag, x) <
+        body = b (int64 i, bool go, float[2,3] v) => (bool on, float[2,3] next) {
         on = Identity(go)
         next = Mul(v, w)
       }>
