@@ -91,7 +91,7 @@ def test_a_failure_leaves_earlier_files_whole(tmp_path):
     out = tmp_path / "out"
     foldc("compile", model, "-o", out, "--input-shape=2,3")
     before = contents(out)
-    assert "--input-shape" in foldc("compile", model, "-o", out, status=1).stderr
+    assert "--state" in foldc("compile", model, "-o", out, "--state=auto", status=2).stderr
     flags = ["compile", model, "-o", out, "--input-shape=2,3", "--build"]
     assert "CXX" in foldc(*flags, env={"CXX": "no-such-compiler"}, status=1).stderr
     assert "false failed" in foldc(*flags, env={"CXX": "false"}, status=1).stderr

@@ -62,11 +62,17 @@ def test_a_fault_of_the_device_is_named(runner, tmp_path, faults, words):
         ("is_gpu no_pinning", "gpu"),
         ("is_gpu small_groups", "cpu"),
         ("is_gpu heavy_kernels", "cpu"),
-        ("is_gpu first_launch", "cpu"),
     ],
 )
 def test_the_first_schedule_that_works_runs(runner, tmp_path, faults, schedule):
     assert f"{schedule} schedule" in runner.succeeds(tmp_path, faults)
+
+
+def test_a_runner_says_why_it_fell_back(runner, tmp_path):
+    done, outputs = runner.start(tmp_path, "is_gpu first_launch", [], 0)
+    assert_matches(outputs, runner.expected)
+    assert "the gpu schedule: cannot launch" in done.stderr
+    assert "CL_OUT_OF_RESOURCES" in done.stderr
 
 
 def test_foldc_falls_back_too_and_says_so(runner, tmp_path):

@@ -133,9 +133,8 @@ def test_a_faulty_variant_is_dropped_and_named(net, tmp_path, fault, cause):
 def test_pinning_one_input_pins_the_others(tmp_path):
     text = "g (float[n,m] a, float[n,m] b) => (float[n,m] y) { y = Add(a, b) }"
     model = write_model(tmp_path / "m.onnx", text)
-    foldc("verify", model, "--input-shape=a:3,5", "--device=cpu")
-    message = foldc("verify", model, "--device=cpu", status=1).stderr
-    assert '"a" float[n,m], "b" float[n,m]' in message
+    assert "is taken as" not in foldc("verify", model, "--input-shape=a:3,5", "--device=cpu").stderr
+    assert '"b" is taken as float[1,' in foldc("verify", model, "--device=cpu").stderr
 
 
 @pytest.mark.parametrize(
