@@ -19,6 +19,21 @@ bool CanClampTaps(const Window& window, int axis) {
          IsAtLeast(window.input[axis] - 1, last_start);
 }
 
+// Where a window is a little larger than its padded input, runtimes clip it. A free size's formula
+// gives no window there, so such a call is refused.
+absl::StatusOr<Window> CheckedPool(const StageBuilder& builder) {
+  FOLDC_ASSIGN_OR_RETURN(Window window, ReadPool(builder.operands()));
+  for (int axis = 0; axis < window.rank() && !window.ceil_mode; ++axis) {
+    const Dim& size = window.input[axis];
+    const Dim room = size + window.pads_begin[axis] + window.pads_end[axis] - window.Extent(axis);
+    if (size.is_number() || IsAtLeast(room + 1, size) || window.strides[axis] == 1) continue;
+    builder.Require(
+        Dim::Max(room, 0 - size),
+        "an axis of size {} is smaller than its window, which only a pinned size may be", {size});
+  }
+  return window;
+}
+
 // MaxPool's indices: the first position in each window that holds its maximum.
 void FindMaxima(StageBuilder& builder, const Window& window) {
   const Monoid first = Monoid::Least(DType::kInt32);
@@ -33,7 +48,7 @@ void FindMaxima(StageBuilder& builder, const Window& window) {
     Exprs at = Unflatten(ToIndex(position, 0, Count(window.input) - 1), window.input);
     at.insert(at.begin(), {index[0], index[1]});
     Dims shape = builder.shape(0);
-    if (builder.attributes().Int("storage_order", 0) != 0) {
+    if (window.column_major) {
       std::reverse(at.begin() + 2, at.end());
       std::reverse(shape.begin() + 2, shape.end());
     }
@@ -43,7 +58,7 @@ void FindMaxima(StageBuilder& builder, const Window& window) {
 }
 
 absl::Status MaxPool(StageBuilder& builder) {
-  FOLDC_ASSIGN_OR_RETURN(const Window window, ReadPool(builder.operands()));
+  FOLDC_ASSIGN_OR_RETURN(const Window window, CheckedPool(builder));
   const Expr lowest = Lowest(builder.dtype(0));
   const auto term = [&](const Exprs& index, const Exprs& tap) {
     Exprs at = TapIndex(window, index[0], index[1], Spatial(index), tap);
@@ -71,7 +86,7 @@ Expr CountedTaps(const Window& window, int axis, Expr position) {
 }
 
 absl::Status AveragePool(StageBuilder& builder) {
-  FOLDC_ASSIGN_OR_RETURN(const Window window, ReadPool(builder.operands()));
+  FOLDC_ASSIGN_OR_RETURN(const Window window, CheckedPool(builder));
   const auto term = [&](const Exprs& index, const Exprs& tap) {
     return builder.In(0, TapIndex(window, index[0], index[1], Spatial(index), tap));
   };
@@ -89,8 +104,8 @@ absl::Status AveragePool(StageBuilder& builder) {
 }
 
 absl::Status LpPool(StageBuilder& builder) {
-  FOLDC_ASSIGN_OR_RETURN(const Window window, ReadPool(builder.operands()));
-  const auto p = static_cast<double>(builder.attributes().Int("p", 2));
+  FOLDC_ASSIGN_OR_RETURN(const Window window, CheckedPool(builder));
+  const auto p = static_cast<double>(window.p);
   const auto power = [](Expr x, double exponent) {
     return Apply(Op::kPower, {Apply(Op::kAbs, {x}), LiteralLike(x, exponent)});
   };

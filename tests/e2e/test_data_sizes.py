@@ -77,6 +77,17 @@ def test_inputs_decide_sizes(tmp_path):
     check(tmp_path, COMPUTED, feeds)
 
 
+def test_a_window_is_clipped_when_pinned_and_refused_when_free(tmp_path):
+    text = """g (float[1,1,n] x) => (float[1,1,m] y) {
+        y = MaxPool<kernel_shape = [3], strides = [3]>(x)
+    }"""
+    model = write_model(tmp_path / "model.onnx", text)
+    feed = {"x": np.array([[[1, 2]]], "f")}
+    assert_matches(foldc_run(model, feed, tmp_path), reference(model, feed))
+    done = foldc("run", model, *input_flags(feed, tmp_path), "-o", tmp_path, FREE, status=1)
+    assert "an axis of size 2 is smaller than its window" in done.stderr
+
+
 NAMED = "g (float[batch,?] x, float[batch,1] z) => (float[batch,?] y) { y = Add(x, z) }"
 
 
