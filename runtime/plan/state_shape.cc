@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "runtime/base/error.h"
+#include "runtime/plan/size_table.h"
 
 namespace foldc::runtime {
 namespace {
@@ -28,7 +29,7 @@ std::optional<FirstSize> SharedSize(const Signature& signature, const std::vecto
   return std::nullopt;
 }
 
-FirstSize FirstSizeOf(const Signature& signature, const std::vector<StatePair>& state,
+FirstSize SizeByPorts(const Signature& signature, const std::vector<StatePair>& state,
                       const StatePair& pair, size_t axis) {
   using Kind = FirstSize::Kind;
   const Port& input = signature.inputs[pair.input];
@@ -42,6 +43,45 @@ FirstSize FirstSizeOf(const Signature& signature, const std::vector<StatePair>& 
   // A cache's new length may be that of a mask. Its batch comes before it.
   const auto shared = SharedSize(signature, state, output.sizes[axis]);
   return shared && (!pair.appends || axis == 0) ? *shared : FirstSize{Kind::kEmpty};
+}
+
+// The free first axis of the first input that is not state.
+std::optional<FirstSize> BatchSize(const Signature& signature,
+                                   const std::vector<StatePair>& state) {
+  for (const Port& input : signature.inputs) {
+    if (input.shape.size() < 2 || input.shape[0] >= 0) continue;
+    if (const auto shared = SharedSize(signature, state, input.sizes[0])) return shared;
+  }
+  return std::nullopt;
+}
+
+// Whether `size` is larger than the inputs' free sizes when those are all equal.
+bool SurelyGrows(const Signature& signature, SizeId size) {
+  constexpr int64_t kAnySize = 2;
+  InputShapes shapes;
+  for (const Port& input : signature.inputs) {
+    std::vector<int64_t>& shape = shapes.emplace_back(input.shape);
+    std::replace(shape.begin(), shape.end(), int64_t{-1}, kAnySize);
+  }
+  SizeTable table(signature);
+  table.Evaluate(shapes);
+  return table[size] > kAnySize;
+}
+
+// The state of a model with a free batch has one too. Where no name says which axis that is, it is
+// the first that is left open, unless the run adds to it.
+FirstSize FirstSizeOf(const Signature& signature, const std::vector<StatePair>& state,
+                      const StatePair& pair, size_t axis) {
+  using Kind = FirstSize::Kind;
+  const FirstSize size = SizeByPorts(signature, state, pair, axis);
+  if (size.kind == Kind::kNumber || size.kind == Kind::kShared) return size;
+  const Port& output = signature.outputs[pair.output];
+  for (size_t other = 0; other < output.shape.size(); ++other) {
+    const Kind kind = SizeByPorts(signature, state, pair, other).kind;
+    if (kind == Kind::kShared || (other < axis && kind != Kind::kNumber)) return size;
+  }
+  const std::optional<FirstSize> batch = BatchSize(signature, state);
+  return batch && !SurelyGrows(signature, output.sizes[axis]) ? *batch : size;
 }
 
 }  // namespace

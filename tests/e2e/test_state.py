@@ -52,8 +52,10 @@ def test_a_merged_decoder_keeps_its_encoders_cache(tmp_path):
         assert_matches(session.run(None, feed), [y])
 
 
-def test_a_recurrence_starts_as_zeros_and_cannot_be_rewound(tmp_path):
-    session = foldc.InferenceSession(write_model(tmp_path / "m.onnx", RECURRENT), state="auto")
+@pytest.mark.parametrize("rows", ["batch", "?"])
+def test_a_recurrence_starts_as_zeros_and_cannot_be_rewound(tmp_path, rows):
+    text = RECURRENT.replace("float[batch,3] state", f"float[{rows},3] state")
+    session = foldc.InferenceSession(write_model(tmp_path / "m.onnx", text), state="auto")
     for batch in [2, 5]:
         x = np.ones((batch, 3), "f4")
         assert_matches([session.run(None, {"x": x})[0] for _ in range(2)], [-x, -2 * x])
