@@ -8,6 +8,8 @@ from builder import RUNS, onnx_type
 from onnx import helper
 from reference import run_reference
 
+NO_FEEDS = ({},) * len(RUNS)
+
 
 def names_read(node):
     yield from node.input
@@ -16,7 +18,7 @@ def names_read(node):
             yield from names_read(inner)
 
 
-def rebuilt(case, nodes, outputs, inputs=(), feeds=({},) * len(RUNS)):
+def rebuilt(case, nodes, outputs, inputs=(), feeds=NO_FEEDS):
     """The case with other nodes and outputs and more inputs, and without what they do not need."""
     needed, kept = {port.name for port in outputs}, []
     for node in reversed(nodes):

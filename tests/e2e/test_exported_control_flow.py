@@ -10,15 +10,16 @@ ONES = np.float32([1, 1, 1])
 # A branch, and a body, that read outside `table`.
 GUARDED = {
     "branch": """y = If(go) <then_branch = t () => (float[3] p) {
-        e = Gather(table, five)  p = Add(x, e) }, else_branch = f () => (float[3] q) { q = Neg(x) }>""",
+        e = Gather(table, five)  p = Add(x, e) },
+        else_branch = f () => (float[3] q) { q = Neg(x) }>""",
     "body": """y = Loop(five, go, x) <body = b (int64 i, bool c, float[3] v) => (bool d, float[3] w)
         { d = Identity(c)  e = Gather(table, five)  w = Add(v, e) }>""",
 }  # fmt: skip
 
 
 def guarded(name):
-    return f"""g (float[3] x, bool go) => (float[3] y) <float[2] table = {{1, 2}}, int64 five = {{5}}>
-        {{ {GUARDED[name]} }}"""
+    return f"""g (float[3] x, bool go) => (float[3] y)
+        <float[2] table = {{1, 2}}, int64 five = {{5}}> {{ {GUARDED[name]} }}"""
 
 
 @pytest.mark.parametrize(

@@ -48,9 +48,11 @@ def test_a_computed_reshape_still_takes_an_empty_batch(tmp_path):
     ("pads", "fill", "pool", "x"),
     [
         ("0,0,0,0,0,0,1,1", 0, "AveragePool<kernel_shape = [2, 2]>", np.ones((1, 1, 3, 3))),
-        ("0,0,0,0,0,0,0,0,1,0", 0, "AveragePool<kernel_shape = [2, 2, 2]>", np.ones((1, 1, 2, 2, 2))),
+        ("0,0,0,0,0,0,0,0,1,0", 0, "AveragePool<kernel_shape = [2, 2, 2]>",
+         np.ones((1, 1, 2, 2, 2))),
         ("0,0,1,0,0,1", 0, "AveragePool<kernel_shape = [2]>", np.ones((1, 1, 0))),
-        ("0,0,0,1,0,0,0,1", "-inf", "MaxPool<kernel_shape = [1, 2]>", np.full((1, 1, 2, 2), -np.inf)),
+        ("0,0,0,1,0,0,0,1", "-inf", "MaxPool<kernel_shape = [1, 2]>",
+         np.full((1, 1, 2, 2), -np.inf)),
     ],
 )  # fmt: skip
 def test_padding_stays_out_of_a_pool_that_would_run_wrongly(tmp_path, pads, fill, pool, x):
@@ -69,7 +71,8 @@ def test_padding_stays_out_of_a_pool_that_would_run_wrongly(tmp_path, pads, fill
     [
         ("float16", 4e3, 0.05, 1e-5, "c = Conv(x, w)  y = Mul(c, s)"),
         ("float16", 4e3, 0.002, 6e4, "c = Conv(x, w)  y = Div(c, s)"),
-        ("float16", 4e3, 0.05, 1e-5, "c = Conv(x, w)  y = BatchNormalization(c, s, zero, zero, one)"),
+        ("float16", 4e3, 0.05, 1e-5,
+         "c = Conv(x, w)  y = BatchNormalization(c, s, zero, zero, one)"),
         ("float32", 1e33, 1e-13, 1e-30, "c = Conv(x, w)  y = Mul(c, s)"),
         ("float32", 1e37, 1e-8, 1e-35, "a = Mul(x, s)  c = Conv(a, w)  y = Div(c, tiny)"),
     ],

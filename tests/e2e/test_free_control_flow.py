@@ -22,7 +22,8 @@ COUNTED = with_weights(
 GROWING = """g (float[N,2] x, float most) => (float[?,2] y, float[?] sums) <bool yes = {1}> {
     y, sums = Loop("", yes, x) <body = b (int64 i, bool c, float[?,2] v)
         => (bool d, float[?,2] w, float s) {
-        n = Neg(v)  w = Concat<axis = 0>(v, n)  s = ReduceL1<keepdims = 0>(w)  d = Less(s, most) }> }"""
+        n = Neg(v)  w = Concat<axis = 0>(v, n)
+        s = ReduceL1<keepdims = 0>(w)  d = Less(s, most) }> }"""
 
 # As a merged decoder has it: one branch appends to a cache, and the other starts one.
 CACHED = """g (float[N,2] x, float[P,2] past, bool cached) => (float[?,2] present, float[2] total)
@@ -45,7 +46,8 @@ ALL_SQUEEZED = """g (float[N,1,M] x) => (float[?] y) <int64[1] flat = {-1}> {
 
 LISTED = """g (float[N,2] x, int64 n) => (float[?,?] y) <bool yes = {1}> {
     none = SequenceEmpty()  rows = SplitToSequence<keepdims = 0>(x)
-    list = Loop(n, yes, none) <body = b (int64 i, bool c, seq(float[]) s) => (bool d, seq(float[]) t) {
+    list = Loop(n, yes, none) <body = b (int64 i, bool c, seq(float[]) s)
+        => (bool d, seq(float[]) t) {
         d = Identity(c)  row = SequenceAt(rows, i)  p = Mul(x, row)  t = SequenceInsert(s, p) }>
     y = ConcatFromSequence<axis = 1>(list) }"""
 
@@ -61,7 +63,8 @@ def floats(*shape):
 
 CASES = {
     "counted": (COUNTED, [{"x": floats(t, n, 4), "h": floats(n, 4)} for t, n in [(5, 2), (1, 3)]]),
-    "growing": (GROWING, [{"x": floats(n, 2), "most": np.float32(m)} for n, m in [(1, 900), (3, 0)]]),
+    "growing": (GROWING, [{"x": floats(n, 2), "most": np.float32(m)}
+                          for n, m in [(1, 900), (3, 0)]]),
     "cached": (CACHED, [{"x": floats(n, 2), "past": floats(p, 2), "cached": np.array(c)}
                         for n, p, c in [(3, 0, False), (1, 70, True), (0, 0, True)]]),
     "squeezed": (SQUEEZED, [{"x": floats(3, 1)}, {"x": floats(2, 5)}]),

@@ -29,7 +29,8 @@ REPEATED = """<ir_version: 8, opset_import: ["" : 17, "own" : 1]>
     all = Loop(n, "") <body = outer (int64 i, bool c) => (bool d, float[2,100] pair) {
         d = Identity(c)
         pair = Loop(two, "") <body = inner (int64 j, bool e) => (bool f, float[100] both) {
-            f = Identity(e)  a = own.Noise(x)  b = own.Noise(x)  both = Concat<axis = 0>(a, b) }> }> }
+            f = Identity(e)  a = own.Noise(x)  b = own.Noise(x)
+            both = Concat<axis = 0>(a, b) }> }> }
     <domain: "own", opset_import: ["" : 17]>
     Noise (like) => (y) { r = RandomUniformLike(like)  y = Neg(r) }"""
 
