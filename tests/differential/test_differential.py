@@ -4,7 +4,7 @@ import harness
 import numpy as np
 import onnx
 import pytest
-from builder import ROUNDED, Case
+from builder import ROUNDED, RUNS, Case
 from compare import excuse_for
 from differential import run
 from misfits import crashes
@@ -102,6 +102,6 @@ LOWEST = np.finfo(np.float32).min
 )
 def test_only_what_rounding_explains_is_excused(x, got, excuse):
     model = harness.parse_model("g (float[1,1,2] x) => (float[1,1,1] y) {y = GlobalAveragePool(x)}")
-    case = Case(model, [{"x": np.float32([[x]])}] * 2, {"y": ROUNDED})
+    case = Case(model, [{"x": np.float32([[x]])}] * len(RUNS), {"y": ROUNDED})
     [want] = harness.reference(model, case.feeds[0])
     assert excuse_for(case, 0, 0, np.float32([[[got]]]), want) == excuse
