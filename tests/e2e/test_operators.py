@@ -177,7 +177,8 @@ def test_is_within_one_step(tmp_path, device, name):
 
 def test_the_flag_in_a_refusal_cuts_before_the_node(tmp_path):
     text = """g (float[1,5,4] x) => (float[] y) {
-        a = Exp(x)  r = ArgMax<axis = 0, keepdims = 0>(x)  t = ReduceMax<axes = [0, 1], keepdims = 0>(r)
+        a = Exp(x)  r = ArgMax<axis = 0, keepdims = 0>(x)
+        t = ReduceMax<axes = [0, 1], keepdims = 0>(r)
         y = CumSum(a, t)
     }"""
     cut = ["a", "t"]
