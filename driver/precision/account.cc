@@ -31,7 +31,7 @@ std::string PlaceOf(const Row& row, const Model& loaded) {
 std::string AccountText(const PrecisionAccount& account, const Model& loaded) {
   const int all = account.half_values + account.kept_values;
   if (all == 0) return "";
-  const std::string heading =
+  std::string heading =
       absl::StrCat("fp16: ", account.kept_values, " of ", all, " float values stay fp32\n");
   if (account.causes.empty()) return heading;
   std::vector<Row> rows;

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 
 #include "absl/strings/str_format.h"
 #include "compiler/base/status.h"
@@ -138,10 +139,10 @@ class Search {
       return stretch.error * stretch.error / stretch.cost;
     });
     double squares = 0;
-    for (auto stretch = stretches_.rbegin(); stretch != stretches_.rend(); ++stretch) {
-      const double with = squares + (stretch->error * stretch->error);
-      stretch->is_kept = with > target_ * target_;
-      if (!stretch->is_kept) squares = with;
+    for (Stretch& stretch : std::views::reverse(stretches_)) {
+      const double with = squares + (stretch.error * stretch.error);
+      stretch.is_kept = with > target_ * target_;
+      if (!stretch.is_kept) squares = with;
     }
   }
 

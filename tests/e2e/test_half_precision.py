@@ -280,7 +280,8 @@ def test_embeddings_are_halved_before_an_exact_norm(tmp_path):
 def test_subgraphs_are_converted(tmp_path):
     text = """g (float[4,64] x, int64 n, bool c) => (float[4,64] y) {
         a = MatMul(x, u)
-        y = Loop(n, c, a) <body = b (int64 i, bool go, float[4,64] h) => (bool more, float[4,64] r) {
+        y = Loop(n, c, a) <body = b (int64 i, bool go, float[4,64] h)
+            => (bool more, float[4,64] r) {
             more = Identity(go)  m = MatMul(h, u)  s = Add(m, a)  r = Tanh(s) }> }"""
     path = write_model(tmp_path / "m.onnx", model_with(text, u=normal(64, 64, scale=0.1)))
     feed = {"x": normal(4, 64), "n": np.array(3), "c": np.array(True)}
