@@ -1,4 +1,4 @@
-"""Times foldc.InferenceSession: what a call costs beyond one from C++, and a second start.
+"""Times foldc.InferenceSession: a call beside one from C++, a second start, and a change of size.
 
 Usage: PYTHONPATH=python FOLDC_PROGRAM=build/bin/foldc python bench/python_session.py MODEL.onnx
 """
@@ -81,12 +81,38 @@ def report_starts(model: Path, cache: Path) -> None:
         )
 
 
+def report_changes(model: Path, shapes: list[str], precision: str) -> None:
+    """The same calls in two orders: each shape many times over, and a new shape every time."""
+    repeats = 40
+    session = foldc.InferenceSession(model, precision=precision)
+    (port,) = session.get_inputs()
+    dtype = np.int64 if port.type == "tensor(int64)" else np.float32
+    feeds = [{port.name: np.ones([*map(int, shape.split(","))], dtype)} for shape in shapes]
+
+    def call_ms(order: list[int]) -> float:
+        start = time.perf_counter()
+        for index in order:
+            session.run(None, feeds[index])
+        return (time.perf_counter() - start) / len(order) * 1e3
+
+    in_turn = list(range(len(feeds))) * repeats
+    rounds = [(call_ms(sorted(in_turn)), call_ms(in_turn)) for _ in range(ROUNDS)]
+    steady, changing = map(statistics.median, zip(*rounds, strict=True))
+    print(f"new sizes     {changing:.3f} ms a call, {changing / steady:.3f} of {steady:.3f}")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
         "model", type=Path, nargs="?", help="whose start is timed, such as resnet50"
     )
-    model = parser.parse_args().model
+    parser.add_argument("--shapes", nargs="+", help="of its one input, to time a change of size")
+    parser.add_argument("--precision", default="fp32", help="for --shapes")
+    options = parser.parse_args()
+    model = options.model
+    if options.shapes:
+        report_changes(model, options.shapes, options.precision)
+        return
     with tempfile.TemporaryDirectory() as folder:
         report_calls(Path(folder))
         if model is not None:
