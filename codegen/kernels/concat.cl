@@ -9,7 +9,7 @@
     for (int i = 0; i < sizeof(UNIT); ++i) convert(piece.bytes + i); \
     break;
 
-INLINE void NAME(task)(TASK_PARAMS, const size_t item) {
+ITEM_TASK void NAME(task)(TASK_PARAMS, const size_t item) {
   if (item >= (size_t)ROWS * COLUMNS) return;
   const size_t row = item / COLUMNS;
   const int column = item % COLUMNS;

@@ -5,7 +5,7 @@
 #define TILES_M CEIL_DIV(M, TILE_M)
 #define TILES_N CEIL_DIV(N, TILE_N)
 
-INLINE void NAME(task)(TASK_PARAMS, const uint item) {
+ITEM_TASK void NAME(task)(TASK_PARAMS, const uint item) {
   const int batch = item / (TILES_M * TILES_N);
   if (batch >= BATCHES) return;
   const int vector = COLUMNS_FIRST ? item % TILES_N : item / TILES_M % TILES_N;

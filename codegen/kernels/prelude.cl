@@ -28,6 +28,12 @@
 #endif
 
 #define INLINE static inline __attribute__((always_inline))
+// Among barriers that not every work-group reaches, PoCL mishandles branches on the work-item.
+#if defined(USES_BARRIERS) && defined(POCL_DEVICE_ADDRESS_BITS)
+#define ITEM_TASK static __attribute__((noinline))
+#else
+#define ITEM_TASK INLINE
+#endif
 #define UNROLL _Pragma("unroll")
 #define ROLLED _Pragma("unroll 1")
 #define PASTE_NOW(a, b) a##b

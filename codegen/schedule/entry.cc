@@ -37,6 +37,10 @@ class EntryWriter {
       const Dim first = groups;
       groups = groups + (strand.in_one_group ? 1 : CeilDiv(strand.tasks[0].items, size_));
       const bool is_last = &strand == &launch_.strands.back();
+      if (launch_.HasLoop()) {
+        AddLoop(strand, first);
+        continue;
+      }
       if (!is_last) Open(absl::StrCat("if (get_group_id(0) < ", Text({groups}), ")"));
       if (strand.in_one_group) {
         AddInTurn(strand);
@@ -89,9 +93,16 @@ class EntryWriter {
     Call(task, number);
   }
 
+  // Other work-groups take no trips, since PoCL miscompiles a branch around a loop with barriers.
+  void AddLoop(const Strand& strand, const Dim& group) {
+    Open(absl::StrCat("ROLLED for (uint trip = 0; trip < (get_group_id(0) == ", Text({group}),
+                      " ? ", Text({strand.trips}), " : 0); ++trip)"));
+    AddInTurn(strand);
+    Barrier("GLOBAL");
+    Close();
+  }
+
   void AddInTurn(const Strand& strand) {
-    if (strand.trips != 1)
-      Open(absl::StrCat("ROLLED for (uint trip = 0; trip < ", Text({strand.trips}), "; ++trip)"));
     Footprint unfenced;
     for (const Task& task : strand.tasks) {
       if (unfenced.Conflicts(FootprintOf(pipeline_, {&task}))) {
@@ -101,9 +112,6 @@ class EntryWriter {
       unfenced.Add(pipeline_, task);
       AddWhole(task);
     }
-    if (strand.trips == 1) return;
-    Barrier("GLOBAL");
-    Close();
   }
 
   void AddWhole(const Task& task) {

@@ -69,6 +69,7 @@ void AddSchedule(std::vector<Pipeline> pipelines, absl::Span<SizeTable> sizes, c
   SourceTable sources(compiled.plan.sources, schedule);
   // No -cl-std: OpenCL C 1.2 is the default, and PoCL loses its image functions when told so.
   if (options.storage == Storage::kImage) schedule.build_options += " -DUSES_IMAGES";
+  if (target.max_group_size > 1) schedule.build_options += " -DUSES_BARRIERS";
   sources.AddToPrelude("prelude.cl");
   if (target.UsesTensorCores(options.precision)) {
     schedule.build_options += " -DALLOW_PTX";

@@ -62,7 +62,8 @@ std::vector<Launch> ShareLaunches(std::vector<Launch> launches, const Selection&
     const auto goes_ahead = [&] { return shared[place].HasLoop() && !guest.HasLoop(); };
     for (; place < shared.size() && !goes_ahead(); ++place) {
       Host& host = hosts[place];
-      if (!host.is_short || shared[place].strands.size() == kMaxStrands ||
+      if (!host.is_short || shared[place].HasLoop() != guest.HasLoop() ||
+          shared[place].strands.size() == kMaxStrands ||
           !host.footprint.FitsAKernelWith(footprint)) {
         continue;
       }
