@@ -21,8 +21,10 @@ g (float[2,n,4] boxes, float[2,3,n] scores, int64[1] most) => (int64[a,3] picks)
 }"""
 COMPUTED = """
 g (float[1,1,n,6] x, int64[1] k, int64[8] pads, float[2] zoom, float limit)
-  => (float[a,b,c,d] best, float[e,f,g,h] cut, float[i,j,l,m] padded, float[o,p,q,r] zoomed, float[s] ramp)
-<int64[1] axis = {2}, int64[1] end = {-1}, float[2] ones = {1, 1}, float zero = {0}, float step = {0.1}>
+  => (float[a,b,c,d] best, float[e,f,g,h] cut, float[i,j,l,m] padded,
+      float[o,p,q,r] zoomed, float[s] ramp)
+<int64[1] axis = {2}, int64[1] end = {-1}, float[2] ones = {1, 1},
+ float zero = {0}, float step = {0.1}>
 {
   best, unused = TopK(x, k)
   cut = Slice(x, k, end, axis)
