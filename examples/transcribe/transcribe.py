@@ -91,7 +91,9 @@ def main() -> None:
         parser.error(f"Whisper knows no language {options.language}")
 
     encoder = foldc.InferenceSession(
-        folder / ENCODER, input_shapes={"input_features": [1, BANDS, PIECE // HOP]}
+        folder / ENCODER,
+        input_shapes={"input_features": [1, BANDS, PIECE // HOP]},
+        extra_args=["--outputs=last_hidden_state"],  # Without the large maps of attention.
     )
     decoder = foldc.InferenceSession(folder / DECODER, state="auto", dims={"batch_size": 1})
     for start in range(0, len(samples), PIECE):
