@@ -83,5 +83,5 @@ def test_commands_run(page, tmp_path):
 
 @each_page
 def test_links_lead_to_files(page):
-    targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text())
+    targets = re.findall(r"\]\((?!https?:)([^)#]+)", BLOCK.sub("", page.read_text()))
     assert [target for target in targets if not (page.parent / target).exists()] == []
