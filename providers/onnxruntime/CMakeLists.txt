@@ -2,9 +2,9 @@
 find_path(FOLDC_ONNXRUNTIME_HEADERS onnxruntime_cxx_api.h REQUIRED
   PATH_SUFFIXES onnxruntime onnxruntime/core/session)
 
-# Of the compiler it takes only WireWriter. The linker drops the rest of that file.
 file(GLOB sources CONFIGURE_DEPENDS *.cc)
-add_library(foldc_onnxruntime MODULE ${sources} ${PROJECT_SOURCE_DIR}/compiler/onnx/wire.cc)
+add_library(foldc_onnxruntime MODULE
+  ${sources} ${PROJECT_SOURCE_DIR}/compiler/onnx/wire_writer.cc)
 target_include_directories(foldc_onnxruntime SYSTEM PRIVATE ${FOLDC_ONNXRUNTIME_HEADERS})
 target_compile_definitions(foldc_onnxruntime PRIVATE
   ORT_API_MANUAL_INIT FOLDC_VERSION="${PROJECT_VERSION}")
