@@ -8,7 +8,7 @@ import numpy as np
 import onnx
 import pytest
 from harness import FOLDC, foldc, parse_model, reference, required_program, run, write_model
-from test_model_files import X, save_with_data, value_of, weighted
+from test_model_files import X, names_in, save_with_data, value_of, weighted
 
 # Logs syncs and renames. At the call that PAUSE_AT names, as "rename 2", it makes the file "paused"
 # and waits until that is gone.
@@ -105,7 +105,7 @@ def test_two_writers_leave_one_of_their_models(tmp_path, shim, step):
     assert resumed(tmp_path, first)[1] == 0
     second.communicate()
     assert (second.returncode, value_of(tmp_path / "o.onnx")) == (0, 10)
-    assert sorted(os.listdir(tmp_path)) == ["a.onnx", "b.onnx", "o.onnx", "o.onnx.data"]
+    assert names_in(tmp_path) == ["a.onnx", "b.onnx", "o.onnx", "o.onnx.data"]
 
 
 @pytest.mark.parametrize(
@@ -147,7 +147,7 @@ def test_compile_replaces_no_file_that_it_did_not_write(tmp_path, name):
     (tmp_path / name).write_text("// mine")
     command = ["compile", "net.onnx", "-o", ".", "--weights=file"]
     assert "--name" in foldc(*command, "--build", status=1, cwd=tmp_path).stderr
-    assert sorted(os.listdir(tmp_path)) == sorted([name, "net.onnx"])
+    assert names_in(tmp_path) == sorted([name, "net.onnx"])
     for _ in range(2):
         foldc(*command, "--name=other", cwd=tmp_path)
     assert (tmp_path / name).read_text() == "// mine"

@@ -38,7 +38,8 @@ def test_a_cut_keeps_all_that_the_rest_reads_and_compiles(tmp_path):
     assert flags == ["--outputs", "side", "scores", "--outputs=-it's $odd.onnx"]
     foldc("compile", path, "-o", tmp_path / "out", *flags)
     feed = {"x": np.arange(8, dtype="f4").reshape(2, 4)}
-    whole = f"g (float[2,4] x) => (float[] side, float[] scores, float[] boxes) <float four = {{4}}> {{ {front} }}"
+    whole = f"""g (float[2,4] x) => (float[] side, float[] scores, float[] boxes) <float four =
+    {{4}}> {{ {front} }}"""
     assert_matches(foldc_run(path, feed, tmp_path, *flags), reference(parse_model(whole), feed))
 
 
@@ -48,7 +49,8 @@ def test_a_cut_names_the_files_own_values(tmp_path):
         """g (float[4] x, bool c) => (float[4] y) { a = Exp(x)  b = Identity(a)  t = my.F(b)
            y = If<then_branch = p () => (float[4] u) { u = my.Other(a) },
                   else_branch = q () => (float[4] v) { v = Neg(t) }>(c) }
-        <domain: "my", opset_import: ["" : 20, "my" : 1]> F(i) => (o) { n = Sin(i)  o = my.Odd(n) }""",
+        <domain: "my", opset_import: ["" : 20, "my" : 1]> F(i) => (o) { n = Sin(i)
+        o = my.Odd(n) }""",
     )
     assert cut_in(error) == ["--outputs", "b", "a"]
     foldc("compile", path, "-o", tmp_path / "out", *cut_in(error))
@@ -90,7 +92,8 @@ def test_an_endless_loop_ends_a_check(tmp_path, command, flag):
     write_model(
         tmp_path / "m.onnx",
         """g (float x) => (float y) <bool go = {1}, float far = {50}> { y = Loop<body =
-        b (int64 i, bool c, float v) => (bool d, float w) { w = Abs(v)  d = Less(w, far) }>("", go, x) }""",
+        b (int64 i, bool c, float v) => (bool d, float w) { w = Abs(v)
+        d = Less(w, far) }>("", go, x) }""",
     )
     name, *flags = command.split()
     error = foldc(name, "m.onnx", *flags, status=1, cwd=tmp_path).stderr
@@ -129,7 +132,8 @@ DECIDED = {
     "features": with_weights("g (float[n,t,d] x) => (float[] y) { y = MatMul(x, k) }", k=(11, 2)),
     "positions": with_weights("g (float[n,t,4] x) => (float[] y) { y = Add(x, k) }", k=(77, 4)),
     "picture": with_weights(
-        """g (float[n,1,h,w] x) => (float[] y) { p = MaxPool<kernel_shape = [2,2], strides = [2,2]>(x)
+        """g (float[n,1,h,w] x) => (float[] y) { p = MaxPool<kernel_shape = [2,2],
+        strides = [2,2]>(x)
         f = Flatten(p)  y = Gemm(f, k) }""",
         k=(196, 2),
     ),

@@ -46,6 +46,10 @@ def point_data_at(path, location):
     path.write_bytes(model.SerializeToString())
 
 
+def names_in(folder):
+    return sorted(path.name for path in folder.iterdir())
+
+
 def value_of(path):
     (values,) = np.unique(reference(path, X)[0])
     return values
@@ -201,7 +205,7 @@ def test_a_kill_at_any_step_leaves_a_model_with_its_own_data(tmp_path):
         foldc("optimize", tmp_path / "in.onnx", target.with_name("other.onnx"))
         assert value_of(target) == outcomes[-1][1]
         run(*command)
-        assert sorted(os.listdir(target.parent)) == ["m.onnx", "m.onnx.data", "other.onnx"]
+        assert names_in(target.parent) == ["m.onnx", "m.onnx.data", "other.onnx"]
     assert outcomes == [(-9, 1), (-9, 2), (-9, 2), (0, 2)]
 
 

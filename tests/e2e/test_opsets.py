@@ -64,7 +64,8 @@ def converted(tmp_path, path, opset):
 GRAPHS = {
     "softmax": (9, 7, X + "{ a = Softmax(x)  b = Hardmax<axis = 2>(x)  y = Add(a, b) }"),
     "softmax_13": (13, 7, X + "{ y = LogSoftmax<axis = 1>(x) }"),
-    "clip_pad": (7, 7, X + "{ c = Clip<max = 0.5>(x)  y = Pad<pads = [0,0,1,0,0,0,0,2], value = 3.0>(c) }"),
+    "clip_pad": (7, 7, X + "{ c = Clip<max = 0.5>(x)"
+                 "y = Pad<pads = [0,0,1,0,0,0,0,2], value = 3.0>(c) }"),
     "slice": (9, 7, X + "{ y = Slice<starts = [1], ends = [3], axes = [2]>(x) }"),
     "top_k": (9, 7, X + "{ y, i = TopK<k = 2>(x) }"),
     "nearest": (7, 7, X + "{ y = Upsample<scales = [1.0, 1.0, 1.5, 3.0]>(x) }"),
@@ -75,8 +76,9 @@ GRAPHS = {
     "split": (18, 7, X + "{ a, y = Split<axis = 1, num_outputs = 2>(x) }"),
     "functions": (20, 9, X + "<float[4] s = {1, 2, 3, 4}> { n = LayerNormalization(x, s, s)"
                   "g = Gelu(n)  y = HardSwish(g) }"),
-    "branches": (11, 11, X + "<float z = {0}> { m = ReduceSum<keepdims = 0>(x)  c = Less(m, z)  y = If<"
-                 "then_branch = a () => (float[?,?,?,?] p) { p = Softmax(x) }, else_branch ="
+    "branches": (11, 11, X + "<float z = {0}> { m = ReduceSum<keepdims = 0>(x)"
+                 "c = Less(m, z)  y = If<then_branch ="
+                 "a () => (float[?,?,?,?] p) { p = Softmax(x) }, else_branch ="
                  "b () => (float[?,?,?,?] q) { q = Softmax<axis = 2>(x) }>(c) }"),
 }  # fmt: skip
 

@@ -50,7 +50,8 @@ CASES = {
         """g (float[n,3] x) => (float[n,2] y) <int8[3,2] q = {-128, 127, 5, -9, 64, 33},
             int8 zero = {0}, float step = {0.25}, float eighth = {0.125}> {
         fine = Mul(step, eighth)  w = DequantizeLinear(q, fine, zero)
-        a = QuantizeLinear(x, step, zero)  b = DequantizeLinear(a, step, zero)  y = MatMul(b, w) }""",
+        a = QuantizeLinear(x, step, zero)  b = DequantizeLinear(a, step, zero)
+        y = MatMul(b, w) }""",
         gone="Mul",
         kept="DequantizeLinear DequantizeLinear QuantizeLinear",
     ),
@@ -64,7 +65,8 @@ CASES = {
     ),
     "a_default_is_no_constant": Case(
         """g (float[n,3] x, float[3] gain = {1, 1, 1}) => (float[n,3] y) <float[3] s = {1, 4, 9}> {
-        roots = Sqrt(s)  offset = Add(gain, roots)  scaled = Mul(x, gain)  y = Add(scaled, offset) }""",
+        roots = Sqrt(s)  offset = Add(gain, roots)  scaled = Mul(x, gain)
+        y = Add(scaled, offset) }""",
         gone="Sqrt",
         kept="Add Add Mul",
     ),
@@ -84,10 +86,13 @@ CASES = {
     "inlined_branches_do_not_clash": Case(
         """g (float[n,1,3] x) => (float[n,3] y) <int64 one = {1}> {
         s = Shape(x)  middle = Gather(s, one)  thin = Equal(middle, one)  thick = Not(thin)
-        flat = If<then_branch = a () => (float[n,3] o) <int64[1] k = {1}> { t = Squeeze(x, k)  o = Abs(t) },
-            else_branch = b () => (float[n,3] o) { o = ReduceMax<axes = [1], keepdims = 0>(x) }>(thin)
+        flat = If<then_branch = a () => (float[n,3] o) <int64[1] k = {1}> { t = Squeeze(x, k)
+        o = Abs(t) },
+            else_branch = b () => (float[n,3] o) { o = ReduceMax<axes = [1],
+            keepdims = 0>(x) }>(thin)
         y = If<then_branch = c () => (float[n,3] o) { o = Neg(flat) }, else_branch =
-            d () => (float[n,3] o) <float[3] k = {2, 3, 4}> { t = Mul(flat, k)  o = Sin(t) }>(thick) }""",
+            d () => (float[n,3] o) <float[3] k = {2, 3, 4}> { t = Mul(flat, k)
+            o = Sin(t) }>(thick) }""",
         gone="If",
         most_nodes=4,
     ),
@@ -132,7 +137,8 @@ CASES = {
             int64[1] m1 = {-1}, int64[1] m2 = {-2}, int64[1] top = {9223372036854775807},
             int64[1] low = {-9223372036854775808}, float[9] ramp = {1, 2, 3, 4, 5, 6, 7, 8, 9}> {
         whole = Slice(x, zero, top, zero)  flipped = Slice(whole, m1, low, one, m1)
-        odd = Slice(ramp, top, low, zero, m2)  p = Mul(flipped, odd)  y = Slice(p, m2, top, zero) }""",
+        odd = Slice(ramp, top, low, zero, m2)  p = Mul(flipped, odd)
+        y = Slice(p, m2, top, zero) }""",
         most_nodes=3,
     ),
     "integers_divide_exactly": Case(
@@ -151,7 +157,8 @@ CASES = {
     ),
     "stale_value_info_is_not_believed": Case(
         """g (float[n,2,3] x) => (float[n,6] y) <int64[1] rest = {-1}, float[1,2,3] r> {
-        r = Relu(x)  batch = Shape<end = 1>(r)  s = Concat<axis = 0>(batch, rest)  y = Reshape(r, s) }"""
+        r = Relu(x)  batch = Shape<end = 1>(r)  s = Concat<axis = 0>(batch, rest)
+        y = Reshape(r, s) }"""
     ),
     "a_shared_weight_stays_for_its_other_user": Case(
         with_weights(
@@ -208,7 +215,8 @@ CASES = {
     ),
     "only_exact_units_that_keep_the_shape_go": Case(
         """g (float[n,1] x) => (float[n,4] wide, float[1,n,1] deep, float[n,1] y) <float one = {1},
-            float zero = {0}, float tiny = {1e-10}, float[4] zeros = {0, 0, 0, 0}, float[1,1,1] box = {1}> {
+            float zero = {0}, float tiny = {1e-10}, float[4] zeros = {0, 0, 0, 0},
+            float[1,1,1] box = {1}> {
         same = Mul(x, one)  negated = Sub(zero, same)  wide = Add(negated, zeros)
         deep = Mul(negated, box)  r = Relu(x)  safe = Add(r, tiny)  y = Div(one, safe) }""",
         most_nodes=6,

@@ -11,15 +11,20 @@ GRAPH = """g (float[n,4,t,8] x, float[n,4,t,8] z, float[n,1,t,4] f, float[n,1,t,
         float[n,1,1,t] row) => (float[] y)
     <int64[1] i0 = {{0}}, int64[1] i1 = {{1}}, int64[1] i2 = {{2}}, int64[1] last = {{-1}},
      int64[1] i4 = {{4}}, int64[1] i8 = {{8}}, int64[3] groups = {{0, 2, -1}}, float two = {{2}},
-     float small = {{1e-5}}, float tiny = {{1e-12}}, float[2] ones = {{1, 1}}, float[2] zeros = {{0, 0}}>
+     float small = {{1e-5}}, float tiny = {{1e-12}}, float[2] ones = {{1, 1}}, float[2] zeros =
+     {{0, 0}}>
     {{ {} }}"""
-RMS = "p = Pow(x, two)  m = ReduceMean(p, {})  e = Add(m, small)  r = Sqrt(e)  i = Reciprocal(r)  d = Mul(x, i)  y = Mul(w, d)"
+RMS = """p = Pow(x, two)  m = ReduceMean(p, {})  e = Add(m, small)  r = Sqrt(e)  i = Reciprocal(r)
+    d = Mul(x, i)  y = Mul(w, d)"""
 ROTARY = """a = Concat<axis = -1>(f, {})  c = Cos(a)  s = Sin(a)  l = Slice(x, i0, i4, last)
-    h = Slice(x, i4, i8, last)  g = Neg({})  r = Concat<axis = -1>(g, {})  p = Mul(x, c)  q = Mul(r, s)
+    h = Slice(x, i4, i8, last)  g = Neg({})  r = Concat<axis = -1>(g, {})  p = Mul(x, c)
+    q = Mul(r, s)
     y = Add(p, q)"""
-ATTENTION = """k = Transpose<perm = [0, 1, 3, 2]>(z)  p = MatMul(x, k)  d = Div(p, two)  m = Add(d, {})
+ATTENTION = """k = Transpose<perm = [0, 1, 3, 2]>(z)  p = MatMul(x, k)  d = Div(p, two)
+    m = Add(d, {})
     s = Softmax<axis = {}>(m)  y = MatMul(s, z)"""
-GROUPS = """g = Reshape(x, groups)  i = InstanceNormalization<epsilon = 0.01>(g, {}, zeros)  s = Shape(x)
+GROUPS = """g = Reshape(x, groups)  i = InstanceNormalization<epsilon = 0.01>(g, {}, zeros)
+    s = Shape(x)
     b = Reshape(i, s)  m = Mul(b, gain)  y = Add(m, gain)"""
 L2 = "r = ReduceL2(x, i1)  c = Clip(r, {})  s = Shape(x)  e = Expand(c, s)  y = Div(x, e)"
 # The operator, the first opset that has it, the formula, and near misses.
