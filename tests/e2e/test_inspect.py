@@ -119,7 +119,15 @@ def test_a_concat_is_removed_only_if_no_kernel_copies_for_it(tmp_path, body, rem
 
 def test_text_has_every_part(story):
     text = foldc("inspect", story).stdout
-    for part in ("x  float[batch,4]", "All nodes", "Changes", "--input-shape x:", "Not compiled"):
+    for part in ("x  float[batch,4]", "All nodes", "Changes", "--input-shape x:", "OpenCL plan"):
+        assert part in text
+
+
+def test_text_says_why_a_model_is_not_compiled(tmp_path):
+    model = """<ir_version: 8, opset_import: ["" : 17, "my" : 1]>
+        g (float[2] x) => (float[2] y) { a = Exp(x)  y = my.Odd(a) }"""
+    text = foldc("inspect", write_model(tmp_path / "m.onnx", model)).stdout
+    for part in ("Not compiled", "my.Odd", "--outputs a"):
         assert part in text
 
 
@@ -134,7 +142,8 @@ def test_profile_times_every_step(story):
 
 def test_optimize_and_compile_write_reports(story, tmp_path):
     foldc("optimize", story, "-o", tmp_path / "o.onnx", "--report", tmp_path / "o.json")
-    assert json.loads((tmp_path / "o.json").read_text())["after"] == inspect(story)["after"]
+    written = json.loads((tmp_path / "o.json").read_text())
+    assert written["after"] == inspect(story, "--no-kernels")["after"]
     foldc("compile", story, "--input-shape=2,4", "-o", tmp_path, "--report", tmp_path / "c.json")
     assert node_named(json.loads((tmp_path / "c.json").read_text()), "y")["steps"]
 
