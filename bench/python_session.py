@@ -11,6 +11,7 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 import onnx
@@ -81,7 +82,7 @@ def report_starts(model: Path, cache: Path) -> None:
         )
 
 
-def report_changes(model: Path, shapes: list[str], precision: str) -> None:
+def report_changes(model: Path, shapes: list[str], precision: Literal["fp32", "fp16"]) -> None:
     """The same calls in two orders: each shape many times over, and a new shape every time."""
     repeats = 40
     session = foldc.InferenceSession(model, precision=precision)
@@ -107,7 +108,9 @@ def main() -> None:
         "model", type=Path, nargs="?", help="whose start is timed, such as resnet50"
     )
     parser.add_argument("--shapes", nargs="+", help="of its one input, to time a change of size")
-    parser.add_argument("--precision", default="fp32", help="for --shapes")
+    parser.add_argument(
+        "--precision", choices=["fp32", "fp16"], default="fp32", help="for --shapes"
+    )
     options = parser.parse_args()
     model = options.model
     if options.shapes:
