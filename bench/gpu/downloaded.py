@@ -1,7 +1,7 @@
 """ONNX models as they are, in fp32 on the GPU, beside ONNX Runtime on four CPU cores.
 
 A folder's models.json lists them: [{"file": ..., "input_shapes": {NAME: [...]}}, ...]. An entry
-may also hold "input_values", {NAME: number}. Those of ai.onnx.ml, which have no kernels, are left out.
+may also hold "input_values", {NAME: number}. Models of ai.onnx.ml are left out.
 """
 
 import json

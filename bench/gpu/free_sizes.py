@@ -11,7 +11,7 @@ from tables import Row
 
 TOLERANCE = 2e-2
 # The typical shape comes first.
-SHAPES = {
+SHAPES: dict[str, list[tuple[int, ...]]] = {
     "resnet50": [
         (8, 3, 224, 224),
         (2, 3, 224, 224),

@@ -104,7 +104,7 @@ def sample_input(network: str, batch: int) -> Tensor:
     generator = torch.Generator().manual_seed(batch)
     if network == "bert_base":
         return torch.randint(30000, (batch, SEQUENCE), generator=generator)
-    shape = (80, 3000) if network == "whisper_base_encoder" else (3, 224, 224)
+    shape: tuple[int, ...] = (80, 3000) if network == "whisper_base_encoder" else (3, 224, 224)
     if network in BLOCKS:
         shape = BLOCKS[network].input_shape
     return torch.randn(batch, *shape, generator=generator)

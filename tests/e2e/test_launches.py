@@ -44,7 +44,9 @@ def recurrence(op, gates, length):
 
 
 @pytest.mark.parametrize(("target", "precision"), SCHEDULES)
-@pytest.mark.parametrize(("op", "gates"), [("LSTM", 4), ("GRU", 3)])
+@pytest.mark.parametrize(
+    ("op", "gates"), [("LSTM", 4), pytest.param("GRU", 3, marks=pytest.mark.slow)]
+)
 def test_both_directions_of_a_recurrence_are_one_launch(tmp_path, op, gates, target, precision):
     labels = labels_if_right(tmp_path, recurrence(op, gates, 23), target, precision)
     assert [label.count("loop of 23 trips") for label in labels if "loop" in label] == [2]
@@ -89,7 +91,7 @@ def test_slices_of_one_tensor_share_their_kernels(tmp_path):
 
 
 @pytest.mark.parametrize(("target", "precision"), [*SCHEDULES[1:], ("nvidia", "tf32")])
-@pytest.mark.parametrize("rows", [1, 3])
+@pytest.mark.parametrize("rows", [pytest.param(1, marks=pytest.mark.slow), 3])
 def test_few_rows_read_their_weights_once(tmp_path, rows, target, precision):
     text = f"""g (float[{rows},1003] x, float[2,700,37] v) => (float[2,{rows},37] y)
         {{ a = Gemm<transB=1>(x, w, b)  r = Relu(a)  c = MatMul(r, u)  y = MatMul(c, v) }}"""
@@ -110,8 +112,9 @@ def test_integer_products_are_tiled_and_exact(tmp_path):
 
 LONG_ROWS = {
     "instance_norm": "c = Conv(x, w)  n = InstanceNormalization(c, s, b)  y = Conv(n, w)",
-    "group_norm": """c = Conv(x, w)  groups = Constant<value=int64[3] {1,2,-1}>()  r = Reshape(c, groups)
-        n = InstanceNormalization(r, s2, b2)  same = Shape(x)  m = Reshape(n, same)  y = Conv(m, w)""",
+    "group_norm": """c = Conv(x, w)  groups = Constant<value=int64[3] {1,2,-1}>()
+        r = Reshape(c, groups)  n = InstanceNormalization(r, s2, b2)
+        same = Shape(x)  m = Reshape(n, same)  y = Conv(m, w)""",
     "softmax": """flat = Constant<value=int64[2] {2,-1}>()  r = Reshape(x, flat)  p = Softmax(r)
         same = Shape(x)  y = Reshape(p, same)""",
     "argmax": """flat = Constant<value=int64[4] {1,2,1,-1}>()  r = Reshape(x, flat)
@@ -119,7 +122,13 @@ LONG_ROWS = {
 }
 
 
-@pytest.mark.parametrize("name", LONG_ROWS)
+@pytest.mark.parametrize(
+    "name",
+    [
+        pytest.param(name, marks=() if name == "group_norm" else pytest.mark.slow)
+        for name in LONG_ROWS
+    ],
+)
 def test_long_rows_are_split(tmp_path, name):
     text = f"g (float[1,8,201,203] x) => (float[1,c,h,v] y) {{ {LONG_ROWS[name]} }}"
     model = with_weights(text, w=(8, 8, 1, 1), s=(8,), b=(8,), s2=(2,), b2=(2,))

@@ -47,6 +47,7 @@ def test_a_family_runs_its_own_schedule(network, tmp_path, target):
     assert_matches(read_outputs(tmp_path), reference(network, feed))
 
 
+@pytest.mark.slow
 def test_a_gpu_runner_stays_a_gpu_runner_on_a_small_device(network, tmp_path):
     foldc("compile", network, "--target=gpu", "-o", tmp_path / "runner", "--build")
     feed = random_inputs(network)
