@@ -104,7 +104,7 @@ def googlenet(net):
 
 
 def shufflenet(net):
-    x = net.pool(net.layer("x", 24, 3, 2))
+    x = net.layer(net.pool(net.layer("x", 24, 3, 2)), 24, 1)
     for _ in range(2):
         bounds = [net.constant([at], "i8") for at in (0, 12, 24, 1)]
         kept, used = (

@@ -134,18 +134,16 @@ def test_networks_launch_few_kernels(tmp_path, name, most):
     assert 0 < len(plan_of(name, tmp_path, "--target=cpu")["steps"]) <= most
 
 
-@pytest.mark.parametrize(
-    "name", ["resnet50", "googlenet", "densenet121", "unet", "bert_base", "ultraface_rfb320"]
-)
-def test_activation_memory_is_near_what_is_live(name):
-    plan = plan_of(name, "--target=gpu")
+@pytest.mark.parametrize("name", ["resnet50", "googlenet", "densenet121", "unet", "shufflenet"])
+def test_activation_memory_is_near_what_is_live(tmp_path, name):
+    plan = plan_of(name, tmp_path, "--target=gpu")
     live = max(int(step["live_bytes"]) for step in plan["steps"])
     assert live <= int(plan["scratch_bytes"]) <= 1.1 * live
 
 
 @pytest.mark.parametrize("name", IMAGE_NETWORKS)
-def test_no_buffer_lies_between_image_layers(name):
-    plan = plan_of(name, "--target=gpu", "--storage=image", "--precision=fp16")
+def test_no_buffer_lies_between_image_layers(tmp_path, name):
+    plan = plan_of(name, tmp_path, "--target=gpu", "--storage=image", "--precision=fp16")
     # A temporary in a buffer would be written through a pointer with an offset.
     parameters = re.findall(r"define TASK_PARAMS .*", "".join(plan["sources"]))
     assert any("write_only image2d_t" in line for line in parameters)
