@@ -23,7 +23,7 @@ bool MayEqual(DimSpan a, DimSpan b);
 inline bool IsNegative(const Dim& size) { return size.is_number() && size.number() < 0; }
 
 // Of two dims that are equal in a valid model, the one that says more.
-inline const Dim& BetterKnown(const Dim& a, const Dim& b) {
+inline Dim BetterKnown(const Dim& a, const Dim& b) {
   return a.is_unknown() || (b.is_number() && a.is_symbolic()) ? b : a;
 }
 
