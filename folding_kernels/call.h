@@ -37,7 +37,7 @@ class Call : public Operands {
   // For an input that the kernel's entry requires, or that has() vouches for.
   const Tensor& input(int index) const { return inputs_[index].tensor(); }
   // -1 if there is no such axis.
-  int64_t dim(int index, int axis) const { return Operands::dim(index, axis).number(); }
+  int64_t extent(int index, int axis) const { return dim(index, axis).number(); }
   // Inputs [first, end); invalid unless all are tensors.
   absl::StatusOr<std::vector<Tensor>> Tensors(int first, int end) const;
 

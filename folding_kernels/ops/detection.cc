@@ -41,8 +41,8 @@ float Overlap(const Box& a, const Box& b) {
 }
 
 absl::Status NonMaxSuppression(Call& call) {
-  const int64_t count = call.dim(1, 2);
-  if (call.rank(1) != 3 || call.input(0).shape() != Shape{call.dim(1, 0), count, 4}) {
+  const int64_t count = call.extent(1, 2);
+  if (call.rank(1) != 3 || call.input(0).shape() != Shape{call.extent(1, 0), count, 4}) {
     return Invalid("boxes ", ShapeText(call.input(0).shape()), " do not fit scores ",
                    ShapeText(call.input(1).shape()));
   }
@@ -55,7 +55,7 @@ absl::Status NonMaxSuppression(Call& call) {
                                    static_cast<double>(std::clamp<int64_t>(most, 0, count))));
   const bool centred = ReadBoxesAreCentred(call);
   const std::vector<double> scores = ToDoubles(call.input(1));
-  const int64_t classes = call.dim(1, 1);
+  const int64_t classes = call.extent(1, 1);
   std::vector<int64_t> selected;
   std::vector<int64_t> picks(scores.size(), -1);
   for (int64_t list = 0; list * count < std::ssize(scores); ++list) {
@@ -179,10 +179,10 @@ std::array<int64_t, 2> BinRange(float low, float high, int64_t bin, int64_t bins
 absl::Status MaxRoiPool(Call& call) {
   const Shape& image = call.input(0).shape();
   const Ints bins = call.attributes().IntList("pooled_shape");
-  if (image.size() != 4 || call.rank(1) != 2 || call.dim(1, 1) != 5 || bins.size() != 2) {
+  if (image.size() != 4 || call.rank(1) != 2 || call.extent(1, 1) != 5 || bins.size() != 2) {
     return Invalid("its regions do not fit image ", ShapeText(image));
   }
-  const Shape shape = {call.dim(1, 0), image[1], bins[0], bins[1]};
+  const Shape shape = {call.extent(1, 0), image[1], bins[0], bins[1]};
   FOLDC_RETURN_IF_ERROR(call.CheckSize(call.dtype(0), shape));
   FOLDC_RETURN_IF_ERROR(
       call.Spend(static_cast<double>(shape[0]) * static_cast<double>(Count(image))));

@@ -152,8 +152,8 @@ double Determinant(std::span<double> matrix, int64_t size) {
 
 absl::Status Det(Call& call) {
   const Tensor& input = call.input(0);
-  const int64_t size = call.dim(0, -1);
-  if (input.rank() < 2 || call.dim(0, -2) != size)
+  const int64_t size = call.extent(0, -1);
+  if (input.rank() < 2 || call.extent(0, -2) != size)
     return Invalid(ShapeText(input.shape()), " is not square");
   FOLDC_RETURN_IF_ERROR(call.Spend(static_cast<double>(input.count()) * static_cast<double>(size)));
   FOLDC_ASSIGN_OR_RETURN(

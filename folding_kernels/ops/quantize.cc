@@ -15,7 +15,7 @@ absl::StatusOr<Tensor> ReadParameter(Call& call, int index, const QuantizationVi
   if (!call.has(index)) return Tensor::Scalar(0.0F);
   Tensor parameter = call.input(index).Reshaped(FixedShape(view.parameter_shape));
   if (view.block_size == 1) return parameter;
-  Ints blocks = AllAxes(call.dim(0, view.axis));
+  Ints blocks = AllAxes(call.extent(0, view.axis));
   for (int64_t& position : blocks) position /= view.block_size;
   return TakeAlong(call, parameter, view.axis, blocks);
 }
