@@ -62,10 +62,21 @@ Expr WithOperands(Expr expr, Exprs operands) {
 Expr::Expr(int64_t index)
     : Expr(ExprArena::Intern({.number = index, .min = index, .max = index})) {}
 
-SizeFacts& ExprArena::facts() { return current_arena->facts_; }
+// An arena within another adds to it for a while, and shares what that knows of sizes.
+SizeFacts& ExprArena::facts() {
+  ExprArena* outermost = current_arena;
+  while (outermost->outer_ != nullptr) outermost = outermost->outer_;
+  return outermost->facts_;
+}
 
 ExprArena::ExprArena() : outer_(current_arena) { current_arena = this; }
-ExprArena::~ExprArena() { current_arena = outer_; }
+
+ExprArena::~ExprArena() {
+  for (const ExprNode& node : nodes_) {
+    if (node.is_free) facts().ranges.erase(Expr(node));
+  }
+  current_arena = outer_;
+}
 
 bool ExprArena::Equal::operator()(const ExprNode* a, const ExprNode* b) const {
   const auto parts = [](const ExprNode* node) {
@@ -83,10 +94,12 @@ Expr ExprArena::Intern(ExprNode node) {
     node.is_free = std::ranges::any_of(node.operands, [](Expr part) { return part->is_free; });
   }
   node.hash = HashOf(node);
-  ExprArena& arena = *current_arena;
-  if (const auto found = arena.known_.find(&node); found != arena.known_.end()) {
-    return Expr(**found);
+  for (const ExprArena* each = current_arena; each != nullptr; each = each->outer_) {
+    if (const auto found = each->known_.find(&node); found != each->known_.end()) {
+      return Expr(**found);
+    }
   }
+  ExprArena& arena = *current_arena;
   const ExprNode& stored = arena.nodes_.emplace_back(std::move(node));
   arena.known_.insert(&stored);
   return Expr(stored);

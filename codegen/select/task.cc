@@ -113,6 +113,7 @@ std::vector<Task> Selection::TasksOf(StageId id) {
     exact.in_one_group = in_one_group;
     return exact.TasksOf(id);
   }
+  const ExprArena scratch;  // A task keeps only the text of what selection builds.
   std::vector<Task> tasks = SelectByKind(pipeline.stage(id), *this);
   // All the stores of these fall outside their fields.
   std::erase_if(tasks, [](const Task& task) { return task.accesses.empty(); });
