@@ -106,9 +106,9 @@ inline bool ReadTruncatesRemainder(const Operands& operands) {
   return operands.attributes().Int("fmod", 0) != 0;
 }
 
-// An elementwise operator's attributes, with its defaults:
-//   alpha        LeakyRelu, Elu, Celu, ThresholdedRelu, Swish
-//   alpha, beta  HardSigmoid, HardSwish, Affine; Selu (alpha, gamma); Shrink (lambd, bias)
+// An elementwise operator's float attributes in alphabetical order, with its schema's defaults:
+//   alpha        LeakyRelu's alpha, Selu's alpha, Shrink's bias
+//   beta         HardSigmoid's beta, Selu's gamma, Shrink's lambd
 struct Activation {
   float alpha = 0;
   float beta = 0;
