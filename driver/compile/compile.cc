@@ -70,6 +70,7 @@ absl::Status CheckNothingIsLost(const EmittedRunner& runner, const Model& model,
                                 const CompileRequest& request) {
   const fs::path folder = request.folder;
   std::vector<fs::path> outputs;
+  outputs.reserve(runner.library.size() + 1);
   for (const EmittedFile& file : runner.library) outputs.push_back(folder / file.name);
   if (request.build) outputs.push_back(folder / (runner.stem + "_runner"));
   for (const fs::path& path : outputs) {

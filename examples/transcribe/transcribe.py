@@ -35,7 +35,8 @@ def read_samples(path: Path) -> Array:
             count = len(samples) * RATE // file.getframerate()
     except (OSError, EOFError, wave.Error) as error:
         sys.exit(f"{path}: {error}\nTo convert it: ffmpeg -i {path} -c:a pcm_s16le speech.wav")
-    return np.fft.irfft(np.fft.rfft(samples), count) * count / len(samples)
+    resampled: Array = np.fft.irfft(np.fft.rfft(samples), count) * count / len(samples)
+    return resampled
 
 
 def mel_filters() -> Array:
