@@ -26,7 +26,7 @@ import tables
 import torch
 import torch_peer
 from blocks import BLOCKS
-from foldc_program import Foldc
+from foldc_program import Foldc, time_in_turn
 from networks import Case
 
 TOLERANCE = {"fp32": 1e-4, "tf32": 2e-2, "fp16": 2e-2}
@@ -81,12 +81,16 @@ def time_foldc(
     row: tables.Row = {"network": case.network, "batch": case.batch}
     if options.quick and case.batch > 1:
         foldc, baseline = replace(foldc, processes=1), baseline and replace(baseline, processes=1)
-    if baseline:
-        row["baseline_ms"] = baseline.time(*arguments)["median_ms"]
+    untuned = list(arguments)
     if options.tune > 0:
         row["untuned_ms"] = foldc.time(*arguments)["median_ms"]
         arguments += ["--tuning", foldc.folder / f"{case}.tuning.json"]
-    row |= foldc.time(*arguments, "-o", foldc.folder, *["--profile"] * options.profile)
+    timed = [*arguments, "-o", foldc.folder, *["--profile"] * options.profile]
+    if baseline:
+        old, new = time_in_turn([(baseline, untuned), (foldc, timed)])
+        row |= new | {"baseline_ms": old["median_ms"]}
+    else:
+        row |= foldc.time(*timed)
     error = networks.relative_error(case, np.load(foldc.folder / "output_0.npy"), foldc.folder)
     return row | {"error": error, "correct": error <= TOLERANCE[case.precision]}
 

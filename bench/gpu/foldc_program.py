@@ -39,6 +39,16 @@ class Foldc:
         return result
 
     def time(self, model: Path, *flags: object) -> dict[str, Any]:
-        """With the median time of several processes, since a launch's cost varies between them."""
-        results = [self.bench(model, *flags, "--seconds", 0.15) for _ in range(self.processes)]
-        return results[-1] | {"median_ms": statistics.median(r["median_ms"] for r in results)}
+        return time_in_turn([(self, [model, *flags])])[0]
+
+
+def time_in_turn(commands: list[tuple[Foldc, list[Any]]]) -> list[dict[str, Any]]:
+    """Medians of several processes: a launch's cost varies between them, and drifts with time."""
+    rounds = [
+        [foldc.bench(*arguments, "--seconds", 0.15) for foldc, arguments in commands]
+        for _ in range(commands[0][0].processes)
+    ]
+    return [
+        results[-1] | {"median_ms": statistics.median(r["median_ms"] for r in results)}
+        for results in zip(*rounds, strict=True)
+    ]
