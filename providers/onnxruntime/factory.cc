@@ -1,5 +1,6 @@
 // What ONNX Runtime finds when it registers the library.
 #include <cstring>
+#include <memory>
 
 #include "providers/onnxruntime/attempt.h"
 #include "providers/onnxruntime/provider.h"
@@ -35,7 +36,9 @@ OrtStatus* CreateProvider(OrtEpFactory* factory, const OrtHardwareDevice* const*
                           const OrtLogger* logger, OrtEp** provider) noexcept {
   *provider = nullptr;
   return Attempt([&] {
-    *provider = new Provider(*options, *logger, static_cast<Factory*>(factory)->passes_captures);
+    *provider = std::make_unique<Provider>(*options, *logger,
+                                           static_cast<Factory*>(factory)->passes_captures)
+                    .release();
   });
 }
 

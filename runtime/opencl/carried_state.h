@@ -19,7 +19,7 @@ class CarriedState {
   bool empty() const { return pairs_.empty(); }
 
   // Sets the shape of each carried input that `given`, which may be null, leaves out.
-  void FillShapes(size_t signature, const Dims* given, InputShapes& shapes) const;
+  void FillShapes(size_t index, const Dims* given, InputShapes& shapes) const;
   // Gives the two buffers of each pair the room of the larger.
   void Balance();
 

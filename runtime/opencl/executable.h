@@ -38,13 +38,13 @@ class Executable {
   };
 
   void Update(cl_kernel kernel, Slot& slot) const;
-  void Launch(size_t step, Events* events);
+  void Launch(size_t index, Events* events);
   void ReadMemory(const Step& step, void* target, size_t bytes) const;
   bool ConditionOf(const Step& step) const;
-  void ReadSizes(size_t step);
-  void SetSizes(size_t step);
+  void ReadSizes(size_t index);
+  void SetSizes(size_t index);
   // Carries out a step that is not a launch, and returns the next one.
-  size_t Control(size_t step);
+  size_t Control(size_t index);
 
   const std::vector<Step>* steps_;
   Workspace* workspace_;

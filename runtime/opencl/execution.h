@@ -81,7 +81,7 @@ class Execution {
  private:
   enum class Phase : uint8_t { kNoShapes, kReady, kHasResults };
 
-  void CompleteShapes(size_t signature, const Dims* given, InputShapes& shapes) const;
+  void CompleteShapes(size_t index, const Dims* given, InputShapes& shapes) const;
   void ReserveFor(size_t signature, const InputShapes& shapes);
   void Begin(const cl_mem* ports, const void* const* inputs);
   void LaunchAll();

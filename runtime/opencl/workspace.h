@@ -13,9 +13,9 @@ class Workspace {
   Workspace(const Program& program, cl_command_queue queue);
 
   // Checks the shapes, and makes room for the scratch that they decide. Equal shapes cost nothing.
-  void SetShapes(size_t signature, const InputShapes& shapes);
+  void SetShapes(size_t index, const InputShapes& shapes);
   // Makes room for scratch and ports, and returns the bytes of each port. Shapes need not agree.
-  std::vector<uint64_t> Reserve(size_t signature, const InputShapes& shapes);
+  std::vector<uint64_t> Reserve(size_t index, const InputShapes& shapes);
 
   // A run lies between these. There is one buffer for each port; a null one, or a null list, stands
   // for the workspace's own. Each is retained until another takes its place.
