@@ -46,6 +46,7 @@ def provider_devices():
 def through_provider(model, *, alone=True, **provider_options):
     """ONNX Runtime's session with foldc's provider; `alone` forbids its own operators."""
     options = onnxruntime.SessionOptions()
+    options.log_severity_level = 2  # Other tests silence the default logger.
     options.add_provider_for_devices(provider_devices(), provider_options)
     options.add_session_config_entry("session.disable_cpu_ep_fallback", str(int(alone)))
     source = model.SerializeToString() if isinstance(model, onnx.ModelProto) else str(model)
