@@ -1,5 +1,7 @@
 #include "codegen/codegen.h"
 
+#include <algorithm>
+
 #include "codegen/ops/translate.h"
 #include "codegen/schedule/schedule.h"
 #include "codegen/schedule/signature.h"
@@ -28,11 +30,16 @@ absl::StatusOr<CompiledModel> Generate(absl::Span<const Graph* const> graphs,
   }
   WeightStore weights;
   std::map<Storage, std::vector<Pipeline>> fused;  // Targets that store alike share this work.
+  const auto storage_of = [&](const Target& target) {
+    return target.storage == Storage::kImage ? target.storage : options.storage;
+  };
   for (const Target& target : options.targets) {
     CodegenOptions own = options;
-    if (target.storage == Storage::kImage) own.storage = target.storage;
+    own.storage = storage_of(target);
     if (!fused.contains(own.storage)) {
       std::vector<Pipeline>& common = fused[own.storage] = pipelines;
+      const auto is_served = [&](const Target& each) { return fused.contains(storage_of(each)); };
+      if (std::ranges::all_of(options.targets, is_served)) pipelines.clear();
       for (Pipeline& pipeline : common) {
         FOLDC_ASSIGN_OR_RETURN(std::vector<StageRemark> remarks,
                                RunPipelinePasses(pipeline, own, nullptr));

@@ -70,6 +70,7 @@ std::vector<Launch> RunInOneGroup(std::vector<Launch> launches, Selection& selec
             .FitsAKernelWith(FootprintOf(selection.pipeline, tasks))) {
       std::ranges::move(work->strand.tasks, std::back_inserter(run->tasks));
       merged.back().strands = {*run};
+      launch = {};  // A long model would otherwise hold each task twice.
       continue;
     }
     run = work ? std::optional(std::move(work->strand)) : std::nullopt;
