@@ -19,7 +19,7 @@ SYSTEM = "You are a helpful assistant."
 
 
 def fetch_model() -> tuple[Path, Path]:
-    """The ONNX model and its tokenizer. A mirror that has only PyTorch's weights needs an export."""
+    """The ONNX model and its tokenizer. A mirror with only PyTorch's weights needs an export."""
     folder = Path(
         snapshot_download(REPOSITORY, allow_patterns=["tokenizer.json", "onnx/model.onnx"])
     )
