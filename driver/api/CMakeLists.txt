@@ -5,5 +5,5 @@ target_precompile_headers(foldc_api REUSE_FROM foldc_pch)
 set_source_files_properties(foldc.cc PROPERTIES
   COMPILE_DEFINITIONS FOLDC_VERSION="${PROJECT_VERSION}")
 target_link_options(foldc_api PRIVATE -Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
-set_target_properties(foldc_api PROPERTIES OUTPUT_NAME foldc
-  SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+# Raise SOVERSION when a struct of foldc.h changes, so that linked programs keep their own library.
+set_target_properties(foldc_api PROPERTIES OUTPUT_NAME foldc SOVERSION 1)

@@ -2,6 +2,7 @@
 
 import json
 
+import numpy as np
 import onnx
 import pytest
 from harness import (
@@ -117,6 +118,27 @@ def test_a_stored_variant_holds_whatever_its_rank(tmp_path, variant):
     feed = random_inputs(model)
     outputs = foldc_run(model, feed, tmp_path, *flags)
     assert_matches(outputs, reference(model, feed), REDUCED_PRECISION)
+
+
+def test_each_choice_that_the_first_release_tuned_applies(tmp_path):
+    text = """g (float[1,16,20,20] x) => (float[1,10] y) {
+      a = Conv<pads = [1, 1, 1, 1]>(x, w)  b = Relu(a)  c = Conv(b, v)
+      d = GlobalAveragePool(c)  e = Flatten(d)  y = MatMul(e, u) }"""
+    model = onnx.parser.parse_model(f'<ir_version: 8, opset_import: ["": 17]> {text}')
+    for name, shape in {"w": (32, 16, 3, 3), "v": (64, 32, 1, 1), "u": (64, 10)}.items():
+        model.graph.initializer.append(onnx.numpy_helper.from_array(np.ones(shape, "f"), name))
+    onnx.save(model, tmp_path / "m.onnx")
+    tuned = {
+        "gpu gemm b1 m400 n32 k3x3x16 run1 out4": "16x32x64 each 4x4 slices 4",
+        "gpu gemm b1 m400 n64 k32 run8 out4": "32x16x32 each 4x4 slices 4",
+        "gpu gemm b1 m1 n10 k64 run8 out4": "4x16x64 each 4x4 slices 16",
+    }
+    choices = [{"key": key, "variant": variant} for key, variant in tuned.items()]
+    (tmp_path / "t.json").write_text(json.dumps({"version": 1, "choices": choices}))
+    flags = ["--format=json", "--target=gpu", "--tuning=t.json"]
+    report = foldc("inspect", "m.onnx", *flags, cwd=tmp_path).stdout
+    for key, variant in tuned.items():
+        assert f"({key}; {variant})" in report
 
 
 @pytest.mark.parametrize(
