@@ -56,6 +56,13 @@ bool MayReplace(const fs::path& path) {
          runtime::IsModelFile(content) || IsRunnerProgram(content);
 }
 
+absl::Status CheckMayReplace(const fs::path& path, std::string_view remedy) {
+  if (MayReplace(path)) return absl::OkStatus();
+  return WithSubject(
+      WithRemedy(Invalid("foldc did not write this file, so it does not replace it"), remedy),
+      path.string());
+}
+
 std::vector<std::string> SourcesOf(const Model& model, const CompileRequest& request) {
   std::vector<std::string> sources = model.files;
   if (!request.kernels.tuning_path.empty()) sources.push_back(request.kernels.tuning_path);
@@ -74,11 +81,8 @@ absl::Status CheckNothingIsLost(const EmittedRunner& runner, const Model& model,
   for (const EmittedFile& file : runner.library) outputs.push_back(folder / file.name);
   if (request.build) outputs.push_back(folder / (runner.stem + "_runner"));
   for (const fs::path& path : outputs) {
-    if (MayReplace(path)) continue;
-    return WithSubject(
-        WithRemedy(Invalid("foldc did not write this file, so it does not replace it"),
-                   "give another folder with -o or another --name, or move the file"),
-        path.string());
+    FOLDC_RETURN_IF_ERROR(
+        CheckMayReplace(path, "give another folder with -o or another --name, or move the file"));
   }
   outputs.insert(outputs.end(), {folder / runner.main.name, folder / runner.cmake.name,
                                  request.report_path, request.depfile});
@@ -141,6 +145,18 @@ absl::StatusOr<std::optional<AtomicFile>> StageRequestedReport(const CompileRequ
   return StageReport(request.report_path, model, options, &compiled);
 }
 
+// What follows the main output, whichever form that takes.
+absl::Status WriteReportAndDepfile(std::optional<AtomicFile>& report, const fs::path& target,
+                                   const Model& model, const CompileRequest& request,
+                                   CompileResult& result) {
+  if (report) {
+    FOLDC_RETURN_IF_ERROR(report->Commit());
+    result.files.emplace_back(request.report_path);
+  }
+  if (request.depfile.empty()) return absl::OkStatus();
+  return WriteFileAtomically(request.depfile, DepfileText(target, SourcesOf(model, request)));
+}
+
 absl::StatusOr<CodegenOptions> CodegenFor(const CompileRequest& request) {
   if (request.device.empty()) return ResolveKernelRequest(request.kernels, nullptr);
   FOLDC_ASSIGN_OR_RETURN(DeviceSetup setup, SetUpDevice({request.device, request.kernels}));
@@ -152,12 +168,7 @@ absl::StatusOr<CompileResult> WriteOneFile(const Model& model, const CompileRequ
                                            CompiledModel compiled) {
   const fs::path path = request.folder;
   const std::vector<std::string> sources = SourcesOf(model, request);
-  if (!MayReplace(path)) {
-    return WithSubject(
-        WithRemedy(Invalid("foldc did not write this file, so it does not replace it"),
-                   "give another name with -o, or move the file"),
-        request.folder);
-  }
+  FOLDC_RETURN_IF_ERROR(CheckMayReplace(path, "give another name with -o, or move the file"));
   FOLDC_RETURN_IF_ERROR(CheckOverwrites({path, request.report_path, request.depfile}, sources));
   if (path.has_parent_path()) FOLDC_RETURN_IF_ERROR(MakeFolder(path.parent_path()));
   CompiledFile file{DescribeCompiled(model, compiled.plan, request.kernels), std::move(compiled)};
@@ -168,12 +179,7 @@ absl::StatusOr<CompileResult> WriteOneFile(const Model& model, const CompileRequ
   CompileResult result{.files = {path},
                        .plan = std::move(file.model.plan),
                        .precision_text = AccountText(file.model.precision, model)};
-  if (report) {
-    FOLDC_RETURN_IF_ERROR(report->Commit());
-    result.files.emplace_back(request.report_path);
-  }
-  if (request.depfile.empty()) return result;
-  FOLDC_RETURN_IF_ERROR(WriteFileAtomically(request.depfile, DepfileText(path, sources)));
+  FOLDC_RETURN_IF_ERROR(WriteReportAndDepfile(report, path, model, request, result));
   return result;
 }
 
@@ -234,14 +240,8 @@ absl::StatusOr<CompileResult> Compile(const Model& model, const CompileRequest& 
                        .plan = std::move(compiled.plan),
                        .precision_text = AccountText(compiled.precision, model)};
   FOLDC_ASSIGN_OR_RETURN(result.files, WriteRunner(runner, folder, observer));
-  if (report) {
-    FOLDC_RETURN_IF_ERROR(report->Commit());
-    result.files.emplace_back(request.report_path);
-  }
-  if (!request.depfile.empty()) {
-    FOLDC_RETURN_IF_ERROR(WriteFileAtomically(
-        request.depfile, DepfileText(folder / (runner.stem + ".cc"), SourcesOf(model, request))));
-  }
+  FOLDC_RETURN_IF_ERROR(
+      WriteReportAndDepfile(report, folder / (runner.stem + ".cc"), model, request, result));
   if (request.build) {
     observer.Begin("building the runner");
     FOLDC_ASSIGN_OR_RETURN(result.files.emplace_back(), BuildRunner(runner, folder, observer));
