@@ -6,48 +6,28 @@
 namespace foldc {
 namespace {
 
-class PlanWriter {
- public:
-  explicit PlanWriter(PlanTables& tables) : tables_(tables) {}
+struct TableFormat {
+  static void Walk(const auto& part, auto& each) { runtime::ForEachField(part, each); }
 
-  template <typename... Fields>
-  void operator()(const Fields&... fields) {
-    (Write(fields), ...);
+  void PutNumber(int64_t number) { tables.numbers.push_back(number); }
+
+  void PutText(const std::string& text) {
+    const auto [entry, is_new] = indexes.try_emplace(text, std::ssize(tables.strings));
+    if (is_new) tables.strings.emplace_back(text);
+    PutNumber(entry->second);
   }
 
- private:
-  void Write(const std::string& text) {
-    const auto [entry, is_new] = indexes_.try_emplace(text, std::ssize(tables_.strings));
-    if (is_new) tables_.strings.emplace_back(text);
-    Write(entry->second);
-  }
-
-  template <typename Item>
-  void Write(const std::vector<Item>& list) {
-    Write(list.size());
-    for (const Item& item : list) Write(item);
-  }
-
-  template <typename Field>
-  void Write(const Field& field) {
-    if constexpr (std::is_class_v<Field>) {
-      runtime::ForEachField(field, *this);
-    } else {
-      tables_.numbers.push_back(static_cast<int64_t>(field));
-    }
-  }
-
-  PlanTables& tables_;
-  absl::flat_hash_map<std::string_view, int64_t> indexes_;
+  PlanTables tables;
+  absl::flat_hash_map<std::string_view, int64_t> indexes;
 };
 
 }  // namespace
 
 PlanTables TablesOf(const runtime::Plan& plan) {
-  PlanTables tables;
-  PlanWriter writer(tables);
-  writer(plan);
-  return tables;
+  TableFormat format;
+  runtime::FieldWriter write(format);
+  write(plan);
+  return std::move(format.tables);
 }
 
 }  // namespace foldc

@@ -10,6 +10,11 @@
 
 namespace foldc::runtime {
 
+// Of the plan's fields and what they mean. A .foldc file states it, and older ones are still read:
+// a field that a version adds goes under `if (each.version() >= N)`, and its default does as
+// before.
+inline constexpr uint64_t kPlanVersion = 2;
+
 // Hands the fields of `part` that running needs to `each`, in order.
 template <typename Part, typename Each>
 void ForEachField(Part& part, Each& each) {
@@ -54,11 +59,50 @@ void ForEachField(Part& part, Each& each) {
   }
 }
 
+// Walks lists and structs down to strings and numbers, which `Format` stores.
+template <typename Format>
+class FieldWriter {
+ public:
+  explicit FieldWriter(Format& format, uint64_t version = kPlanVersion)
+      : format_(format), version_(version) {}
+
+  uint64_t version() const { return version_; }
+
+  template <typename... Fields>
+  void operator()(const Fields&... fields) {
+    (Write(fields), ...);
+  }
+
+ private:
+  void Write(const std::string& text) { format_.PutText(text); }
+
+  template <typename Item>
+  void Write(const std::vector<Item>& list) {
+    Write(list.size());
+    for (const Item& item : list) Write(item);
+  }
+
+  template <typename Field>
+  void Write(const Field& field) {
+    if constexpr (std::is_class_v<Field>) {
+      Format::Walk(field, *this);
+    } else {
+      static_assert(!std::is_floating_point_v<Field>);
+      format_.PutNumber(static_cast<int64_t>(field));
+    }
+  }
+
+  Format& format_;
+  uint64_t version_;
+};
+
 // A number stands for itself, a string for its index, and a list for its size and then its items.
 class PlanReader {
  public:
   PlanReader(const int64_t* numbers, const std::string_view* strings)
       : numbers_(numbers), strings_(strings) {}
+
+  static constexpr uint64_t version() { return kPlanVersion; }
 
   template <typename... Fields>
   void operator()(Fields&... fields) {

@@ -32,46 +32,31 @@ void ForEachStoredField(Part& part, Each& each) {
   }
 }
 
-class TableWriter {
- public:
-  template <typename... Fields>
-  void operator()(const Fields&... fields) {
-    (Write(fields), ...);
+struct StoredFormat {
+  template <typename Part, typename Each>
+  static void Walk(const Part& part, Each& each) {
+    ForEachStoredField(part, each);
   }
 
-  const std::string& bytes() const { return bytes_; }
-
- private:
-  void Write(const std::string& text) {
-    Write(text.size());
-    bytes_ += text;
+  void PutNumber(int64_t number) {
+    uint64_t rest = static_cast<uint64_t>(number) << 1 ^ (number < 0 ? ~uint64_t{0} : 0);
+    for (; rest >= 0x80; rest >>= 7) bytes += static_cast<char>(rest | 0x80);
+    bytes += static_cast<char>(rest);
   }
 
-  template <typename Item>
-  void Write(const std::vector<Item>& list) {
-    Write(list.size());
-    for (const Item& item : list) Write(item);
+  void PutText(const std::string& text) {
+    PutNumber(static_cast<int64_t>(text.size()));
+    bytes += text;
   }
 
-  template <typename Field>
-  void Write(const Field& field) {
-    if constexpr (std::is_class_v<Field>) {
-      ForEachStoredField(field, *this);
-    } else {
-      static_assert(!std::is_floating_point_v<Field>);
-      const auto number = static_cast<int64_t>(field);
-      uint64_t rest = static_cast<uint64_t>(number) << 1 ^ (number < 0 ? ~uint64_t{0} : 0);
-      for (; rest >= 0x80; rest >>= 7) bytes_ += static_cast<char>(rest | 0x80);
-      bytes_ += static_cast<char>(rest);
-    }
-  }
-
-  std::string bytes_;
+  std::string bytes;
 };
 
 class TableReader {
  public:
-  explicit TableReader(std::string_view bytes) : rest_(bytes) {}
+  TableReader(std::string_view bytes, uint64_t version) : rest_(bytes), version_(version) {}
+
+  uint64_t version() const { return version_; }
 
   template <typename... Fields>
   void operator()(Fields&... fields) {
@@ -124,6 +109,7 @@ class TableReader {
   }
 
   std::string_view rest_;
+  uint64_t version_;
 };
 
 [[noreturn]] void Reject(const std::string& cause) {
@@ -135,9 +121,9 @@ Header ReadHeader(std::string_view bytes) {
   if (bytes.size() < kModelHeaderBytes) Reject("it is truncated: it ends within its header");
   Header header{};
   std::memcpy(&header, &bytes[kMagic.size()], sizeof(header));
-  if (header.version > kModelFileVersion) {
+  if (header.version > kPlanVersion) {
     throw Error("it has version " + std::to_string(header.version) +
-                ", and this foldc reads version " + std::to_string(kModelFileVersion) +
+                ", and this foldc reads up to version " + std::to_string(kPlanVersion) +
                 "\n  remedy: upgrade foldc, or compile the model again with this one");
   }
   constexpr uint64_t kImplausible = uint64_t{1} << 60;
@@ -175,19 +161,20 @@ uint64_t ChecksumOfParts(const std::vector<std::string_view>& parts) {
 
 bool IsModelFile(std::string_view bytes) { return bytes.substr(0, kMagic.size()) == kMagic; }
 
-std::string ModelFileHead(const ModelFile& file) {
-  TableWriter tables;
-  tables(DescriptionText(file.description), file.plan);
-  const Header header{kModelFileVersion, tables.bytes().size(), Checksum(tables.bytes()),
+std::string ModelFileHead(const ModelFile& file, uint64_t version) {
+  StoredFormat tables;
+  FieldWriter write(tables, version);
+  write(DescriptionText(file.description), file.plan);
+  const Header header{version, tables.bytes.size(), Checksum(tables.bytes),
                       TotalBytes(file.weights), ChecksumOfParts(file.weights)};
   return std::string(kMagic).append(reinterpret_cast<const char*>(&header), sizeof(header)) +
-         tables.bytes();
+         tables.bytes;
 }
 
-ModelFile ParseModelTables(std::string_view tables) {
+ModelFile ParseModelTables(std::string_view tables, uint64_t version) {
   ModelFile file;
   std::string description;
-  TableReader reader(tables);
+  TableReader reader(tables, version);
   reader(description, file.plan);
   if (!reader.is_at_end()) throw Error("its tables go on after the plan");
   file.description = ParseDescription(description);
@@ -203,7 +190,7 @@ ModelFile ParseModelFile(std::string_view bytes) {
   }
   ModelFile file;
   try {
-    file = ParseModelTables(tables);
+    file = ParseModelTables(tables, header.version);
     file.weights = SplitWeights(file.plan, bytes.substr(kModelHeaderBytes + tables.size()));
   } catch (const Error& error) {
     Reject(std::string("it is malformed: ") + error.what());

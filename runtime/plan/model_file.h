@@ -10,14 +10,13 @@
 #include <string>
 #include <string_view>
 
+#include "runtime/plan/codec.h"
 #include "runtime/plan/description.h"
 #include "runtime/plan/plan.h"
 
 namespace foldc::runtime {
 
 inline constexpr std::string_view kModelFileExtension = ".foldc";
-// It rises with any change to the plan's fields or to what they mean.
-inline constexpr uint64_t kModelFileVersion = 1;
 inline constexpr size_t kModelHeaderBytes = 48;
 
 struct ModelFile {
@@ -30,12 +29,12 @@ struct ModelFile {
 bool IsModelFile(std::string_view bytes);
 
 // All that comes before the weights.
-std::string ModelFileHead(const ModelFile& file);
+std::string ModelFileHead(const ModelFile& file, uint64_t version = kPlanVersion);
 
 // Throws, without naming the file, unless it is whole and its plan passes CheckPlan.
 ModelFile ParseModelFile(std::string_view bytes);
 // The part of that which follows the checksums. It leaves the weights empty.
-ModelFile ParseModelTables(std::string_view tables);
+ModelFile ParseModelTables(std::string_view tables, uint64_t version = kPlanVersion);
 
 // Of the parts in order, on all cores. It depends on where they are cut.
 uint64_t ChecksumOfParts(const std::vector<std::string_view>& parts);

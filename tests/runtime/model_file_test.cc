@@ -59,7 +59,9 @@ ModelFile Sample() {
           .weights = {"abcd"}};
 }
 
-std::string BytesOf(const ModelFile& file) { return ModelFileHead(file).append(file.weights[0]); }
+std::string BytesOf(const ModelFile& file, uint64_t version = kPlanVersion) {
+  return ModelFileHead(file, version).append(file.weights[0]);
+}
 
 TEST(ModelFileTest, ReadsBackWhatWasWritten) {
   const std::string bytes = BytesOf(Sample());
@@ -71,10 +73,10 @@ TEST(ModelFileTest, ReadsBackWhatWasWritten) {
 }
 
 // Users keep their files. If this fails, the plan's fields or kinds have changed: raise
-// kModelFileVersion, go on reading the earlier versions, and pin the new one beside this.
+// kPlanVersion, go on reading the earlier versions, and pin the new one beside this.
 TEST(ModelFileTest, VersionOneStaysAsItIs) {
-  ASSERT_EQ(kModelFileVersion, 1);
-  const std::string bytes = BytesOf(Sample());
+  const std::string bytes = BytesOf(Sample(), 1);
+  EXPECT_EQ(BytesOf(ParseModelFile(bytes)), BytesOf(Sample()));
   EXPECT_EQ(bytes.size(), 299);
   EXPECT_EQ(Checksum(bytes), 15853373151467413452U);
   const auto numbers = [](auto... kinds) { return std::vector{static_cast<int>(kinds)...}; };
