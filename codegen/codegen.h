@@ -32,6 +32,7 @@ struct CodegenOptions {
   TuningChoices tuning;
   Fp32Nodes fp32_nodes;  // Beyond those that the graph itself shows.
   std::map<std::string, SizeRange, std::less<>> size_ranges;  // By the dimension's name.
+  std::vector<runtime::StatePair> state;  // Each port once. The plan says which are in place.
 
   // Of PipelinePasses().
   std::vector<std::string> skipped_passes;

@@ -37,6 +37,7 @@ struct Field {
     kOutput,
     kConstant,
     kPrepared,  // Computed from constants by one stage, which runs once, at creation.
+    kState,     // Lies on the input `past`, and starts with what that holds.
   };
 
   bool is_constant() const { return role == Role::kConstant; }
@@ -61,12 +62,15 @@ struct Field {
   Dims shape;
   Role role = Role::kTemporary;
   int port = 0;
+  FieldId past = -1;
+  bool overwrites = false;  // Of state: whether its writers do more than append to the past.
   Tensor constant;
   // How a constant gets from `constant` into this field, if not by the layout alone.
   std::vector<runtime::Pack> packs;
 
   // The layout: row-major, but for this axis, which is innermost. -1 until it is chosen.
   int inner_axis = -1;
+  int outer_axis = -1;              // Of state that grows: this one is outermost.
   bool tolerates_rounding = false;  // Whether a temporary may be narrowed.
   Narrowing narrowing = Narrowing::kNone;
   bool is_image = false;  // With four elements of the inner axis to a texel.
@@ -83,6 +87,10 @@ struct Store {
   Expr value;
   Expr guard = 1;
   bool keeps_greatest = false;  // Of the int32 that is there and all that points store there.
+  // Until fusion: the field that this copies to the same indexes, so that it does nothing if both
+  // lie in one place; and the axis on which that one may be shorter.
+  FieldId carries_over = -1;
+  int grows_along = -1;
 };
 
 // One of the points that a work-item handles.

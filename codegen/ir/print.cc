@@ -23,14 +23,16 @@ std::string NameOf(const Pipeline& pipeline, FieldId id) {
 }
 
 std::string FieldText(const Pipeline& pipeline, FieldId id) {
-  constexpr auto kRoles =
-      std::to_array<std::string_view>({"temporary", "pinned", "input", "output", "constant"});
+  constexpr auto kRoles = std::to_array<std::string_view>(
+      {"temporary", "pinned", "input", "output", "constant", "prepared", "state"});
   constexpr auto kNarrowings = std::to_array<std::string_view>({"", " as half", " as tf32"});
   const Field& field = pipeline.field(id);
   const bool is_reordered = field.inner_axis >= 0 && field.inner_axis + 1 < std::ssize(field.shape);
   return absl::StrCat(
       kRoles[static_cast<int>(field.role)], " ", NameOf(pipeline, id), ": ", field.dtype,
       ShapeText(field.shape), is_reordered ? absl::StrCat(" inner axis ", field.inner_axis) : "",
+      field.outer_axis > 0 ? absl::StrCat(" outer axis ", field.outer_axis) : "",
+      field.past >= 0 ? absl::StrCat(" on ", NameOf(pipeline, field.past)) : "",
       kNarrowings[static_cast<int>(field.narrowing)], field.is_image ? " image" : "", "\n");
 }
 

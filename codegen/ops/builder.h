@@ -128,6 +128,7 @@ struct OpStages {
   bool any_type = false;  // Whether it takes the types that are not computable too.
 };
 
+absl::Span<const OpStages> CacheOps();
 absl::Span<const OpStages> ContractionOps();
 absl::Span<const OpStages> ElementwiseOps();
 absl::Span<const OpStages> IndexingOps();

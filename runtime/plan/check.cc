@@ -55,6 +55,7 @@ void CheckPort(const Port& port, const Signature& signature) {
   Expect(rank <= kMostAxes && port.bytes <= kMostBytes, "size of a port");
   const int64_t least = port.sizes.empty() ? 0 : -1;
   for (const int64_t size : port.shape) Expect(size >= least && size <= kMostBytes, "shape");
+  for (const SizeId size : port.room) ExpectIndex(size, signature.sizes, "size of a port");
   if (port.sizes.empty()) return;
   Expect(port.sizes.size() == rank && port.size_names.size() == rank &&
              port.typical.size() == rank && port.largest.size() == rank,
@@ -241,6 +242,11 @@ void CheckPlan(const Plan& plan, const Description& description) {
   for (const StatePair& pair : plan.state) {
     ExpectIndex(pair.input, description.inputs, "input as state");
     ExpectIndex(pair.output, description.outputs, "output as state");
+    if (pair.outer_axis == -1) continue;
+    for (const Signature& signature : plan.signatures) {
+      ExpectIndex(pair.outer_axis, signature.inputs[pair.input].shape, "axis of the state");
+      ExpectIndex(pair.outer_axis, signature.outputs[pair.output].shape, "axis of the state");
+    }
   }
   for (const Schedule& schedule : plan.schedules) CheckSchedule(schedule, plan, description);
 }

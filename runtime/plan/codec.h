@@ -22,12 +22,14 @@ void ForEachField(Part& part, Each& each) {
   if constexpr (std::is_same_v<Plain, Port>) {
     each(part.name, part.dtype, part.shape, part.bytes, part.sizes, part.size_names, part.typical,
          part.largest, part.free_bytes);
+    if (each.version() >= 2) each(part.room);
   } else if constexpr (std::is_same_v<Plain, Size>) {
     each(part.kind, part.a, part.b);
   } else if constexpr (std::is_same_v<Plain, SizeCheck>) {
     each(part.margin, part.text, part.shown);
   } else if constexpr (std::is_same_v<Plain, StatePair>) {
     each(part.input, part.output, part.appends);
+    if (each.version() >= 2) each(part.in_place, part.outer_axis);
   } else if constexpr (std::is_same_v<Plain, Block>) {
     each(part.allocation, part.bytes, part.first_step, part.last_step);
   } else if constexpr (std::is_same_v<Plain, Signature>) {

@@ -54,6 +54,9 @@ struct Port {
   std::vector<int64_t> typical;         // The shape that the kernels were chosen for.
   std::vector<int64_t> largest;         // -1 where there is no bound.
   SizeId free_bytes = kNoSize;
+
+  // Of an input that is updated in place: bytes that steps may use of its buffer, once known.
+  std::vector<SizeId> room{};
 };
 
 // One set of input shapes, and the output shapes that follow from it.
@@ -190,6 +193,8 @@ struct StatePair {
   uint32_t input = 0;
   uint32_t output = 0;
   bool appends = false;  // The output starts with the input, as a cache does, so it can be rewound.
+  bool in_place = false;    // Both lie in the input's buffer.
+  int32_t outer_axis = -1;  // Then this one, along which they grow, is outermost there.
 };
 
 struct Plan {
