@@ -69,8 +69,6 @@ function(foldc_add_model target)
   target_compile_features(${target} PUBLIC cxx_std_17)
   target_include_directories(${target} INTERFACE "$<BUILD_INTERFACE:${folder}>")
   target_link_libraries(${target} PRIVATE Threads::Threads)
-  # No exception leaves the library, so the rest of a program can do without them.
-  target_compile_options(${target} PRIVATE $<IF:$<BOOL:${MSVC}>,/EHsc,-fexceptions>)
   if(arg_LOAD_OPENCL)
     find_path(OpenCL_INCLUDE_DIR NAMES CL/cl.h OpenCL/cl.h REQUIRED)
     target_include_directories(${target} SYSTEM PRIVATE ${OpenCL_INCLUDE_DIR})

@@ -18,15 +18,16 @@ Runner::Runner(const Plan& plan, const WeightsSource& weights, const StartOption
   std::optional<FileContent> file;
   Weights parsed;
   const bool in_memory = weights.embedded || !weights.file_content.empty();
-  try {
+  std::string error;
+  const bool is_whole = Guard(error, [&] {
     if (!in_memory) file.emplace(weights.path);
     parsed = weights.embedded ? SplitWeights(plan, *weights.embedded)
                               : ParseWeightsFile(plan, file ? file->bytes() : weights.file_content,
                                                  weights.checksum);
-  } catch (const Error& error) {
-    throw Error("weights file " + (in_memory ? "in memory" : weights.path) + ": " + error.what());
-  }
-  execution_ = Start(plan, parsed, options);
+  });
+  if (!is_whole) Fail("weights file " + (in_memory ? "in memory" : weights.path) + ": " + error);
+  if (!Failed()) execution_ = Start(plan, parsed, options);
+  if (Failed()) return;
   for (const std::string& rejection : program().rejections()) fallback_reasons_ += rejection + "\n";
 }
 
@@ -37,7 +38,7 @@ cl_mem Runner::LatestBuffer(size_t output) const {
 
 void Runner::Carry(size_t output, size_t input) {
   if (output >= output_ports_.size() || input >= input_ports_.size()) {
-    throw Error("the model has no such output or input");
+    return Fail("the model has no such output or input");
   }
   execution_->Carry(output_ports_[output] - plan_.signatures[0].inputs.size(), input_ports_[input]);
 }
@@ -73,8 +74,8 @@ size_t Runner::FittingSignature(bool has_shapes) const {
     if (FirstMisfit(signature) > FirstMisfit(best)) {
       best = signature;
     } else if (!has_shapes && FirstMisfit(signature) == sizes_.size()) {
-      throw Error("the sizes fit shape sets " + std::to_string(best) + " and " +
-                  std::to_string(signature) + "; say which one is meant");
+      return Fail<size_t>("the sizes fit shape sets " + std::to_string(best) + " and " +
+                          std::to_string(signature) + "; say which one is meant");
     }
   }
   return best;
@@ -86,7 +87,7 @@ void Runner::CheckSizes() const {
   for (size_t port = 0; port < sizes_.size(); ++port) {
     const int64_t needed = execution_->bytes(port);
     if (needed < 0 || sizes_[port] == static_cast<size_t>(needed) || IsLeftOut(port)) continue;
-    throw Error(
+    return Fail(
         DescribePort(signature, port) + " has " + std::to_string(sizes_[port]) +
         " bytes, but needs " + std::to_string(needed) +
         (IsFree(PortAt(signature, port)) ? " for shape " + DimsText(execution_->shape(port)) : "") +
@@ -95,6 +96,7 @@ void Runner::CheckSizes() const {
 }
 
 void Runner::Run(size_t signature, const CallInput* inputs, const CallOutput* outputs) {
+  if (Failed()) return;
   const std::lock_guard lock(*execution_);
   const auto take = [&](size_t port, const void* data, size_t bytes) {
     sizes_[port] = data == nullptr ? 0 : std::min(bytes, kAnyBytes - 1);
@@ -107,52 +109,54 @@ void Runner::Run(size_t signature, const CallInput* inputs, const CallOutput* ou
     if (outputs[i].place != nullptr) sizes_[output_ports_[i]] = kAnyBytes;
   }
   const bool has_shapes = TakeShapes(inputs);
-  execution_->SetShapes(signature == kAnySignature ? FittingSignature(has_shapes) : signature,
-                        shapes_.data());
-  CheckSizes();
-  execution_->Submit(pointers_.data());
-  try {
+  if (signature == kAnySignature) signature = FittingSignature(has_shapes);
+  if (!Failed()) execution_->SetShapes(signature, shapes_.data());
+  if (!Failed()) CheckSizes();
+  if (!Failed()) execution_->Submit(pointers_.data());
+  FinishIfFails(execution_->queue(), [&] {
     CheckSizes();  // Now also those that the data decides.
-    for (size_t i = 0; i < output_ports_.size(); ++i) {
+    for (size_t i = 0; i < output_ports_.size() && !Failed(); ++i) {
       const size_t port = output_ports_[i];
       if (outputs[i].place == nullptr) continue;
       // Growing the output may free what the device is still to read as an input.
       if (outputs[i].bytes < static_cast<size_t>(execution_->bytes(port))) execution_->Finish();
+      if (Failed()) return;
       pointers_[port] = outputs[i].place(outputs[i].owner, execution_->shape(port),
                                          static_cast<size_t>(execution_->bytes(port)));
     }
-  } catch (...) {
-    clFinish(execution_->queue());
-    throw;
-  }
-  execution_->ReadOutputs(pointers_.data() + plan_.signatures[0].inputs.size());
+  });
+  if (!Failed()) execution_->ReadOutputs(pointers_.data() + plan_.signatures[0].inputs.size());
 }
 
 void Runner::Enqueue(size_t signature, const CallInput* inputs, const cl_mem* outputs,
                      const CallEvents& events) {
   if (events.done != nullptr) *events.done = nullptr;
+  if (Failed()) return;
   const std::lock_guard lock(*execution_);
   TakeShapes(inputs);
   execution_->SetShapes(signature, shapes_.data());
+  if (Failed()) return;
   const Signature& expected = plan_.signatures[execution_->signature()];
   const auto take = [&](size_t port, cl_mem buffer, bool may_be_null) {
     buffers_[port] = buffer;
     if (buffer != nullptr || may_be_null || execution_->bytes(port) == 0) return;
     if (shapes_[port].dims == nullptr && execution_->IsCarried(port)) return;
-    throw Error(DescribePort(expected, port) + " has no buffer");
+    Fail(DescribePort(expected, port) + " has no buffer");
   };
   for (size_t i = 0; i < input_ports_.size(); ++i) take(input_ports_[i], inputs[i].buffer, false);
   for (size_t i = 0; i < output_ports_.size(); ++i) {
     take(output_ports_[i], outputs == nullptr ? nullptr : outputs[i],
          IsFreeAnywhere(plan_, output_ports_[i]));
   }
+  if (Failed()) return;
   cl_command_queue queue = execution_->queue();
   if (events.wait_count > 0) {
     Check(clEnqueueBarrierWithWaitList(queue, static_cast<cl_uint>(events.wait_count),
                                        events.wait_list, nullptr),
           "wait for the events");
   }
-  execution_->Enqueue(buffers_.data());
+  if (!Failed()) execution_->Enqueue(buffers_.data());
+  if (Failed()) return;
   if (events.done != nullptr) {
     Check(clEnqueueMarkerWithWaitList(queue, 0, nullptr, events.done), "make an event");
   }
@@ -160,12 +164,14 @@ void Runner::Enqueue(size_t signature, const CallInput* inputs, const cl_mem* ou
 }
 
 void Runner::SetShapes(const CallInput* inputs) {
+  if (Failed()) return;
   const std::lock_guard lock(*execution_);
   TakeShapes(inputs);
   execution_->SetShapes(kAnySignature, shapes_.data());
 }
 
 void Runner::Reserve(const CallInput* inputs) {
+  if (Failed()) return;
   const std::lock_guard lock(*execution_);
   TakeShapes(inputs);
   execution_->Reserve(kAnySignature, shapes_.data());

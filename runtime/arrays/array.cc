@@ -35,7 +35,7 @@ NpyType NpyTypeOf(int dtype) {
 
 std::string TypeCode(const NpyType& type) { return type.kind + std::to_string(type.bytes); }
 
-[[noreturn]] void ThrowDamagedHeader() { throw Error("its .npy header is damaged"); }
+constexpr const char* kDamagedHeader = "its .npy header is damaged";
 
 std::string_view WithoutLeading(std::string_view text, std::string_view characters) {
   return text.substr(std::min(text.find_first_not_of(characters), text.size()));
@@ -44,10 +44,9 @@ std::string_view WithoutLeading(std::string_view text, std::string_view characte
 // The header is a Python dictionary. Returns it from the value of `key` on.
 std::string_view HeaderValue(std::string_view header, std::string_view key) {
   const size_t at = header.find(key);
-  if (at == std::string_view::npos) ThrowDamagedHeader();
+  if (at == std::string_view::npos) return Fail<std::string_view>(kDamagedHeader);
   const std::string_view value = WithoutLeading(header.substr(at + key.size()), "'\": ");
-  if (value.empty()) ThrowDamagedHeader();
-  return value;
+  return value.empty() ? Fail<std::string_view>(kDamagedHeader) : value;
 }
 
 // `text` starts with a type's description, such as <f4'.
@@ -56,17 +55,20 @@ NpyType ParseType(std::string_view text) {
   for (const NpyType& type : kNpyTypes) {
     if (code == TypeCode(type)) return type;
   }
-  throw Error("it holds text, objects, records or another type that is not a plain number");
+  return Fail<NpyType>(
+      "it holds text, objects, records or another type that is not a plain number");
 }
 
 std::vector<int64_t> ParseShapeTuple(std::string_view text) {
-  if (text[0] != '(' || text.find(')') == std::string_view::npos) ThrowDamagedHeader();
-  std::vector<int64_t> shape;
+  using Shape = std::vector<int64_t>;
+  if (text[0] != '(' || text.find(')') == std::string_view::npos)
+    return Fail<Shape>(kDamagedHeader);
+  Shape shape;
   text = WithoutLeading(text.substr(1, text.find(')') - 1), " ");
   while (!text.empty()) {
     int64_t size = -1;
     const char* end = std::from_chars(text.data(), text.data() + text.size(), size).ptr;
-    if (size < 0 || shape.size() == 64) ThrowDamagedHeader();
+    if (size < 0 || shape.size() == 64) return Fail<Shape>(kDamagedHeader);
     shape.push_back(size);
     text = WithoutLeading(text.substr(static_cast<size_t>(end - text.data())), "L, ");
   }
@@ -77,7 +79,8 @@ uint64_t NpyPayloadBytes(const std::vector<int64_t>& shape, uint64_t width) {
   uint64_t bytes = width;
   for (const int64_t size : shape) {
     const auto factor = std::max<uint64_t>(static_cast<uint64_t>(size), 1);
-    if (factor > (uint64_t{1} << 56) / bytes) throw Error("its shape has too many elements");
+    if (factor > (uint64_t{1} << 56) / bytes)
+      return Fail<uint64_t>("its shape has too many elements");
     bytes *= factor;
   }
   return std::count(shape.begin(), shape.end(), 0) > 0 ? 0 : bytes;
@@ -134,26 +137,28 @@ size_t NpyElementBytes(int dtype) { return NpyTypeOf(dtype).bytes; }
 bool IsNpy(std::string_view file) { return file.substr(0, kNpyMagic.size()) == kNpyMagic; }
 
 Array ParseNpy(std::string_view file) {
-  if (!IsNpy(file)) throw Error("it is not a .npy file");
-  if (file.size() < 12) ThrowDamagedHeader();
-  if (file[6] < 1 || file[6] > 3) throw Error("its .npy version is unknown");
+  if (!IsNpy(file)) return Fail<Array>("it is not a .npy file");
+  if (file.size() < 12) return Fail<Array>(kDamagedHeader);
+  if (file[6] < 1 || file[6] > 3) return Fail<Array>("its .npy version is unknown");
   const size_t header_start = file[6] == 1 ? 10 : 12;
   uint32_t header_bytes = 0;
   std::memcpy(&header_bytes, &file[8], header_start - 8);
-  if (header_bytes > file.size() - header_start) ThrowDamagedHeader();
+  if (header_bytes > file.size() - header_start) return Fail<Array>(kDamagedHeader);
   const std::string_view header = file.substr(header_start, header_bytes);
   const std::string_view data = file.substr(header_start + header_bytes);
 
   const std::string_view description = HeaderValue(header, "descr");
   const NpyType type = ParseType(description);
-  Array array{type.dtype, ParseShapeTuple(HeaderValue(header, "shape")), {}};
+  const std::string_view tuple = HeaderValue(header, "shape");
+  if (Failed()) return {};
+  Array array{type.dtype, ParseShapeTuple(tuple), {}};
   if (const uint64_t needed = NpyPayloadBytes(array.shape, type.bytes); needed != data.size()) {
-    throw Error("it has " + std::to_string(data.size()) + " bytes of data, but its shape needs " +
-                std::to_string(needed));
+    return Fail<Array>("it has " + std::to_string(data.size()) +
+                       " bytes of data, but its shape needs " + std::to_string(needed));
   }
-  const char order = HeaderValue(header, "fortran_order")[0];
-  if (order != 'T' && order != 'F') ThrowDamagedHeader();
-  array.bytes = order == 'T' ? FromFortranOrder(data, array.shape, type.bytes) : std::string(data);
+  const std::string_view order = HeaderValue(header, "fortran_order").substr(0, 1);
+  if (Failed() || (order != "T" && order != "F")) return Fail<Array>(kDamagedHeader);
+  array.bytes = order == "T" ? FromFortranOrder(data, array.shape, type.bytes) : std::string(data);
   if (description[0] == '>') {
     const size_t word = type.kind == 'c' ? type.bytes / 2 : type.bytes;
     for (size_t at = 0; at < data.size(); at += word) {
@@ -185,14 +190,14 @@ void ConvertArray(Array& array, int dtype) {
   if (TypeCode(from) + TypeCode(to) == "f8f4") convert = ConvertReal<double, float>;
   if (TypeCode(from) + TypeCode(to) == "f4f8") convert = ConvertReal<float, double>;
   if (convert == nullptr) {
-    throw Error("it holds " + TypeName(array.dtype) + ", but the model takes " + TypeName(dtype) +
+    return Fail("it holds " + TypeName(array.dtype) + ", but the model takes " + TypeName(dtype) +
                 "; save it in that type");
   }
   const size_t count = array.bytes.size() / from.bytes;
   std::string converted(count * to.bytes, '\0');
   for (size_t i = 0; i < count; ++i) {
     if (convert(&array.bytes[i * from.bytes], from, &converted[i * to.bytes], to)) continue;
-    throw Error("its element " + std::to_string(i) + " does not fit " + TypeName(dtype) +
+    return Fail("its element " + std::to_string(i) + " does not fit " + TypeName(dtype) +
                 ", which the model takes");
   }
   array.dtype = dtype;

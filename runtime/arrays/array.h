@@ -1,5 +1,5 @@
-// Arrays in NumPy's .npy files, for `foldc run` and for a runner's main.cc. Errors are thrown, and
-// do not name the file.
+// Arrays in NumPy's .npy files, for `foldc run` and for a runner's main.cc. Errors do not name
+// the file.
 #ifndef FOLDC_RUNTIME_ARRAYS_ARRAY_H_
 #define FOLDC_RUNTIME_ARRAYS_ARRAY_H_
 

@@ -1,4 +1,4 @@
-// ONNX's TensorProto without Protocol Buffers, for a runner's main.cc. Errors are thrown.
+// ONNX's TensorProto without Protocol Buffers, for a runner's main.cc.
 #ifndef FOLDC_RUNTIME_ARRAYS_TENSOR_PROTO_H_
 #define FOLDC_RUNTIME_ARRAYS_TENSOR_PROTO_H_
 

@@ -60,7 +60,10 @@ bool ReachesTheDisk(std::FILE* file) {
 
 FileContent::FileContent(const std::string& path) {
   const std::unique_ptr<std::FILE, CloseFile> file(std::fopen(path.c_str(), "rb"));
-  if (!file) throw Error("cannot open it: " + LastSystemError());
+  if (!file) {
+    Fail("cannot open it: " + LastSystemError());
+    return;
+  }
 #if __has_include(<sys/mman.h>)
   std::error_code not_regular;
   const auto size = static_cast<size_t>(std::filesystem::file_size(path, not_regular));
@@ -76,7 +79,7 @@ FileContent::FileContent(const std::string& path) {
   while (const size_t count = std::fread(block, 1, sizeof(block), file.get())) {
     buffer_.append(block, count);
   }
-  if (std::ferror(file.get()) != 0) throw Error("cannot read it: " + LastSystemError());
+  if (std::ferror(file.get()) != 0) Fail("cannot read it: " + LastSystemError());
   bytes_ = buffer_;
 }
 
@@ -91,7 +94,7 @@ void ReplaceFile(const std::string& path, const std::vector<std::string_view>& p
   RemoveStalePartials(temporary.parent_path());
   temporary.replace_filename(std::string(kPartialPrefix) + std::to_string(std::random_device()()));
   std::FILE* file = CreateNew(temporary);
-  if (file == nullptr) throw Error("cannot write " + path + ": " + LastSystemError());
+  if (file == nullptr) return Fail("cannot write " + path + ": " + LastSystemError());
   bool written = true;
   for (const std::string_view part : parts) {
     written = written && (part.empty() || std::fwrite(part.data(), part.size(), 1, file) == 1);
@@ -102,7 +105,7 @@ void ReplaceFile(const std::string& path, const std::vector<std::string_view>& p
   if (!failure) std::filesystem::rename(temporary, path, failure);
   if (!failure) return;
   std::remove(temporary.string().c_str());
-  throw Error("cannot write " + path + ": " + failure.message());
+  Fail("cannot write " + path + ": " + failure.message());
 }
 
 }  // namespace foldc::runtime

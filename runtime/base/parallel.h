@@ -3,36 +3,38 @@
 
 #include <algorithm>
 #include <atomic>
-#include <exception>
 #include <functional>
-#include <system_error>
 #include <thread>
 #include <vector>
 
+#include "runtime/base/error.h"
+
 namespace foldc::runtime {
 
-// Calls `work` with each index below `count`, on up to 16 threads. Rethrows the first failure.
+// Calls `work` with each index below `count`, on up to 16 threads. Passes on the first failure.
 inline void ForEachInParallel(size_t count, const std::function<void(size_t)>& work) {
+  if (Failed()) return;
   std::atomic<size_t> next{0};
   std::atomic<bool> failed{false};
-  std::exception_ptr failure;
+  std::string failure;
   const auto drain = [&] {
-    try {
-      for (size_t index = next++; index < count && !failed; index = next++) work(index);
-    } catch (...) {
-      if (!failed.exchange(true)) failure = std::current_exception();
-    }
+    std::string error;
+    const bool succeeded = Guard(error, [&] {
+      for (size_t index = next++; index < count && !failed && !Failed(); index = next++)
+        work(index);
+    });
+    if (!succeeded && !failed.exchange(true)) failure = std::move(error);
   };
   const size_t wanted = std::min<size_t>({count, std::thread::hardware_concurrency(), 16});
   std::vector<std::thread> threads;
   threads.reserve(wanted);
-  try {
+  std::string fewer_threads_will_do;
+  Guard(fewer_threads_will_do, [&] {
     while (threads.size() + 1 < wanted) threads.emplace_back(drain);
-  } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): fewer threads will do.
-  }
+  });
   drain();
   for (std::thread& thread : threads) thread.join();
-  if (failure) std::rethrow_exception(failure);
+  if (failed) Fail(failure);
 }
 
 }  // namespace foldc::runtime

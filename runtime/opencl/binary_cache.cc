@@ -27,19 +27,23 @@ std::string EntryHeading(const std::string& key, std::string_view binary) {
 }  // namespace
 
 void TrimCache(const std::string& folder, std::string_view extension, uintmax_t most_bytes) {
-  std::multimap<std::filesystem::file_time_type, std::filesystem::path, std::greater<>>
-      newest_first;
-  for (const auto& entry : std::filesystem::directory_iterator(folder)) {
-    if (entry.path().extension() != extension) continue;
-    newest_first.emplace(entry.last_write_time(), entry.path());
+  namespace fs = std::filesystem;
+  std::multimap<fs::file_time_type, fs::path, std::greater<>> newest_first;
+  std::error_code failure;
+  for (fs::directory_iterator entry(folder, failure); !failure && entry != fs::directory_iterator();
+       entry.increment(failure)) {
+    if (entry->path().extension() != extension) continue;
+    newest_first.emplace(entry->last_write_time(failure), entry->path());
+    if (failure) return;
   }
   uintmax_t kept_bytes = 0;
   for (const auto& entry : newest_first) {
-    const uintmax_t bytes = std::filesystem::file_size(entry.second);
+    const uintmax_t bytes = fs::file_size(entry.second, failure);
+    if (failure) return;
     if (kept_bytes + bytes <= most_bytes) {
       kept_bytes += bytes;
     } else {
-      std::filesystem::remove(entry.second);
+      fs::remove(entry.second, failure);
     }
   }
 }
@@ -70,7 +74,8 @@ std::string LoadBinary(const std::string& folder, const std::string& key) {
 void StoreBinary(const std::string& folder, const std::string& key, const std::string& binary) {
   std::string ignored;
   Guard(ignored, [&] {
-    std::filesystem::create_directories(folder);
+    std::error_code writing_fails_too;
+    std::filesystem::create_directories(folder, writing_fails_too);
     ReplaceFile(EntryPath(folder, key), {EntryHeading(key, binary), binary});
     TrimCache(folder, kEntryExtension, kMostCachedBytes);
   });

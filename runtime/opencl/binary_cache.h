@@ -18,7 +18,8 @@ std::string LoadBinary(const std::string& folder, const std::string& key);
 // Also removes the oldest entries past 1 GB.
 void StoreBinary(const std::string& folder, const std::string& key, const std::string& binary);
 
-// Keeps the newest files with this extension that fit `most_bytes` together. May throw.
+// Keeps the newest files with this extension that fit `most_bytes` together. Stops at a file that
+// it cannot read.
 void TrimCache(const std::string& folder, std::string_view extension, uintmax_t most_bytes);
 
 }  // namespace foldc::runtime

@@ -16,6 +16,7 @@ CarriedState::CarriedState(const Plan& plan, Workspace& workspace)
 
 void CarriedState::Add(const StatePair& pair) {
   CheckStatePair(plan_, pairs_, pair);
+  if (Failed()) return;
   pairs_.push_back(pair);
   contents_.emplace_back();
   is_carried_[pair.input] = true;
@@ -68,12 +69,12 @@ void CarriedState::CheckRoom(const StatePair& pair) const {
   const std::vector<int64_t>& shape = workspace_.shape(OutputPort(pair));
   for (size_t axis = 0; axis < shape.size(); ++axis) {
     if (input.shape[axis] >= 0 && shape[axis] != input.shape[axis]) {
-      throw Error(DescribePort(signature, OutputPort(pair)) + " has shape " + DimsText(shape) +
+      return Fail(DescribePort(signature, OutputPort(pair)) + " has shape " + DimsText(shape) +
                   ", so it cannot become " + DescribePort(signature, pair.input) + " " +
                   DimsText(input));
     }
     if (IsFree(input) && input.largest[axis] >= 0 && shape[axis] > input.largest[axis]) {
-      throw Error("the state is full: " + DescribeAxis(signature, pair.input, axis) +
+      return Fail("the state is full: " + DescribeAxis(signature, pair.input, axis) +
                   " would become " + std::to_string(shape[axis]) +
                   ", but the model was compiled for at most " +
                   std::to_string(input.largest[axis]) +
@@ -84,6 +85,7 @@ void CarriedState::CheckRoom(const StatePair& pair) const {
 
 void CarriedState::BeforeRun(const void* const* written) {
   for (const StatePair& pair : pairs_) CheckRoom(pair);
+  if (Failed()) return;
   for (size_t i = 0; i < pairs_.size(); ++i) {
     const size_t input = pairs_[i].input;
     if (written != nullptr && written[input] != nullptr) {
@@ -97,6 +99,7 @@ void CarriedState::BeforeRun(const void* const* written) {
 
 void CarriedState::AfterRun() {
   for (const StatePair& pair : pairs_) CheckRoom(pair);
+  if (Failed()) return;
   for (size_t i = 0; i < pairs_.size(); ++i) {
     if (IsReplaced(pairs_[i])) Take(OutputPort(pairs_[i]), Content::Place::kOutput, contents_[i]);
   }
@@ -129,11 +132,13 @@ void CarriedState::Shorten(size_t index, size_t axis, int64_t length) {
     const size_t origin[3] = {};
     const size_t region[3] = {static_cast<size_t>(bytes / rows), static_cast<size_t>(rows), 1};
     workspace_.GrowOwn(output, static_cast<uint64_t>(bytes), Growth::kAhead);
+    if (Failed()) return;
     Check(clEnqueueCopyBufferRect(workspace_.queue(), workspace_.own(pairs_[index].input).get(),
                                   workspace_.own(output).get(), origin, origin, region,
                                   static_cast<size_t>(content.bytes / rows), 0, region[0], 0, 0,
                                   nullptr, nullptr),
           "rewind the state");
+    if (Failed()) return;
     content.place = Content::Place::kOutput;
   }
   content.shape[axis] = length;
@@ -142,18 +147,19 @@ void CarriedState::Shorten(size_t index, size_t axis, int64_t length) {
 
 void CarriedState::Rewind(int64_t length) {
   if (length < 0 || length > Length()) {
-    throw Error("cannot rewind the state to " + std::to_string(length) + " positions: it holds " +
+    return Fail("cannot rewind the state to " + std::to_string(length) + " positions: it holds " +
                 std::to_string(Length()));
   }
   for (size_t i = 0; i < pairs_.size() && length < Length(); ++i) {
     if (!pairs_[i].appends || contents_[i].place == Content::Place::kNowhere || RewindAxis(i))
       continue;
-    throw Error(
+    return Fail(
         "cannot rewind the state: " + DescribePort(workspace_.signature(), pairs_[i].input) +
         " does not keep its earlier positions; reset the state instead");
   }
   Advance();
   for (size_t i = 0; i < pairs_.size(); ++i) {
+    if (Failed()) return;
     const std::optional<size_t> axis = RewindAxis(i);
     if (axis && length < contents_[i].shape[*axis]) Shorten(i, *axis, length);
   }

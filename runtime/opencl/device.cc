@@ -19,8 +19,8 @@ Result Property(cl_device_id id, cl_device_info name) {
 
 void Require(uint64_t needed, uint64_t offered, const char* what) {
   if (needed <= offered) return;
-  throw Error("it needs " + std::to_string(needed) + " " + what + ", and the device allows " +
-              std::to_string(offered));
+  Fail("it needs " + std::to_string(needed) + " " + what + ", and the device allows " +
+       std::to_string(offered));
 }
 
 std::vector<cl_device_id> DevicesOf(cl_platform_id platform) {
@@ -100,6 +100,7 @@ std::vector<Device> ListDevices() {
   std::vector<cl_platform_id> platforms(code == CL_SUCCESS ? count : 0);
   if (!platforms.empty())
     Check(clGetPlatformIDs(count, platforms.data(), nullptr), "list platforms");
+  if (Failed()) return {};
   std::vector<Device> devices;
   for (cl_platform_id platform : platforms) {
     for (cl_device_id id : DevicesOf(platform)) {
@@ -107,9 +108,9 @@ std::vector<Device> ListDevices() {
     }
   }
   if (devices.empty()) {
-    throw Error("there is no OpenCL device (" +
-                CodeName(code == CL_SUCCESS ? CL_DEVICE_NOT_FOUND : code) + ")" +
-                kHowToInstallOpenCl);
+    return Fail<std::vector<Device>>("there is no OpenCL device (" +
+                                     CodeName(code == CL_SUCCESS ? CL_DEVICE_NOT_FOUND : code) +
+                                     ")" + kHowToInstallOpenCl);
   }
   const auto rank = [](const Device& device) {
     if (!device.Has(kGpu)) return 2;
@@ -127,7 +128,7 @@ Device DeviceAt(size_t index) {
   for (size_t i = 0; i < devices.size(); ++i) {
     message += (i == 0 ? " " : ", ") + std::to_string(i) + " (" + devices[i].name + ")";
   }
-  throw Error(message);
+  return Fail<Device>(message);
 }
 
 bool Meets(const Device& device, const Requirements& needs) {
@@ -157,7 +158,7 @@ uint64_t UsableLocalMemory(const Requirements& needs, const Device& device) {
 
 void CheckLimits(const Schedule& schedule, const Device& device) {
   if (schedule.needs_double && !device.has_double) {
-    throw Error("it needs double precision (cl_khr_fp64), which the device lacks");
+    return Fail("it needs double precision (cl_khr_fp64), which the device lacks");
   }
   Require(schedule.local_memory_bytes, UsableLocalMemory(schedule.needs, device),
           "bytes of local memory");

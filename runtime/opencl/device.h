@@ -44,7 +44,7 @@ struct Device {
 
 Device DescribeDevice(cl_device_id id);
 
-// Best first: discrete GPUs, other GPUs, CPUs. Throws if there is none.
+// Best first: discrete GPUs, other GPUs, CPUs. Fails if there is none.
 std::vector<Device> ListDevices();
 
 // An index into ListDevices.
@@ -58,7 +58,7 @@ std::vector<const Schedule*> SuitedSchedules(const Plan& plan, const Device& dev
 // Only a schedule for the device's own make counts on more than the driver reports.
 uint64_t UsableLocalMemory(const Requirements& needs, const Device& device);
 
-// Throws unless the limits that `device` reports leave room for `schedule`.
+// Fails unless the limits that `device` reports leave room for `schedule`.
 void CheckLimits(const Schedule& schedule, const Device& device);
 
 }  // namespace foldc::runtime

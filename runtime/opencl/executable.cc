@@ -25,8 +25,8 @@ void CheckGroupSize(cl_kernel kernel, const Step& step, const Device& device) {
                                      cl_uint{CL_KERNEL_WORK_GROUP_SIZE});
   const uint64_t needed = step.local[0] * step.local[1] * step.local[2];
   if (needed <= allowed) return;
-  throw Error(step.label + " needs " + std::to_string(needed) +
-              " work-items in a work-group, and the device allows it " + std::to_string(allowed));
+  Fail(step.label + " needs " + std::to_string(needed) +
+       " work-items in a work-group, and the device allows it " + std::to_string(allowed));
 }
 
 }  // namespace
@@ -45,6 +45,7 @@ Executable::Executable(const Program& program, const std::vector<Step>& steps, W
     const std::string& entry = program.schedule().kernels.at(step.kernel).entry;
     command.kernel = Make(("create kernel " + entry).c_str(), clCreateKernel,
                           program.kernels().Holding(step.kernel), entry.c_str());
+    if (Failed()) return;
     CheckGroupSize(command.kernel.get(), step, program.device());
     for (cl_uint index = 0; index < step.arguments.size(); ++index) {
       Slot slot{index, step.arguments[index], std::nullopt};
@@ -70,7 +71,7 @@ void Executable::Update(cl_kernel kernel, Slot& slot) const {
   } else {
     SetArgument(kernel, slot.index, static_cast<cl_uint>(value));
   }
-  slot.value = value;
+  slot.value = Failed() ? std::nullopt : std::optional(value);
 }
 
 void Executable::Launch(size_t index, Events* events) {
@@ -89,16 +90,17 @@ void Executable::Launch(size_t index, Events* events) {
     const int64_t items = workspace_->KnownSize(step.free_global);
     if (items <= 0) return;
     if (items > UINT32_MAX) {
-      throw Error(step.label + " needs 2^32 work-items or more; use smaller inputs");
+      return Fail(step.label + " needs 2^32 work-items or more; use smaller inputs");
     }
     global[0] = static_cast<size_t>(items);
   }
   for (Slot& slot : command.slots) Update(command.kernel.get(), slot);
+  if (Failed()) return;
   cl_event event = nullptr;
   const cl_int code = clEnqueueNDRangeKernel(workspace_->queue(), command.kernel.get(), 3, nullptr,
                                              global, local[0] == 0 ? nullptr : local, 0, nullptr,
                                              events == nullptr ? nullptr : &event);
-  if (code != CL_SUCCESS) ThrowCode(code, "launch " + step.label);
+  if (code != CL_SUCCESS) return FailWithCode(code, "launch " + step.label);
   if (events != nullptr) events->emplace_back(index, Owned<cl_event>(event));
   if (launches_++ % kLaunchesPerFlush == 0 && needs_flushes_ && index + 1 < commands_.size()) {
     clFlush(workspace_->queue());
@@ -125,6 +127,7 @@ void Executable::ReadSizes(size_t index) {
   if (step.arguments.size() <= kFirstReadSize) return;
   read_sizes_.resize(step.arguments.size() - kFirstReadSize);
   ReadMemory(step, read_sizes_.data(), read_sizes_.size() * sizeof(int64_t));
+  if (Failed()) return;
   late_sizes_.clear();
   for (size_t i = 0; i < read_sizes_.size(); ++i) {
     late_sizes_.emplace_back(step.arguments[kFirstReadSize + i].value,
@@ -144,7 +147,7 @@ void Executable::SetSizes(size_t index) {
   for (size_t i = 0; i + 1 < arguments.size(); i += 2) {
     late_sizes_.emplace_back(arguments[i].value, workspace_->NumberOf(arguments[i + 1]));
   }
-  workspace_->SetLateSizes(late_sizes_, index);
+  if (!Failed()) workspace_->SetLateSizes(late_sizes_, index);
 }
 
 size_t Executable::Control(size_t index) {
@@ -175,7 +178,7 @@ void Executable::Enqueue(Events* events) {
   constexpr size_t kMostQueuedLaunches = 32768;
   launches_ = 0;
   for (Command& command : commands_) command.trips = 0;  // The last call may have failed halfway.
-  for (size_t step = 0; step < commands_.size();) {
+  for (size_t step = 0; step < commands_.size() && !Failed();) {
     if (commands_[step].kernel) {
       Launch(step++, events);
       continue;
@@ -184,13 +187,14 @@ void Executable::Enqueue(Events* events) {
       Check(clFinish(workspace_->queue()), "run the model");
       launches_ = 0;
     }
+    if (Failed()) return;
     step = Control(step);
   }
 }
 
 void Executable::EnqueueTrial() {
   const auto passes = [&](const SizeCheck& check) { return workspace_->sizes().Passes(check); };
-  for (size_t index = 0; index < commands_.size(); ++index) {
+  for (size_t index = 0; index < commands_.size() && !Failed(); ++index) {
     const Step& step = (*steps_)[index];
     if (commands_[index].kernel) {
       Launch(index, nullptr);

@@ -32,8 +32,9 @@ Execution::Execution(std::shared_ptr<const Program> program, cl_command_queue qu
       state_(program_->plan(), workspace_),
       shapes_(workspace_.signature().inputs.size()) {
   const std::vector<Signature>& signatures = program_->plan().signatures;
-  for (size_t index = 0; index < signatures.size(); ++index) {
+  for (size_t index = 0; index < signatures.size() && !Failed(); ++index) {
     executables_.emplace_back(*program_, program_->schedule().steps.at(index), workspace_);
+    if (Failed()) return;
     const auto reserve = [&] { ReserveFor(index, ShapesFrom(signatures[index], &Port::largest)); };
     if (HasFreeInputs(signatures[index])) {
       std::string unbounded_or_too_large;  // Then memory grows on demand.
@@ -42,10 +43,12 @@ Execution::Execution(std::shared_ptr<const Program> program, cl_command_queue qu
       reserve();
     }
   }
-  if (!HasFreeInputs(signatures[0])) SetShapes(0);
+  if (!HasFreeInputs(signatures[0]) && !Failed()) SetShapes(0);
 }
 
-Execution::~Execution() { clFinish(queue()); }
+Execution::~Execution() {
+  if (queue_) clFinish(queue());
+}
 
 void Execution::CompleteShapes(size_t index, const Dims* given, InputShapes& shapes) const {
   const Signature& signature = program_->plan().signatures[index];
@@ -55,7 +58,7 @@ void Execution::CompleteShapes(size_t index, const Dims* given, InputShapes& sha
     } else if (!IsFree(signature.inputs[input])) {
       shapes[input] = signature.inputs[input].shape;
     } else if (!state_.Holds(input)) {
-      throw Error(DescribePort(signature, input) + " needs a shape: the model takes " +
+      return Fail(DescribePort(signature, input) + " needs a shape: the model takes " +
                   DimsText(signature.inputs[input]));
     }
   }
@@ -67,7 +70,9 @@ void Execution::SetShapes(size_t signature, const Dims* shapes) {
   phase_ = Phase::kNoShapes;
   signature = ChooseSignature(program_->plan(), signature, shapes);
   CompleteShapes(signature, shapes, shapes_);
+  if (Failed()) return;
   workspace_.SetShapes(signature, shapes_);
+  if (Failed()) return;
   phase_ = Phase::kReady;
   state_is_newer_ = false;
 }
@@ -77,12 +82,14 @@ void Execution::Reserve(size_t signature, const Dims* shapes) {
   signature = ChooseSignature(program_->plan(), signature, shapes);
   InputShapes complete(shapes_.size());
   CompleteShapes(signature, shapes, complete);
-  ReserveFor(signature, complete);
+  if (!Failed()) ReserveFor(signature, complete);
 }
 
 void Execution::ReserveFor(size_t signature, const InputShapes& shapes) {
   const std::vector<uint64_t> bytes = workspace_.Reserve(signature, shapes);
+  if (Failed()) return;
   state_.Balance();
+  if (Failed()) return;
   uint64_t input_bytes = 0;
   uint64_t output_bytes = 0;
   for (size_t port = 0; port < bytes.size(); ++port) {
@@ -93,35 +100,34 @@ void Execution::ReserveFor(size_t signature, const InputShapes& shapes) {
 }
 
 void Execution::Begin(const cl_mem* ports, const void* const* inputs) {
-  if (phase_ == Phase::kNoShapes) throw Error("the inputs' shapes are not set");
+  if (phase_ == Phase::kNoShapes) return Fail("the inputs' shapes are not set");
   phase_ = Phase::kReady;
   if (state_is_newer_) {
     state_.FillShapes(signature(), nullptr, shapes_);
+    if (Failed()) return;
     workspace_.SetShapes(signature(), shapes_);
+    if (Failed()) return;
   }
   state_is_newer_ = !state_.empty();
   state_.Advance();
   workspace_.BeginRun(ports);
-  state_.BeforeRun(inputs);
+  if (!Failed()) state_.BeforeRun(inputs);
 }
 
 void Execution::LaunchAll() {
-  executables_[signature()].Enqueue();
-  workspace_.EndRun();
-  state_.AfterRun();
-  phase_ = Phase::kHasResults;
+  if (!Failed()) executables_[signature()].Enqueue();
+  if (!Failed()) workspace_.EndRun();
+  if (!Failed()) state_.AfterRun();
+  if (!Failed()) phase_ = Phase::kHasResults;
 }
 
 void Execution::Submit(const void* const* inputs) {
   const std::lock_guard guard(mutex_);
   Begin(nullptr, inputs);
-  try {
+  FinishIfFails(queue(), [&] {
     transfers_.Write(inputs);
     LaunchAll();
-  } catch (...) {
-    clFinish(queue());  // The device may still be reading the caller's memory.
-    throw;
-  }
+  });
 }
 
 void Execution::Enqueue(const cl_mem* ports) {
@@ -133,7 +139,7 @@ void Execution::Enqueue(const cl_mem* ports) {
 void Execution::ReadOutputs(void* const* outputs) {
   const std::lock_guard guard(mutex_);
   if (phase_ != Phase::kHasResults)
-    throw Error("there are no outputs to read: run the model first");
+    return Fail("there are no outputs to read: run the model first");
   transfers_.Read(outputs);
 }
 
@@ -153,6 +159,7 @@ void Execution::Carry(size_t output, size_t input) {
     return static_cast<uint32_t>(std::min<size_t>(index, UINT32_MAX));
   };
   state_.Add({narrowed(input), narrowed(output), true});
+  if (Failed()) return;
   state_is_newer_ = true;
 }
 
@@ -175,6 +182,7 @@ int64_t Execution::StateLength() const {
 void Execution::RewindState(int64_t length) {
   const std::lock_guard guard(mutex_);
   state_.Rewind(length);
+  if (Failed()) return;
   state_is_newer_ = true;
   phase_ = std::min(phase_, Phase::kReady);
 }
@@ -186,13 +194,15 @@ std::vector<double> Execution::Profile() {
   // A queue that takes times slows every launch, so ordinary runs keep their own.
   const auto timed =
       MakeQueue(program_->context(), program_->device().id, CL_QUEUE_PROFILING_ENABLE);
+  if (Failed()) return {};
   Executable::Events events;
   std::string error;
   workspace_.set_queue(timed.get());
   const bool ran = Guard(error, [&] { executables_[signature()].Enqueue(&events); });
   workspace_.set_queue(queue());
   Check(clFinish(timed.get()), "run the model");
-  if (!ran) throw Error(error);
+  if (!ran) Fail(error);
+  if (Failed()) return {};
   phase_ = Phase::kHasResults;
   std::vector<double> seconds(program_->schedule().steps[signature()].size());
   for (const auto& [step, event] : events) {
@@ -213,13 +223,13 @@ void Execution::TryLaunches() {
     std::string unfit;
     const bool fits = Guard(unfit, [&] {
       workspace_.SetShapes(index, ShapesFrom(signatures[index], &Port::typical));
-      workspace_.BeginRun(nullptr);
+      if (!Failed()) workspace_.BeginRun(nullptr);
     });
     if (fits) executables_[index].EnqueueTrial();
   }
   Finish();
   phase_ = Phase::kNoShapes;
-  if (!HasFreeInputs(signatures[0])) SetShapes(0);
+  if (!HasFreeInputs(signatures[0]) && !Failed()) SetShapes(0);
 }
 
 }  // namespace foldc::runtime

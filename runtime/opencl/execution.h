@@ -1,4 +1,4 @@
-// Calls of a Program, one after another. Every method may throw: see runtime/base/error.h.
+// Calls of a Program, one after another. Every method may fail: see runtime/base/error.h.
 //
 //   const std::lock_guard lock(execution);       // If other threads use it too.
 //   execution.SetShapes(kAnySignature, shapes);

@@ -15,7 +15,8 @@ inline std::string WithHopperInstructions(std::string_view ptx) {
   constexpr std::string_view kTarget = ".target sm_90";
   constexpr std::string_view kMark = "//sm_90a ";
   const size_t target = ptx.find(kTarget);
-  if (target == std::string_view::npos) throw Error("the driver's programs are not PTX for sm_90");
+  if (target == std::string_view::npos)
+    return Fail<std::string>("the driver's programs are not PTX for sm_90");
   std::string result(ptx.substr(0, target + kTarget.size()));
   ptx.remove_prefix(result.size());
   if (ptx.substr(0, 1) != "a") result += 'a';

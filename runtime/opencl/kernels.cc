@@ -50,11 +50,12 @@ Owned<cl_program> BuildFromSource(cl_context context, cl_device_id device,
                                   const std::string& source, const std::string& options) {
   const char* text = source.c_str();
   auto program = Make("create a program", clCreateProgramWithSource, context, 1U, &text, nullptr);
+  if (Failed()) return nullptr;
   const cl_int code = clBuildProgram(program.get(), 1, &device, options.c_str(), nullptr, nullptr);
   if (code != CL_SUCCESS) {
-    throw Error("cannot build its kernels: " + CodeName(code) + "\n" +
-                Query<std::string>(clGetProgramBuildInfo, program.get(), device,
-                                   cl_uint{CL_PROGRAM_BUILD_LOG}));
+    return Fail<Owned<cl_program>>("cannot build its kernels: " + CodeName(code) + "\n" +
+                                   Query<std::string>(clGetProgramBuildInfo, program.get(), device,
+                                                      cl_uint{CL_PROGRAM_BUILD_LOG}));
   }
   return program;
 }
@@ -111,13 +112,14 @@ Kernels::Kernels(const Plan& plan, const Schedule& schedule, cl_context context,
     program.is_from_source = !program.handle;
     if (program.handle) return;
     program.handle = BuildFromSource(context, device.id, source, options);
+    if (Failed()) return;
     // Other makes build portable stand-ins for the PTX.
     if ((schedule.needs.features & kWarpGroups) == 0 || !device.Has(kTensorCores)) return;
     const std::string plain = BinaryOf(program.handle.get());
     const std::string ptx = WithHopperInstructions(plain);
     if (ptx.size() >= plain.size()) return;  // It lost no mark, so it has none of them.
     program.handle = BuildFromBinary(context, device.id, ptx, options);
-    if (!program.handle) throw Error("the driver refuses Hopper's instructions");
+    if (!program.handle) Fail("the driver refuses Hopper's instructions");
   });
 }
 

@@ -78,7 +78,7 @@ std::string OpenClLibraryPath() {
 
 AnyFunction LoadOpenClFunction(const char* name) {
   if (const AnyFunction function = FindFunction(name)) return function;
-  throw Error(std::string("cannot load ") + kLibraryNames[0] + kHowToInstallOpenCl);
+  return Fail<AnyFunction>(std::string("cannot load ") + kLibraryNames[0] + kHowToInstallOpenCl);
 }
 
 }  // namespace foldc::runtime

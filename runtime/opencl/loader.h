@@ -11,6 +11,7 @@
 #endif
 
 #include <string>
+#include <type_traits>
 
 namespace foldc::runtime {
 
@@ -22,8 +23,18 @@ inline constexpr const char* kHowToInstallOpenCl =
 #ifndef FOLDC_LINK_OPENCL
 
 using AnyFunction = void (*)();
-// Throws if there is no library, or it lacks the function.
+// Fails if there is no library, or it lacks the function.
 AnyFunction LoadOpenClFunction(const char* name);
+
+// Is called in place of a function that failed to load, where that does not throw.
+template <typename Result, typename... Parameters>
+Result CL_API_CALL Unloaded(Parameters... /*unused*/) {
+  if constexpr (std::is_pointer_v<Result>) {
+    return nullptr;
+  } else {
+    return CL_INVALID_OPERATION;
+  }
+}
 
 #ifndef _WIN32
 // The file that provides OpenCL; empty if there is none.
@@ -37,7 +48,9 @@ std::string OpenClLibraryPath();
     using Pointer = decltype(&::name);                                                   \
     operator Pointer() const {                                                           \
       static const auto function = reinterpret_cast<Pointer>(LoadOpenClFunction(#name)); \
-      return function;                                                                   \
+      if (function != nullptr) return function;                                          \
+      LoadOpenClFunction(#name);                                                         \
+      return Unloaded;                                                                   \
     }                                                                                    \
   };                                                                                     \
   inline constexpr Loaded_##name name{};

@@ -49,6 +49,7 @@ Owned<cl_mem> MakePacked(const Allocation& allocation, const std::vector<const P
   const std::string action = Allocating(bytes);
   const cl_mem_flags access = packs.empty() ? CL_MEM_READ_WRITE : CL_MEM_READ_ONLY;
   auto buffer = Make(action.c_str(), clCreateBuffer, context, access, bytes, nullptr);
+  if (Failed()) return nullptr;
   // A processor's buffer is host memory, so it is filled where it lies.
   const bool is_mapped = RunsOnProcessor(queue);
   const auto release = [&](char* memory) {
@@ -64,13 +65,13 @@ Owned<cl_mem> MakePacked(const Allocation& allocation, const std::vector<const P
                                    : std::calloc(bytes, 1)),
       release);
   Check(code, action.c_str());
-  if (!host) throw std::bad_alloc();
+  if (!host) return Fail<Owned<cl_mem>>(kOutOfMemory);
   PreferHugePages(host.get(), bytes);
   if (is_mapped) std::memset(host.get(), 0, bytes);
   ForEachInParallel(packs.size(), [&](size_t index) {
     ApplyPack(*packs[index], weights.at(packs[index]->weight), host.get(), bytes);
   });
-  if (!is_mapped) {
+  if (!is_mapped && !Failed()) {
     Check(clEnqueueWriteBuffer(queue, buffer.get(), CL_TRUE, 0, bytes, host.get(), 0, nullptr,
                                nullptr),
           action.c_str());
@@ -98,6 +99,7 @@ Memory::Memory(Owned<cl_mem> handle, uint64_t bytes) : handle_(std::move(handle)
 }
 
 void EnqueueZeros(cl_command_queue queue, cl_mem buffer, uint64_t bytes, const char* action) {
+  if (Failed()) return;
   const auto size = static_cast<size_t>(bytes);
   const size_t bulk = size - size % sizeof(kZeros);
   if (bulk > 0) {
@@ -129,6 +131,7 @@ Memory ZeroedImage(cl_context context, cl_command_queue queue, const Allocation&
   description.image_height = std::max(allocation.height, 1U);
   auto image = Make("allocate an image", clCreateImage, context, cl_mem_flags{CL_MEM_READ_WRITE},
                     &format, &description, nullptr);
+  if (Failed()) return {};
   const size_t origin[3] = {};
   const size_t region[3] = {description.image_width, description.image_height, 1};
   Check(clEnqueueFillImage(queue, image.get(), kZeros, origin, region, 0, nullptr, nullptr),
@@ -138,7 +141,7 @@ Memory ZeroedImage(cl_context context, cl_command_queue queue, const Allocation&
 
 void EnqueueCopy(cl_command_queue queue, const Memory& source, uint64_t source_offset,
                  const Memory& target, uint64_t target_offset, uint64_t bytes) {
-  if (bytes == 0) return;
+  if (bytes == 0 || Failed()) return;
   Check(clEnqueueCopyBuffer(queue, source.get(), target.get(), static_cast<size_t>(source_offset),
                             static_cast<size_t>(target_offset), static_cast<size_t>(bytes), 0,
                             nullptr, nullptr),

@@ -71,8 +71,8 @@ std::string CodeName(cl_int code) {
   return "OpenCL error " + std::to_string(code);
 }
 
-void ThrowCode(cl_int code, const std::string& action) {
-  throw Error("cannot " + action + ": " + CodeName(code));
+void FailWithCode(cl_int code, const std::string& action) {
+  Fail("cannot " + action + ": " + CodeName(code));
 }
 
 }  // namespace foldc::runtime

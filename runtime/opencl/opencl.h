@@ -26,24 +26,25 @@ using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, Release>;
 // "CL_OUT_OF_RESOURCES"
 std::string CodeName(cl_int code);
 
-[[noreturn]] void ThrowCode(cl_int code, const std::string& action);
+void FailWithCode(cl_int code, const std::string& action);
 
 inline void Check(cl_int code, const char* action) {
-  if (code != CL_SUCCESS) ThrowCode(code, action);
+  if (code != CL_SUCCESS) FailWithCode(code, action);
 }
 
 // Another owner of an object, by one of the clRetain functions.
 template <typename Function, typename Handle>
 Owned<Handle> Shared(const char* action, Function retain, Handle handle) {
-  Check(retain(handle), action);
-  return Owned<Handle>(handle);
+  if (!Failed()) Check(retain(handle), action);
+  return Owned<Handle>(Failed() ? nullptr : handle);
 }
 
 // Calls one of the clCreate functions, whose last parameter receives the error code.
 template <typename Function, typename... Arguments>
 auto Make(const char* action, Function create, Arguments... arguments) {
   cl_int code = CL_SUCCESS;
-  Owned<decltype(create(arguments..., &code))> object(create(arguments..., &code));
+  Owned<decltype(create(arguments..., &code))> object(Failed() ? nullptr
+                                                               : create(arguments..., &code));
   Check(code, action);
   return object;
 }
@@ -51,6 +52,15 @@ auto Make(const char* action, Function create, Arguments... arguments) {
 inline Owned<cl_command_queue> MakeQueue(cl_context context, cl_device_id device,
                                          cl_command_queue_properties properties = 0) {
   return Make("create a queue", clCreateCommandQueue, context, device, properties);
+}
+
+// For work that gives the device the caller's memory, which it must not use after a failure.
+template <typename Work>
+void FinishIfFails(cl_command_queue queue, const Work& work) {
+  std::string error;
+  if (Guard(error, work)) return;
+  clFinish(queue);
+  Fail(error);
 }
 
 // Calls one of the clGet...Info functions. Gives zero, or "", for what the driver does not know.

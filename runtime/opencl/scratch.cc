@@ -20,9 +20,9 @@ uint64_t MostFreeBytes(const Device& device) {
 void CheckFreeBytes(uint64_t bytes, const Device& device) {
   const uint64_t most = MostFreeBytes(device);
   if (bytes <= most) return;
-  throw Error("it needs " + std::to_string(bytes) + " bytes of device memory in one piece, and " +
-              (most == UINT32_MAX ? "32-bit offsets allow " : "the device allows ") +
-              std::to_string(most));
+  Fail("it needs " + std::to_string(bytes) + " bytes of device memory in one piece, and " +
+       (most == UINT32_MAX ? "32-bit offsets allow " : "the device allows ") +
+       std::to_string(most));
 }
 
 Scratch::Scratch(const Program& program, cl_command_queue queue) : program_(program) {
@@ -73,8 +73,8 @@ void Scratch::CheckRoom(size_t signature, const BlockLayout& next) const {
     total += WantedBytes(allocation, signature, next);
   }
   if (total <= device.memory_bytes) return;
-  throw Error("it needs " + std::to_string(total) + " bytes of device memory, and the device has " +
-              std::to_string(device.memory_bytes));
+  Fail("it needs " + std::to_string(total) + " bytes of device memory, and the device has " +
+       std::to_string(device.memory_bytes));
 }
 
 void Scratch::Fit(size_t signature, const SizeTable& sizes, size_t step, Growth growth,
@@ -89,6 +89,7 @@ void Scratch::Fit(size_t signature, const SizeTable& sizes, size_t step, Growth 
 // In mid-run nothing changes unless all succeeds. Between runs the old memory goes first.
 void Scratch::Adopt(size_t signature, BlockLayout next, size_t step, cl_command_queue queue) {
   CheckRoom(signature, next);
+  if (Failed()) return;
   const BlockLayout& old = layouts_[signature];
   std::vector<std::pair<size_t, Memory>> replacements;
   for (const size_t allocation : growing_) {
@@ -108,11 +109,13 @@ void Scratch::Adopt(size_t signature, BlockLayout next, size_t step, cl_command_
       memory = {};
     }
     replacements.emplace_back(allocation, ZeroedBuffer(program_.context(), queue, bytes));
+    if (Failed()) return;
     for (const size_t block : live) {
       EnqueueCopy(queue, memory, old.offset(block), replacements.back().second, next.offset(block),
                   old.capacity(block));
     }
   }
+  if (Failed()) return;
   for (auto& [allocation, memory] : replacements) memory_[allocation] = std::move(memory);
   layouts_[signature] = std::move(next);
   is_whole_ = true;

@@ -11,7 +11,7 @@ namespace foldc::runtime {
 
 // The most that a buffer may hold whose size a call decides: kernels address it with 32 bits.
 uint64_t MostFreeBytes(const Device& device);
-// Throws if it is more.
+// Fails if it is more.
 void CheckFreeBytes(uint64_t bytes, const Device& device);
 
 // One execution's memory for each of a schedule's allocations. Those with blocks grow.

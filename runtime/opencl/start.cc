@@ -18,10 +18,11 @@ cl_device_id FirstDeviceOf(cl_context context) {
 Connection ConnectThrough(cl_command_queue queue) {
   Connection connection;
   connection.queue = Shared("use the queue", clRetainCommandQueue, queue);
+  if (Failed()) return {};
   const auto properties = Query<cl_command_queue_properties>(clGetCommandQueueInfo, queue,
                                                              cl_uint{CL_QUEUE_PROPERTIES});
   if ((properties & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE) != 0) {
-    throw Error("the queue runs out of order; the model needs one that runs in order");
+    return Fail<Connection>("the queue runs out of order; the model needs one that runs in order");
   }
   connection.context =
       Shared("use the context", clRetainContext,
@@ -35,7 +36,9 @@ Connection Connect(const StartOptions& options) {
   if (options.queue != nullptr) return ConnectThrough(options.queue);
   Connection connection;
   if (options.context != nullptr) {
-    connection.device = DescribeDevice(FirstDeviceOf(options.context));
+    cl_device_id device = FirstDeviceOf(options.context);
+    if (Failed()) return {};
+    connection.device = DescribeDevice(device);
     connection.context = Shared("use the context", clRetainContext, options.context);
   } else {
     connection.device = DeviceAt(options.device);
@@ -47,7 +50,7 @@ Connection Connect(const StartOptions& options) {
 }
 
 void RunSetup(const Program& program, cl_command_queue queue) {
-  if (program.schedule().setup.empty()) return;
+  if (program.schedule().setup.empty() || Failed()) return;
   Workspace workspace(program, queue);
   Executable(program, program.schedule().setup, workspace).Enqueue();
 }
@@ -56,6 +59,7 @@ std::unique_ptr<Execution> FirstThatWorks(size_t count,
                                           const std::function<Candidate(size_t)>& candidate_at,
                                           const Connection& connection,
                                           const std::string& cache_folder) {
+  if (Failed()) return nullptr;
   std::vector<std::string> rejections;
   for (size_t index = 0; index < count; ++index) {
     const Candidate candidate = candidate_at(index);
@@ -63,15 +67,18 @@ std::unique_ptr<Execution> FirstThatWorks(size_t count,
     std::string error;
     const bool works = Guard(error, [&] {
       CheckLimits(candidate.schedule, connection.device);
+      if (Failed()) return;
       const auto program =
           std::make_shared<const Program>(candidate, connection, cache_folder, rejections);
       RunSetup(*program, connection.queue.get());
+      if (Failed()) return;
       execution = std::make_unique<Execution>(program, connection.queue.get());
+      if (Failed()) return;
       // Only a launch shows that the driver takes a kernel, and only those that did are cached.
       const bool wants_proof = index + 1 < count || !cache_folder.empty();
       if (wants_proof && program->kernels().built_from_source() > 0) execution->TryLaunches();
       execution->Finish();
-      program->kernels().StoreBinaries();
+      if (!Failed()) program->kernels().StoreBinaries();
     });
     if (works) return execution;
     clFinish(connection.queue.get());
@@ -79,7 +86,7 @@ std::unique_ptr<Execution> FirstThatWorks(size_t count,
   }
   std::string message = "the model cannot run on " + connection.device.name;
   for (const std::string& rejection : rejections) message += "\n  " + rejection;
-  throw Error(message);
+  return Fail<std::unique_ptr<Execution>>(message);
 }
 
 }  // namespace

@@ -26,7 +26,7 @@ void Transfers::Reserve(uint64_t input_bytes, uint64_t output_bytes) {
 
 void Transfers::Finish() {
   Check(clFinish(workspace_.queue()), "run the model");
-  inputs_are_in_use_ = false;
+  if (!Failed()) inputs_are_in_use_ = false;
 }
 
 void Transfers::Write(const void* const* inputs) {
@@ -36,6 +36,7 @@ void Transfers::Write(const void* const* inputs) {
   uint64_t total = 0;
   for (size_t port = 0; port < count; ++port) total += StagedBytes(WantedBytes(port, inputs[port]));
   if (inputs_are_in_use_) Finish();
+  if (Failed()) return;
   char* staging = Room(inputs_, total, Growth::kAhead);
   inputs_are_in_use_ = staging != nullptr;
   for (size_t port = 0; port < count; ++port) {
@@ -75,7 +76,7 @@ void Transfers::Read(void* const* outputs) {
   });
   Finish();
   Check(code, "copy an output from the device");
-  if (staging == nullptr) return;
+  if (staging == nullptr || Failed()) return;
   for_each_output([&](size_t output, size_t bytes, uint64_t offset) {
     std::memcpy(outputs[output], staging + offset, bytes);
   });

@@ -46,16 +46,19 @@ void Workspace::SetShapes(size_t index, const InputShapes& shapes) {
   has_shapes_ = false;
   signature_ = index;
   CheckEachShape(signature(), shapes);
+  if (Failed()) return;
   sizes_[signature_].Evaluate(shapes);
   sizes().CheckInputs(shapes);
+  if (Failed()) return;
   UpdatePortShapes();
   FitScratch(kBetweenRuns);
-  has_shapes_ = true;
+  has_shapes_ = !Failed();
 }
 
 std::vector<uint64_t> Workspace::Reserve(size_t index, const InputShapes& shapes) {
   const Signature& reserved = program_.plan().signatures[index];
   CheckEachShape(reserved, shapes);
+  if (Failed()) return {};
   SizeTable table(reserved);
   table.Evaluate(shapes);
   std::vector<uint64_t> bytes;
@@ -64,6 +67,7 @@ std::vector<uint64_t> Workspace::Reserve(size_t index, const InputShapes& shapes
         static_cast<uint64_t>(std::max<int64_t>(table.BytesOf(PortAt(reserved, port)), 0)));
     if (IsFree(PortAt(reserved, port))) CheckFreeBytes(bytes.back(), program_.device());
   }
+  if (Failed()) return {};
   scratch_.Fit(index, table, kBetweenRuns, Growth::kExact, queue_);
   for (size_t port = 0; port < ports_.size(); ++port) GrowOwn(port, bytes[port], Growth::kExact);
   return bytes;
@@ -81,7 +85,7 @@ void Workspace::UpdatePortShapes() {
     if (!IsFree(port) || memory.bytes < 0) continue;
     if (static_cast<uint64_t>(memory.bytes) > MostFreeBytes(program_.device()) ||
         HasTooManyElements(memory.shape)) {
-      throw Error(
+      return Fail(
           DescribePort(signature(), index) + " of shape " + DimsText(memory.shape) +
           " is too large: a tensor holds under 2^31 elements and, on this device, at most " +
           std::to_string(MostFreeBytes(program_.device())) + " bytes; use smaller inputs");
@@ -90,18 +94,17 @@ void Workspace::UpdatePortShapes() {
 }
 
 void Workspace::FitScratch(size_t step) {
-  try {
-    scratch_.Fit(signature_, sizes(), step, Growth::kAhead, queue_);
-  } catch (const Error& error) {
-    std::string inputs;
-    for (size_t input = 0; input < input_count_; ++input) {
-      if (!IsFree(signature().inputs[input])) continue;
-      inputs += (inputs.empty() ? "" : ", ") + DescribePort(signature(), input) + " " +
-                DimsText(shape(input));
-    }
-    throw Error("the model cannot run with " + (inputs.empty() ? "these values" : inputs) + ": " +
-                error.what() + "; use smaller inputs");
+  std::string error;
+  if (Guard(error, [&] { scratch_.Fit(signature_, sizes(), step, Growth::kAhead, queue_); }))
+    return;
+  std::string inputs;
+  for (size_t input = 0; input < input_count_; ++input) {
+    if (!IsFree(signature().inputs[input])) continue;
+    inputs += (inputs.empty() ? "" : ", ") + DescribePort(signature(), input) + " " +
+              DimsText(shape(input));
   }
+  Fail("the model cannot run with " + (inputs.empty() ? "these values" : inputs) + ": " + error +
+       "; use smaller inputs");
 }
 
 void Workspace::GrowOwn(size_t port, uint64_t bytes, Growth growth) {
@@ -111,7 +114,7 @@ void Workspace::GrowOwn(size_t port, uint64_t bytes, Growth growth) {
       std::min(GrownCapacity(own.bytes(), bytes, growth), MostFreeBytes(program_.device()));
   Memory grown = ZeroedBuffer(program_.context(), queue_, std::max(bytes, ahead));
   EnqueueCopy(queue_, own, 0, grown, 0, own.bytes());
-  own = std::move(grown);
+  if (!Failed()) own = std::move(grown);
 }
 
 void Workspace::Bind(size_t port, cl_mem memory) {
@@ -120,7 +123,9 @@ void Workspace::Bind(size_t port, cl_mem memory) {
   bound.given = {};
   bound.is_misaligned = false;
   if (memory == nullptr) return;
-  bound.given = {Shared("retain a buffer", clRetainMemObject, memory),
+  Owned<cl_mem> retained = Shared("retain a buffer", clRetainMemObject, memory);
+  if (Failed()) return;
+  bound.given = {std::move(retained),
                  Query<size_t>(clGetMemObjectInfo, memory, cl_uint{CL_MEM_SIZE})};
   bound.is_misaligned = program_.device().shares_host_memory && IsMisaligned(memory);
 }
@@ -130,7 +135,7 @@ void Workspace::FitPorts(size_t first) {
     const PortMemory& memory = ports_[port];
     const auto needed = static_cast<uint64_t>(std::max<int64_t>(memory.bytes, 0));
     if (IsGiven(port) && memory.given.bytes() < needed) {
-      throw Error("\"" + PortAt(signature(), port).name + "\" needs a buffer of " +
+      return Fail("\"" + PortAt(signature(), port).name + "\" needs a buffer of " +
                   std::to_string(needed) + " bytes, not " + std::to_string(memory.given.bytes()));
     }
     if (!IsGiven(port) || memory.is_misaligned) GrowOwn(port, needed, Growth::kAhead);
@@ -140,11 +145,12 @@ void Workspace::FitPorts(size_t first) {
 void Workspace::BeginRun(const cl_mem* ports) {
   if (sizes_[signature_].ForgetLate()) UpdatePortShapes();
   FitScratch(kBetweenRuns);  // A failed reservation may have taken it.
+  if (Failed()) return;
   for (size_t port = 0; port < ports_.size(); ++port) {
     cl_mem given = ports == nullptr ? nullptr : ports[port];
     if (given != nullptr && port >= input_count_ &&
         std::find(ports, ports + port, given) != ports + port) {
-      throw Error(DescribePort(signature(), port) + " needs a buffer of its own");
+      return Fail(DescribePort(signature(), port) + " needs a buffer of its own");
     }
     Bind(port, given);
   }
@@ -168,13 +174,13 @@ void Workspace::EndRun() {
   for (size_t port = input_count_; port < ports_.size(); ++port) {
     const PortMemory& memory = ports_[port];
     if (memory.bytes < 0) {
-      throw Error(DescribePort(signature(), port) +
+      return Fail(DescribePort(signature(), port) +
                   " has no valid shape for these inputs: " + DimsText(memory.shape));
     }
     if (!memory.is_misaligned) continue;
     EnqueueCopy(queue_, memory.own, 0, memory.given, 0, static_cast<uint64_t>(memory.bytes));
   }
-  seed_ += kGoldenRatio;
+  if (!Failed()) seed_ += kGoldenRatio;
 }
 
 bool Workspace::IsFixed(const Argument& argument) const {
@@ -192,7 +198,8 @@ const Memory& Workspace::MemoryOf(const Argument& argument) const {
 int64_t Workspace::KnownSize(SizeId size) const {
   const int64_t value = sizes()[size];
   if (value != kUnknownSize) return value;
-  throw Error("the plan is faulty: it uses size " + std::to_string(size) + " before it is set");
+  return Fail<int64_t>("the plan is faulty: it uses size " + std::to_string(size) +
+                       " before it is set");
 }
 
 int64_t Workspace::NumberOf(const Argument& argument) const {

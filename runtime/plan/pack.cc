@@ -125,7 +125,7 @@ void CheckReach(const Axes& axes, int64_t Pack::Axis::* stride, uint64_t offset,
   for (const Pack::Axis& axis : axes)
     (axis.*stride < 0 ? low : high) += (axis.size - 1) * axis.*stride;
   if (low < 0 || high > static_cast<int64_t>(limit)) {
-    throw Error("the plan packs a weight out of bounds");
+    Fail("the plan packs a weight out of bounds");
   }
 }
 
@@ -151,6 +151,7 @@ void ApplyPack(const Pack& pack, std::string_view weight, char* target, size_t t
   CheckReach(axes, &Pack::Axis::source_stride, pack.source_offset, width, weight.size());
   CheckReach(axes, &Pack::Axis::target_stride, pack.target_offset, copier.target_bytes,
              target_bytes);
+  if (Failed()) return;
   const char* source = weight.data() + pack.source_offset;
   if (pack.convert == Pack::Convert::kNone && axes.size() == 1 && axes[0].source_stride == width &&
       axes[0].target_stride == width) {

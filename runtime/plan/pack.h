@@ -8,7 +8,7 @@
 
 namespace foldc::runtime {
 
-// `target` is the host's copy of the pack's allocation. Throws if the pack reaches outside either.
+// `target` is the host's copy of the pack's allocation. Fails if the pack reaches outside either.
 void ApplyPack(const Pack& pack, std::string_view weight, char* target, size_t target_bytes);
 
 }  // namespace foldc::runtime

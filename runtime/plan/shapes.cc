@@ -72,8 +72,8 @@ std::string DimsText(const Port& port) {
 size_t ChooseSignature(const Plan& plan, size_t signature, const Dims* shapes) {
   if (signature < plan.signatures.size()) return signature;
   if (signature != kAnySignature) {
-    throw Error("there is no shape set " + std::to_string(signature) + "; the model has " +
-                std::to_string(plan.signatures.size()));
+    return Fail<size_t>("there is no shape set " + std::to_string(signature) + "; the model has " +
+                        std::to_string(plan.signatures.size()));
   }
   size_t best = 0;
   size_t most_fits = 0;
@@ -94,13 +94,13 @@ void CheckEachShape(const Signature& signature, const InputShapes& shapes) {
     const Port& port = signature.inputs[input];
     const std::vector<int64_t>& shape = shapes[input];
     if (!HasPinnedSizes(port, {shape.data(), shape.size()})) {
-      throw Error(DescribePort(signature, input) + " has shape " + DimsText(shape) +
+      return Fail(DescribePort(signature, input) + " has shape " + DimsText(shape) +
                   ", but the model takes " + DimsText(port));
     }
     for (size_t axis = 0; axis < port.largest.size(); ++axis) {
       const int64_t largest = port.largest[axis];
       if (shape[axis] >= 0 && (largest < 0 || shape[axis] <= largest)) continue;
-      throw Error(DescribeAxis(signature, input, axis) + " is " + std::to_string(shape[axis]) +
+      return Fail(DescribeAxis(signature, input, axis) + " is " + std::to_string(shape[axis]) +
                   (shape[axis] < 0 ? ", but no size is negative"
                                    : ", but the model was compiled for at most " +
                                          std::to_string(largest) + "; raise the bound of --dim"));

@@ -51,7 +51,7 @@ std::string DimsText(const Port& port);
 // have, or else the nearest.
 size_t ChooseSignature(const Plan& plan, size_t signature, const Dims* shapes);
 
-// Throws unless each input has its rank and pinned sizes, and stays within its bounds.
+// Fails unless each input has its rank and pinned sizes, and stays within its bounds.
 void CheckEachShape(const Signature& signature, const InputShapes& shapes);
 
 }  // namespace foldc::runtime

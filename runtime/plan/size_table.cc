@@ -154,7 +154,7 @@ void SizeTable::Require(const SizeCheck& check) const {
     if (index < check.shown.size()) message += std::to_string((*this)[check.shown[index]]);
   }
   const std::string roots = DescribeRoots(check.margin);
-  throw Error(roots.empty() ? message : message + ", since " + roots);
+  Fail(roots.empty() ? message : message + ", since " + roots);
 }
 
 void SizeTable::CheckInputs(const InputShapes& shapes) const {
@@ -162,7 +162,7 @@ void SizeTable::CheckInputs(const InputShapes& shapes) const {
     const std::vector<SizeId>& sizes = signature_->inputs[input].sizes;
     for (size_t axis = 0; axis < sizes.size(); ++axis) {
       if ((*this)[sizes[axis]] == shapes[input][axis]) continue;
-      throw Error(DescribeAxis(*signature_, input, axis) + " is " +
+      return Fail(DescribeAxis(*signature_, input, axis) + " is " +
                   std::to_string(shapes[input][axis]) + ", but must be " +
                   std::to_string((*this)[sizes[axis]]) + ", since " + DescribeRoots(sizes[axis]));
     }

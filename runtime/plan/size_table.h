@@ -22,7 +22,7 @@ class SizeTable {
 
   // The shapes have passed CheckEachShape. The late sizes become unknown.
   void Evaluate(const InputShapes& shapes);
-  // Throws if the shapes contradict each other, or fail one of the signature's checks.
+  // Fails if the shapes contradict each other, or fail one of the signature's checks.
   void CheckInputs(const InputShapes& shapes) const;
 
   // A value may be kUnknownSize.

@@ -89,7 +89,7 @@ FirstSize FirstSizeOf(const Signature& signature, const std::vector<StatePair>& 
 void CheckStatePair(const Plan& plan, const std::vector<StatePair>& state, const StatePair& pair) {
   for (const Signature& signature : plan.signatures) {
     if (pair.input >= signature.inputs.size() || pair.output >= signature.outputs.size()) {
-      throw Error("the model has no such output or input");
+      return Fail("the model has no such output or input");
     }
     const Port& from = signature.outputs[pair.output];
     const Port& to = signature.inputs[pair.input];
@@ -99,13 +99,13 @@ void CheckStatePair(const Plan& plan, const std::vector<StatePair>& state, const
                          [](int64_t a, int64_t b) { return a < 0 || b < 0 || a == b; })
             : from.bytes == to.bytes;
     if (from.dtype != to.dtype || !may_fit) {
-      throw Error("output \"" + from.name + "\" " + DimsText(from) + " and input \"" + to.name +
+      return Fail("output \"" + from.name + "\" " + DimsText(from) + " and input \"" + to.name +
                   "\" " + DimsText(to) + " differ in type or size");
     }
   }
   for (const StatePair& other : state) {
     if (other.input == pair.input || other.output == pair.output) {
-      throw Error("that output or input is carried already");
+      return Fail("that output or input is carried already");
     }
   }
 }
@@ -117,7 +117,7 @@ void SetFirstShape(const Signature& signature, const std::vector<StatePair>& sta
   for (size_t axis = 0; axis < shape.size(); ++axis) {
     const FirstSize size = FirstSizeOf(signature, state, pair, axis);
     if (size.kind == FirstSize::Kind::kUndecided) {
-      throw Error("nothing decides " + DescribeAxis(signature, pair.input, axis) +
+      return Fail("nothing decides " + DescribeAxis(signature, pair.input, axis) +
                   ", which is state; pin it with --dim, or give that input in the first call");
     }
     // An input of the wrong rank is refused later.

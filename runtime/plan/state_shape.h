@@ -8,7 +8,7 @@
 
 namespace foldc::runtime {
 
-// Throws unless `pair` can be added to `state`.
+// Fails unless `pair` can be added to `state`.
 void CheckStatePair(const Plan& plan, const std::vector<StatePair>& state, const StatePair& pair);
 
 // Sets `shapes[pair.input]`, given the shapes of the inputs that are not among `state`. A free axis

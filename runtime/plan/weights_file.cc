@@ -35,7 +35,7 @@ Weights SplitWeights(const Plan& plan, std::string_view payload) {
   Weights weights;
   for (const uint64_t bytes : plan.weight_bytes) {
     if (bytes > payload.size())
-      throw Error("it is damaged: it is shorter than the model's weights");
+      return Fail<Weights>("it is damaged: it is shorter than the model's weights");
     weights.push_back(payload.substr(0, static_cast<size_t>(bytes)));
     payload.remove_prefix(weights.back().size());
   }
@@ -45,23 +45,25 @@ Weights SplitWeights(const Plan& plan, std::string_view payload) {
 Weights ParseWeightsFile(const Plan& plan, std::string_view file, uint64_t checksum) {
   constexpr size_t kHeaderBytes = kWeightsMagic.size() + sizeof(WeightsFields);
   if (file.size() < kHeaderBytes || file.substr(0, kWeightsMagic.size()) != kWeightsMagic) {
-    throw Error("it is not a foldc weights file");
+    return Fail<Weights>("it is not a foldc weights file");
   }
   WeightsFields fields{};
   std::memcpy(&fields, &file[kWeightsMagic.size()], sizeof(fields));
   if (fields.version != kWeightsVersion || fields.checksum != checksum) {
-    throw Error(
+    return Fail<Weights>(
         "it belongs to another model or another compilation; use the file that foldc "
         "compile wrote beside this source");
   }
   const std::string_view payload = file.substr(kHeaderBytes);
   if (payload.size() != fields.bytes) {
-    throw Error(std::string(payload.size() < fields.bytes ? "it is truncated" : "it is too long") +
-                ": it has " + std::to_string(file.size()) + " bytes, not " +
-                std::to_string(fields.bytes + kHeaderBytes));
+    return Fail<Weights>(
+        std::string(payload.size() < fields.bytes ? "it is truncated" : "it is too long") +
+        ": it has " + std::to_string(file.size()) + " bytes, not " +
+        std::to_string(fields.bytes + kHeaderBytes));
   }
   Weights weights = SplitWeights(plan, payload);
-  if (WeightsChecksum(weights) != checksum) throw Error("it is damaged: its checksum is wrong");
+  if (WeightsChecksum(weights) != checksum)
+    return Fail<Weights>("it is damaged: its checksum is wrong");
   return weights;
 }
 

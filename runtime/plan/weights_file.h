@@ -18,7 +18,7 @@ std::string WeightsHeader(const Weights& weights, uint64_t checksum);
 // Cuts what follows the header into the plan's weights.
 Weights SplitWeights(const Plan& plan, std::string_view payload);
 
-// Throws, without naming the file, unless it is whole and has the expected checksum.
+// Fails, without naming the file, unless it is whole and has the expected checksum.
 Weights ParseWeightsFile(const Plan& plan, std::string_view file, uint64_t checksum);
 
 }  // namespace foldc::runtime

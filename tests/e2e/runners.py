@@ -41,9 +41,9 @@ def small_network():
     )
 
 
-def build_runner(model, folder, *flags):
+def build_runner(model, folder, *flags, **env):
     """Compiles the file `model` into `folder`, and returns the program."""
-    foldc("compile", model, "-o", folder, "--build", *flags, env=QUICK_BUILD)
+    foldc("compile", model, "-o", folder, "--build", *flags, env=QUICK_BUILD | env)
     (program,) = Path(folder).glob("*_runner")
     return program
 

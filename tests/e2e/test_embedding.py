@@ -37,9 +37,8 @@ def program(sources):
     flags = [*STRICT, *OPENCL_HEADERS, "-I", sources]
     run(required_program("gcc"), "-std=c11", *flags, "-c", SOURCES / "from_c.c", cwd=sources)
     files = ["scale.cc", "counter.cc", SOURCES / "two_models.cc", "from_c.o"]
-    run(
-        required_program("/usr/bin/g++"), "-std=c++17", *flags, *files, *OPENCL_LIBRARY, cwd=sources
-    )
+    flags += ["-std=c++17", "-fno-exceptions"]
+    run(required_program("/usr/bin/g++"), *flags, *files, *OPENCL_LIBRARY, cwd=sources)
     return sources / "a.out"
 
 
@@ -60,7 +59,8 @@ def test_two_models_in_one_program(program, tmp_path):
         return Counter(log.read_text().split())
 
     # Further calls neither allocate nor set arguments.
-    assert calls("many_calls") - calls("one_call") == {"clEnqueueNDRangeKernel": 19}
+    further = calls("many_calls") - calls("one_call")
+    assert further == {"clEnqueueNDRangeKernel": 19, "clEnqueueReadBuffer": 19}
 
 
 @pytest.mark.parametrize("compiler", ["clang++", "aarch64-linux-gnu-g++"])

@@ -34,6 +34,7 @@ def built(tmp_path_factory):
     foldc("compile", cache, *flags, "--state=auto", "--dim", "before=0:2:6")
     foldc("compile", write_model(folder / "pick.onnx", PICK), *flags)
     command = [required_program("/usr/bin/g++"), "-std=c++17", *STRICT, *OPENCL_HEADERS, "-I."]
+    command.append("-fno-exceptions")
     run(*command, "-c", "pick.cc", cwd=folder)
     files = ["pick.o", "cache.cc", SOURCES / "free_sizes.cc"]
     run(*command, *files, *OPENCL_LIBRARY, "-o", "application", cwd=folder)
@@ -47,6 +48,11 @@ def test_the_apis_take_and_return_shapes(built, tmp_path):
     # A discrete GPU's copies go through pinned memory, which grows too.
     as_gpu = {"LD_PRELOAD": build_faulty_opencl(tmp_path), "OPENCL_FAULTS": "is_gpu"}
     run(built / "application", "host_arrays", env=as_gpu, timeout=120)
+
+
+def test_without_exceptions_each_failing_call_is_still_an_error(built, tmp_path):
+    env = {"LD_PRELOAD": build_faulty_opencl(tmp_path), "FOLDC_CACHE_DIR": tmp_path}
+    run(built / "application", "failing_calls", env=env, timeout=120)
 
 
 def test_the_program_takes_its_shapes_from_the_files(built, tmp_path):

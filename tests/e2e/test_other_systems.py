@@ -49,7 +49,7 @@ def test_an_android_program_opens_opencl_itself_and_holds_its_weights(wide, tmp_
     assert (wide / "wide.cc").stat().st_size < 1e6
     program = tmp_path / "program"
     compiler = required_program("/usr/bin/g++")
-    run(compiler, "-D__ANDROID__", *LOADING, "-ldl", "-o", program, cwd=wide)
+    run(compiler, "-D__ANDROID__", "-fno-exceptions", *LOADING, "-ldl", "-o", program, cwd=wide)
     assert b"libOpenCL.so.1" not in program.read_bytes()
 
     phone = tmp_path / "phone"
@@ -79,7 +79,6 @@ def test_a_project_without_exceptions_builds(wide, tmp_path):
     run("cmake", "--build", tmp_path, "-j1")
     program = tmp_path / "wide_runner"
     assert_runs(program, wide / "wide.onnx", tmp_path, LD_LIBRARY_PATH=PREFIX / "lib")
-    run(COMPILER, "-std=c++17", "-fno-exceptions", "-fsyntax-only", "-xc++", wide / "wide.h")
 
 
 def test_no_literal_passes_the_limit_of_msvc(tmp_path):

@@ -14,7 +14,8 @@ SHAPE = {"x": [2, 8, 12, 12]}
 class Runner:
     def __init__(self, folder):
         self.model = write_model(folder / "net.onnx", small_network())
-        self.program = build_runner(self.model, folder, "--weights=file", "--input-shape=2,8,12,12")
+        flags = ["--weights=file", "--input-shape=2,8,12,12"]
+        self.program = build_runner(self.model, folder, *flags, CXXFLAGS="-O0 -fno-exceptions")
         self.weights = folder / "net.weights"
         self.faulty = build_faulty_opencl(folder)
         self.feed = random_inputs(self.model, SHAPE)
@@ -150,6 +151,17 @@ def test_bad_arguments_are_named(runner, tmp_path):
     assert "no OpenCL device 99" in runner.fails(tmp_path, "", "--device", "opencl:99")
     run(runner.program, status=2)
     assert "--input" in run(runner.program, "--help").stdout
+
+
+@pytest.mark.parametrize("suffix", [".npy", ".pb"])
+def test_a_cut_input_is_named(runner, tmp_path, suffix):
+    path = tmp_path / f"x{suffix}"
+    np.save(tmp_path / "x.npy", runner.feed["x"])
+    onnx.save_tensor(onnx.numpy_helper.from_array(runner.feed["x"]), tmp_path / "x.pb")
+    whole = path.read_bytes()
+    for size in [*range(0, 80, 3), len(whole) - 1]:
+        path.write_bytes(whole[:size])
+        assert "error: " in run(runner.program, "-i", path, "-o", tmp_path, status=1).stderr
 
 
 @pytest.mark.parametrize("raw", [True, False])

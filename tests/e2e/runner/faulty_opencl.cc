@@ -1,5 +1,6 @@
 // Preloaded in front of the real OpenCL, this acts out the faults that $OPENCL_FAULTS lists, and
-// appends the calls that tests count to the file $OPENCL_LOG.
+// appends the calls that tests count to the file $OPENCL_LOG. $OPENCL_CALLS_TO_FAILURE counts down
+// the calls that allocate or enqueue, and the one that takes it to zero fails.
 #include <CL/cl.h>
 #include <dlfcn.h>
 
@@ -32,6 +33,14 @@ template <typename Value>
 cl_int Answer(void* result, Value value) {
   std::memcpy(result, &value, sizeof(value));
   return CL_SUCCESS;
+}
+
+bool IsTheFailingCall() {
+  constexpr const char* kCounter = "OPENCL_CALLS_TO_FAILURE";
+  const char* text = std::getenv(kCounter);
+  const int left = text == nullptr ? 0 : std::stoi(text);
+  if (left > 0) setenv(kCounter, std::to_string(left - 1).c_str(), 1);
+  return left == 1;
 }
 
 // Faults named late_ spare the first model that a process starts.
@@ -78,7 +87,8 @@ cl_context clCreateContext(const cl_context_properties* properties, cl_uint coun
 
 cl_mem clCreateBuffer(cl_context context, cl_mem_flags flags, size_t bytes, void* host,
                       cl_int* code) {
-  if (!Has("no_memory") && !(Has("no_pinning") && (flags & CL_MEM_ALLOC_HOST_PTR) != 0)) {
+  if (!IsTheFailingCall() && !Has("no_memory") &&
+      !(Has("no_pinning") && (flags & CL_MEM_ALLOC_HOST_PTR) != 0)) {
     return REAL(clCreateBuffer)(context, flags, bytes, host, code);
   }
   if (code != nullptr) *code = CL_MEM_OBJECT_ALLOCATION_FAILURE;
@@ -101,6 +111,7 @@ cl_program clCreateProgramWithBinary(cl_context context, cl_uint count, const cl
 }
 
 cl_int clSetKernelArg(cl_kernel kernel, cl_uint index, size_t size, const void* value) {
+  if (IsTheFailingCall()) return CL_OUT_OF_RESOURCES;
   return REAL(clSetKernelArg)(kernel, index, size, value);
 }
 
@@ -110,9 +121,32 @@ cl_int clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel kernel, cl_uint 
   static int launches = 0;
   if (Has("watchdog") && ++unflushed_launches > 16) return CL_OUT_OF_RESOURCES;
   if (Has("late_idleness") && contexts > 1 && event == nullptr) return CL_SUCCESS;
+  if (IsTheFailingCall()) return CL_OUT_OF_RESOURCES;
   if (Has("every_launch") || (Has("first_launch") && launches++ == 0)) return CL_OUT_OF_RESOURCES;
   return REAL(clEnqueueNDRangeKernel)(queue, kernel, rank, offset, global, local, wait_count,
                                       wait_list, event);
+}
+
+cl_kernel clCreateKernel(cl_program program, const char* name, cl_int* code) {
+  if (!IsTheFailingCall()) return REAL(clCreateKernel)(program, name, code);
+  *code = CL_OUT_OF_RESOURCES;
+  return nullptr;
+}
+
+cl_int clEnqueueReadBuffer(cl_command_queue queue, cl_mem buffer, cl_bool blocks, size_t offset,
+                           size_t bytes, void* host, cl_uint wait_count, const cl_event* wait_list,
+                           cl_event* event) {
+  if (IsTheFailingCall()) return CL_OUT_OF_RESOURCES;
+  return REAL(clEnqueueReadBuffer)(queue, buffer, blocks, offset, bytes, host, wait_count,
+                                   wait_list, event);
+}
+
+cl_int clEnqueueCopyBuffer(cl_command_queue queue, cl_mem source, cl_mem target,
+                           size_t source_offset, size_t target_offset, size_t bytes,
+                           cl_uint wait_count, const cl_event* wait_list, cl_event* event) {
+  if (IsTheFailingCall()) return CL_OUT_OF_RESOURCES;
+  return REAL(clEnqueueCopyBuffer)(queue, source, target, source_offset, target_offset, bytes,
+                                   wait_count, wait_list, event);
 }
 
 cl_int clFlush(cl_command_queue queue) {

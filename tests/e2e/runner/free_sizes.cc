@@ -109,12 +109,53 @@ void State() {
   EXPECT(model->ResetState(error) && append({5, 50}) && sums.data == Floats{5, 50});
 }
 
+// Whichever call of OpenCL fails, `use` reports it or gets round it, and then works.
+template <typename Model, typename Use>
+void SurviveEachFailingCall(const Use& use) {
+  constexpr const char* kCounter = "OPENCL_CALLS_TO_FAILURE";
+  int reported = 0;
+  for (int call = 1; call == 1 || std::getenv(kCounter) == std::string("0"); ++call) {
+    setenv(kCounter, std::to_string(call).c_str(), 1);
+    std::unique_ptr<Model> model = Model::Create({}, error);
+    if (model && use(*model)) continue;
+    EXPECT(ErrorHas("CL_OUT_OF_RESOURCES") || ErrorHas("CL_MEM_OBJECT_ALLOCATION_FAILURE"));
+    ++reported;
+    if (!model) model = Model::Create({}, error);
+    EXPECT(model && use(*model));
+  }
+  EXPECT(reported > 10);
+}
+
+void FailingCalls() {
+  SurviveEachFailingCall<cache::Model>([](cache::Model& model) {
+    cache::Tensor<float> sums;
+    const auto append = [&](const Floats& x) {
+      return model.Run({{x, {2, x.size() / 2}}}, {&sums}, error);
+    };
+    if (!model.ResetState(error) || !append({1, 2, 10, 20}) || !append({4, 40}) ||
+        !model.RewindState(1, error) || !append({8, 80})) {
+      return false;
+    }
+    EXPECT(sums.data == Floats{9, 90});
+    return true;
+  });
+  SurviveEachFailingCall<pick::Model>([](pick::Model& model) {
+    const Floats a{1, 0, 2};
+    pick::Tensor<int64_t> where;
+    int64_t count[1];
+    if (!model.Run({{a, {3}}, {a, {3}}}, {nullptr, &where, count}, error)) return false;
+    EXPECT(where.data == Longs{0, 2} && count[0] == 2);
+    return true;
+  });
+}
+
 }  // namespace
 
 int main(int /*argc*/, char** argv) {
   const std::map<std::string, void (*)()> scenarios{{"host_arrays", HostArrays},
                                                     {"device_buffers", DeviceBuffers},
                                                     {"c_api", CApi},
-                                                    {"state", State}};
+                                                    {"state", State},
+                                                    {"failing_calls", FailingCalls}};
   scenarios.at(argv[1])();
 }
