@@ -43,6 +43,8 @@ struct GroupLoad {
   double ends_latency = 0;
 };
 
+// How many work-groups a compute unit holds at once; 1 or more.
+int64_t GroupsPerUnit(const GroupLoad& load, const Target& target);
 double EstimateCycles(const GroupLoad& load, const Target& target);
 
 // The tuned one of `variants`, else the most promising by its LoadOf. The task
@@ -72,7 +74,9 @@ Variant ChooseVariant(std::string_view key, const std::vector<Variant>& variants
       names.push_back(variant.Name());
     }
   }
-  return best[selection.Choose(key, std::move(names), task)];
+  const Variant& chosen = best[selection.Choose(key, std::move(names), task)];
+  task.registers = LoadOf(chosen, problem, selection.target.cost).registers;
+  return chosen;
 }
 
 }  // namespace foldc

@@ -17,6 +17,10 @@ struct StartOptions {
   size_t device = 0;             // An index into ListDevices.
 
   std::string cache_folder;  // Empty for none.
+
+  // A profile needs each step by itself. Chains on a device of another make are for tests.
+  enum class Chains : uint8_t { kNever, kWhereKnownToWork, kAlways };
+  Chains chains = Chains::kWhereKnownToWork;
 };
 
 // Takes the first schedule that works on the device. For another thread, make another

@@ -50,12 +50,18 @@ void ForEachField(Part& part, Each& each) {
          part.free_global, part.checks, part.label);
   } else if constexpr (std::is_same_v<Plain, std::array<uint64_t, 3>>) {
     each(part[0], part[1], part[2]);
+  } else if constexpr (std::is_same_v<Plain, Chain::Link>) {
+    each(part.step, part.group_size, part.words);
+  } else if constexpr (std::is_same_v<Plain, Chain>) {
+    each(part.signature, part.first, part.end, part.kernel, part.group_size, part.table_words,
+         part.most_groups, part.memories, part.links);
   } else if constexpr (std::is_same_v<Plain, Requirements>) {
     each(part.features, part.names);
   } else if constexpr (std::is_same_v<Plain, Schedule>) {
     each(part.target, part.family, part.needs, part.local_memory_bytes, part.parameter_bytes,
          part.needs_double, part.build_options, part.prelude, part.kernels, part.allocations,
          part.packs, part.setup, part.steps, part.blocks);
+    if (each.version() >= 2) each(part.chains);
   } else {
     each(part.signatures, part.state, part.weight_bytes, part.sources, part.schedules);
   }

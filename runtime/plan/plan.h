@@ -155,6 +155,27 @@ struct Step {
   uint64_t activation_bytes_live = 0;
 };
 
+// One launch that does the work of the steps from `first` to before `end`: launches, and last
+// perhaps the kRepeat that goes back to `first`. See codegen/kernels/chain.cl.
+struct Chain {
+  struct Link {
+    uint32_t step = 0;
+    uint32_t group_size = 0;      // How many work-items of each work-group take part.
+    std::vector<Argument> words;  // Its row of the kernel's table.
+  };
+  uint32_t signature = 0;
+  uint32_t first = 0;
+  uint32_t end = 0;
+  uint32_t kernel = 0;
+  uint32_t group_size = 0;
+  uint32_t table_words = 0;
+  // A call takes the steps themselves if they have more work-groups, or one that is no link has
+  // any.
+  uint32_t most_groups = 0;
+  std::vector<Argument> memories;  // The kernel's arguments after its table and its counter.
+  std::vector<Link> links;
+};
+
 enum Feature : uint8_t {
   kGpu = 1,          // Any device but a CPU.
   kTensorCores = 2,  // NVIDIA's, of compute capability 8.0 or later, by inline PTX.
@@ -186,6 +207,7 @@ struct Schedule {
   std::vector<Step> setup;
   std::vector<std::vector<Step>> steps;    // For each signature. They need an in-order queue.
   std::vector<std::vector<Block>> blocks;  // For each signature.
+  std::vector<Chain> chains;               // Of those that begin at a step, the first that applies.
 };
 
 // An output that stays on the device and is the next call's input.
