@@ -11,12 +11,18 @@
 namespace foldc {
 namespace {
 
+// A copy, unless nothing else will need them.
+std::vector<Pipeline> Taken(std::vector<Pipeline>& pipelines, bool is_last_use) {
+  return is_last_use ? std::exchange(pipelines, {}) : pipelines;
+}
+
 absl::StatusOr<CompiledModel> Generate(absl::Span<const Graph* const> graphs,
                                        const CodegenOptions& options) {
   const ExprArena arena;
   CompiledModel compiled;
   std::vector<Pipeline> pipelines;
   std::vector<SizeTable> sizes;
+  std::vector<std::vector<Requirement>> requirements;
   for (const Graph* graph : graphs) {
     ChooseTypicalSizes(*graph, options);
     const bool rounds = options.precision != Precision::kFp32;
@@ -26,6 +32,7 @@ absl::StatusOr<CompiledModel> Generate(absl::Span<const Graph* const> graphs,
     }
     FOLDC_ASSIGN_OR_RETURN(Pipeline pipeline, Translate(*graph, rounds ? &plan : nullptr));
     sizes.emplace_back(InputShapes(*graph), pipeline);
+    requirements.push_back(pipeline.requirements());
     pipelines.push_back(std::move(pipeline));
   }
   WeightStore weights;
@@ -36,26 +43,25 @@ absl::StatusOr<CompiledModel> Generate(absl::Span<const Graph* const> graphs,
   for (const Target& target : options.targets) {
     CodegenOptions own = options;
     own.storage = storage_of(target);
-    if (!fused.contains(own.storage)) {
-      std::vector<Pipeline>& common = fused[own.storage] = pipelines;
-      const auto is_served = [&](const Target& each) { return fused.contains(storage_of(each)); };
-      if (std::ranges::all_of(options.targets, is_served)) pipelines.clear();
-      for (Pipeline& pipeline : common) {
-        FOLDC_ASSIGN_OR_RETURN(std::vector<StageRemark> remarks,
-                               RunPipelinePasses(pipeline, own, nullptr));
-        if (fused.size() == 1 && &pipeline == common.data()) compiled.remarks = std::move(remarks);
-      }
+    const auto [entry, is_new] = fused.try_emplace(own.storage);
+    std::vector<Pipeline>& common = entry->second;
+    const auto is_served = [&](const Target& each) { return fused.contains(storage_of(each)); };
+    if (is_new) common = Taken(pipelines, std::ranges::all_of(options.targets, is_served));
+    for (size_t i = 0; is_new && i < common.size(); ++i) {
+      FOLDC_ASSIGN_OR_RETURN(std::vector<StageRemark> remarks,
+                             RunPipelinePasses(common[i], own, nullptr));
+      if (fused.size() > 1) continue;
+      requirements[i] = common[i].requirements();
+      if (i == 0) compiled.remarks = std::move(remarks);
     }
-    std::vector<Pipeline> finished = fused[own.storage];
+    std::vector<Pipeline> finished = Taken(common, &target == &options.targets.back());
     for (Pipeline& pipeline : finished) {
       FOLDC_RETURN_IF_ERROR(RunPipelinePasses(pipeline, own, &target).status());
     }
     AddSchedule(std::move(finished), absl::MakeSpan(sizes), target, own, weights, compiled);
   }
   for (size_t i = 0; i < graphs.size(); ++i) {
-    const Pipeline& checked = fused.empty() ? pipelines[i] : fused.begin()->second[i];
-    compiled.plan.signatures.push_back(
-        SignatureOf(*graphs[i], checked.requirements(), options, sizes[i]));
+    compiled.plan.signatures.push_back(SignatureOf(*graphs[i], requirements[i], options, sizes[i]));
   }
   compiled.weights = weights.weights();
   for (const Bytes& weight : compiled.weights) compiled.plan.weight_bytes.push_back(weight.size());

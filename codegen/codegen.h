@@ -10,7 +10,7 @@
 #include "codegen/ir/remark.h"
 #include "codegen/target/target.h"
 #include "compiler/ir/graph.h"
-#include "compiler/precision/precision.h"
+#include "passes/precision/plan.h"
 #include "runtime/plan/plan.h"
 
 namespace foldc {

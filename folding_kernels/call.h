@@ -9,6 +9,7 @@
 #include "absl/functional/function_ref.h"
 #include "compiler/base/status.h"
 #include "compiler/ops/operands.h"
+#include "compiler/ops/role.h"
 #include "compiler/tensor/elements.h"
 #include "folding_kernels/evaluator.h"
 
@@ -101,10 +102,19 @@ struct Kernel {
   // What the evaluator makes sure of, for every input that is present.
   enum class Takes : uint8_t { kNumbers, kTensors, kAnything };
 
+  using Run = absl::Status (*)(Call& call);
+
+  constexpr Kernel(std::string_view name, int inputs, Run kernel, Takes kinds = Takes::kNumbers,
+                   Role effect = Role::kBlends)
+      : op(name), required_inputs(inputs), run(kernel), takes(kinds), role(effect) {}
+  constexpr Kernel(std::string_view name, int inputs, Run kernel, Role effect)
+      : Kernel(name, inputs, kernel, Takes::kNumbers, effect) {}
+
   std::string_view op;  // With the domain in front unless it is the standard one.
   int required_inputs;
-  absl::Status (*run)(Call& call);
-  Takes takes = Takes::kNumbers;
+  Run run;
+  Takes takes;
+  Role role;  // It decides what may be a half around the operator.
 };
 inline constexpr Kernel::Takes kAnyTensors = Kernel::Takes::kTensors;
 inline constexpr Kernel::Takes kAnyData = Kernel::Takes::kAnything;

@@ -10,6 +10,7 @@
 #include "compiler/onnx/schemas.h"
 #include "passes/fold/passes.h"
 #include "passes/interface.h"
+#include "passes/limits.h"
 #include "passes/opset/opset.h"
 #include "passes/quantize/weights.h"
 #include "passes/simplify/passes.h"
@@ -39,9 +40,12 @@ PassOptions PassOptionsOf(const OptimizeOptions& options) {
                         .skipped_ops = options.skipped_ops,
                         .skipped_nodes = options.skipped_nodes,
                         .spill_folder = options.spill_folder,
-                        .for_device = options.for_device,
                         .time_passes = options.time_passes};
-  if (!options.for_device) result.budget = kModestBudget;
+  if (options.for_device) {
+    result.prepare = SetDeviceLimits;
+  } else {
+    result.budget = kModestBudget;
+  }
   if (options.size_threshold) result.budget = {.per_change = *options.size_threshold};
   return result;
 }
@@ -65,7 +69,8 @@ void TryLargerFolds(Model& model, PassOptions options, Journal& journal) {
 
 absl::Status Simplify(Model& model, const OptimizeOptions& options, Journal& journal) {
   const PassOptions pass_options = PassOptionsOf(options);
-  FOLDC_RETURN_IF_ERROR(RunPasses(model, OptimizePasses(), pass_options, &journal));
+  const absl::Span<const Pass> passes = options.for_device ? DevicePasses() : OptimizePasses();
+  FOLDC_RETURN_IF_ERROR(RunPasses(model, passes, pass_options, &journal));
   if (journal.over_budget > 0 && !options.size_threshold)
     TryLargerFolds(model, pass_options, journal);
   return absl::OkStatus();
@@ -102,7 +107,7 @@ absl::StatusOr<OptimizeResult> ApplyInterface(Model& model, const OptimizeOption
   FOLDC_ASSIGN_OR_RETURN(result.frozen_inputs, ChangeInterface(model, options));
   const Pass& inline_functions = *std::ranges::find(FoldPasses(), &InlineFunction, &Pass::apply);
   FOLDC_RETURN_IF_ERROR(
-      RunPasses(model, {inline_functions}, {.for_device = true}, &result.journal));
+      RunPasses(model, {inline_functions}, {.prepare = SetDeviceLimits}, &result.journal));
   Finish(model, options);
   return result;
 }
@@ -123,6 +128,15 @@ absl::Span<const Pass> OptimizePasses() {
   static const auto* const kPasses = [] {
     auto* passes = new std::vector<Pass>(FoldPasses().begin(), FoldPasses().end());
     passes->insert(passes->end(), SimplifyPasses().begin(), SimplifyPasses().end());
+    return passes;
+  }();
+  return *kPasses;
+}
+
+absl::Span<const Pass> DevicePasses() {
+  static const auto* const kPasses = [] {
+    auto* passes = new std::vector<Pass>(OptimizePasses().begin(), OptimizePasses().end());
+    std::erase_if(*passes, [](const Pass& pass) { return pass.only_for_files; });
     return passes;
   }();
   return *kPasses;

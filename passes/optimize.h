@@ -80,6 +80,8 @@ absl::StatusOr<OptimizeResult> ApplyInterface(Model& model, const OptimizeOption
 
 // The passes that Optimize runs, in order.
 absl::Span<const Pass> OptimizePasses();
+// Those of them that it runs for a device.
+absl::Span<const Pass> DevicePasses();
 
 }  // namespace foldc
 

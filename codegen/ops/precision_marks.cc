@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "codegen/ir/value.h"
-#include "compiler/precision/roles.h"
-#include "compiler/precision/rounding.h"
+#include "passes/precision/roles.h"
+#include "passes/precision/rounding.h"
 
 namespace foldc {
 namespace {

@@ -3,7 +3,7 @@
 #define FOLDC_CODEGEN_OPS_PRECISION_MARKS_H_
 
 #include "codegen/ir/pipeline.h"
-#include "compiler/precision/precision.h"
+#include "passes/precision/plan.h"
 
 namespace foldc {
 

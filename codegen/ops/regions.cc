@@ -162,7 +162,7 @@ absl::Status MaxRoiPool(StageBuilder& builder) {
   const DType real = ComputeType(builder.dtype(0));
   const Dims& image = builder.shape(0);
   const Exprs index = AxesOf(builder.output_shape());
-  const Expr scale = Literal(real, builder.attributes().Float("spatial_scale", 1));
+  const Expr scale = Literal(real, ReadSpatialScale(builder.operands()));
   std::array<Expr, 2> first;
   std::array<Expr, 2> sizes;
   for (const int axis : {0, 1}) {

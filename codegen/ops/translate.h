@@ -3,7 +3,7 @@
 
 #include "codegen/ir/pipeline.h"
 #include "compiler/ir/graph.h"
-#include "compiler/precision/precision.h"
+#include "passes/precision/plan.h"
 
 namespace foldc {
 

@@ -13,6 +13,11 @@ inline bool ReadBoxesAreCentred(const Operands& operands) {
   return operands.attributes().Int("center_point_box", 0) != 0;
 }
 
+// RoiAlign and MaxRoiPool.
+inline float ReadSpatialScale(const Operands& operands) {
+  return operands.attributes().Float("spatial_scale", 1);
+}
+
 struct RoiAlignView {
   std::array<int64_t, 2> bins = {};  // Down and across.
   int64_t samples = 0;               // Of a bin, on each axis; 0 for as many as it has pixels.
@@ -26,7 +31,7 @@ inline RoiAlignView ReadRoiAlign(const Operands& operands) {
   const std::string_view usual = operands.opset() < 16 ? "output_half_pixel" : "half_pixel";
   return {.bins = {attributes.Int("output_height", 1), attributes.Int("output_width", 1)},
           .samples = attributes.Int("sampling_ratio", 0),
-          .scale = attributes.Float("spatial_scale", 1),
+          .scale = ReadSpatialScale(operands),
           .half_pixel = attributes.String("coordinate_transformation_mode", usual) == "half_pixel",
           .average = attributes.String("mode", "avg") == "avg"};
 }

@@ -22,6 +22,11 @@ inline bool ReadKeepsUpper(const Operands& operands) {
   return operands.attributes().Int("upper", 1) != 0;
 }
 
+// Whether Unique sorts, or keeps the order of first appearance.
+inline bool ReadSorts(const Operands& operands) {
+  return operands.attributes().Int("sorted", 1) != 0;
+}
+
 // ReverseSequence's. The batch axis is the other of the first two.
 inline int ReadTimeAxis(const Operands& operands) {
   return operands.attributes().Int("time_axis", 0) == 0 ? 0 : 1;

@@ -60,8 +60,6 @@ class PassManager final : public GraphEditor {
     return status_;
   }
 
-  bool for_device() const override { return options_->for_device; }
-
   bool Afford(int64_t net_bytes) override {
     const Budget& budget = options_->budget;
     const bool fits =

@@ -24,8 +24,6 @@ struct PassOptions {
   Budget budget;
   // If set, large new constants wait in a nameless file in this folder rather than in memory.
   std::string spill_folder;
-  // The result is only compiled or run, never saved.
-  bool for_device = false;
   // Checks the IR after every change, as FOLDC_VERIFY_IR=1 does.
   bool verify = false;
   bool time_passes = false;

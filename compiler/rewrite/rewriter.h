@@ -19,8 +19,6 @@ class Rewriter {
   virtual ~Rewriter() = default;
 
   virtual const Model& model() const = 0;
-  // Whether the result is only compiled or run, never saved.
-  virtual bool for_device() const = 0;
 
   // Adds a node in front of the visited one and infers its types. It is visited later, and so is
   // folded if its inputs are constant. `op.opset` 0 means the model's.
@@ -73,6 +71,7 @@ struct Pass {
   std::string_view ops;      // The operator types it starts from, between spaces; empty for all.
   // Returns whether the graph changed.
   bool (*apply)(Node& node, Rewriter& rewriter);
+  bool only_for_files = false;  // A device gains nothing by it.
 };
 
 }  // namespace foldc

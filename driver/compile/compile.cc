@@ -20,6 +20,7 @@
 #include "driver/precision/account.h"
 #include "driver/report/report_file.h"
 #include "runtime/plan/model_file.h"
+#include "runtime/plan/weights_file.h"
 
 namespace foldc {
 namespace {
@@ -52,7 +53,7 @@ bool MayReplace(const fs::path& path) {
   const absl::StatusOr<Bytes> existing = MapFile(path);
   if (!existing.ok()) return false;
   const std::string_view content = existing->view();
-  return content.empty() || IsEmittedText(content) || content.starts_with("FOLDCWTS") ||
+  return content.empty() || IsEmittedText(content) || content.starts_with(runtime::kWeightsMagic) ||
          runtime::IsModelFile(content) || IsRunnerProgram(content);
 }
 

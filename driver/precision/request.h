@@ -6,9 +6,9 @@
 #include <string>
 #include <vector>
 
-#include "compiler/precision/precision.h"
 #include "driver/common/observer.h"
 #include "passes/optimize.h"
+#include "passes/precision/plan.h"
 
 namespace foldc {
 

@@ -9,7 +9,7 @@
 
 #include "absl/strings/str_format.h"
 #include "compiler/base/status.h"
-#include "compiler/precision/roles.h"
+#include "passes/precision/roles.h"
 
 namespace foldc {
 namespace {
@@ -42,7 +42,7 @@ double ElementsOf(const Value* value) {
 
 double CostOf(const Node& node) {
   const double results = ElementsOf(node.output());
-  if (precision::RoleOf(node) != precision::Role::kProduct) return results;
+  if (precision::RoleOf(node) != Role::kProduct) return results;
   const double weights = ElementsOf(node.input(1));
   const int axis = node.op().type.ends_with("Conv") || node.Is("ConvTranspose") ? 1 : -1;
   const auto columns = std::max<int64_t>(node.output()->type().dim(axis).number(), 1);

@@ -4,11 +4,11 @@
 
 #include "absl/strings/str_format.h"
 #include "compiler/ir/clone.h"
-#include "compiler/precision/magnitudes.h"
-#include "compiler/precision/roles.h"
 #include "driver/common/compare.h"
 #include "folding_kernels/evaluator.h"
 #include "passes/precision/convert.h"
+#include "passes/precision/magnitudes.h"
+#include "passes/precision/roles.h"
 
 namespace foldc {
 namespace {

@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "compiler/ir/model.h"
-#include "compiler/precision/precision.h"
 #include "compiler/tensor/datum.h"
+#include "passes/precision/plan.h"
 
 namespace foldc {
 

@@ -10,8 +10,8 @@
 
 #include "codegen/codegen.h"
 #include "compiler/ir/model.h"
-#include "compiler/precision/precision.h"
 #include "passes/optimize.h"
+#include "passes/precision/plan.h"
 #include "runtime/plan/plan.h"
 
 namespace foldc {

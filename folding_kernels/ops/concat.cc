@@ -61,8 +61,8 @@ absl::Status Concat(Call& call) {
 }
 
 constexpr auto kKernels = std::to_array<Kernel>({
-    {"Concat", 1, Concat, kAnyTensors},
-    {"ConcatV2", 2, Concat, kAnyTensors},
+    {"Concat", 1, Concat, kAnyTensors, Role::kSelects},
+    {"ConcatV2", 2, Concat, kAnyTensors, Role::kUnknown},
 });
 
 }  // namespace

@@ -151,9 +151,9 @@ absl::Status SequenceMap(Call& call) {
 }
 
 constexpr auto kKernels = std::to_array<Kernel>({
-    {"If", 1, If},
-    {"Loop", 0, Loop, kAnyData},
-    {"Scan", 0, Scan, kAnyTensors},
+    {"If", 1, If, Role::kBranches},
+    {"Loop", 0, Loop, kAnyData, Role::kBranches},
+    {"Scan", 0, Scan, kAnyTensors, Role::kBranches},
     {"SequenceMap", 1, SequenceMap, kAnyData},
 });
 

@@ -180,8 +180,8 @@ absl::Status Col2ImKernel(Call& call) {
 
 constexpr auto kKernels = std::to_array<Kernel>({
     {"Col2Im", 3, Col2ImKernel},
-    {"Conv", 2, Conv},
-    {"ConvTranspose", 2, Conv},
+    {"Conv", 2, Conv, Role::kProduct},
+    {"ConvTranspose", 2, Conv, Role::kProduct},
 });
 
 }  // namespace

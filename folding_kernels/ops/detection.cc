@@ -186,7 +186,7 @@ absl::Status MaxRoiPool(Call& call) {
   FOLDC_RETURN_IF_ERROR(call.CheckSize(call.dtype(0), shape));
   FOLDC_RETURN_IF_ERROR(
       call.Spend(static_cast<double>(shape[0]) * static_cast<double>(Count(image))));
-  const float scale = call.attributes().Float("spatial_scale", 1);
+  const float scale = ReadSpatialScale(call);
   const std::vector<double> pixels = ToDoubles(call.input(0));
   std::vector<double> results(Count(shape));
   for (int64_t at = 0; at < std::ssize(results); ++at) {
@@ -212,7 +212,7 @@ absl::Status MaxRoiPool(Call& call) {
 constexpr auto kKernels = std::to_array<Kernel>({
     {"MaxRoiPool", 2, MaxRoiPool},
     {"NonMaxSuppression", 2, NonMaxSuppression},
-    {"foldc.PickBoxes", 2, NonMaxSuppression},
+    {"foldc.PickBoxes", 2, NonMaxSuppression, Role::kUnknown},
     {"RoiAlign", 3, RoiAlign},
 });
 

@@ -33,9 +33,9 @@ absl::Status GatherSlices(Call& call) {
 }
 
 constexpr auto kKernels = std::to_array<Kernel>({
-    {"Gather", 2, Gather, kAnyTensors},
-    {"GatherElements", 2, GatherSlices, kAnyTensors},
-    {"GatherND", 2, GatherSlices, kAnyTensors},
+    {"Gather", 2, Gather, kAnyTensors, Role::kSelects},
+    {"GatherElements", 2, GatherSlices, kAnyTensors, Role::kSelects},
+    {"GatherND", 2, GatherSlices, kAnyTensors, Role::kSelects},
 });
 
 }  // namespace

@@ -169,9 +169,9 @@ absl::Status Det(Call& call) {
 }
 
 constexpr auto kKernels = std::to_array<Kernel>({
-    {"Det", 1, Det},
-    {"Gemm", 2, Gemm},
-    {"MatMul", 2, MatMul},
+    {"Det", 1, Det, Role::kSums},
+    {"Gemm", 2, Gemm, Role::kProduct},
+    {"MatMul", 2, MatMul, Role::kProduct},
 });
 
 }  // namespace

@@ -148,17 +148,17 @@ absl::Status Where(Call& call) {
 }
 
 constexpr auto kKernels = std::to_array<Kernel>({
-    {"DepthToSpace", 1, ShuffleBlocks, kAnyTensors},
-    {"Expand", 2, Expand, kAnyTensors},
-    {"Pad", 1, Pad, kAnyTensors},
-    {"ReverseSequence", 2, ReverseSequence, kAnyTensors},
-    {"Slice", 1, Slice, kAnyTensors},
-    {"SpaceToDepth", 1, ShuffleBlocks, kAnyTensors},
-    {"Split", 1, Split, kAnyTensors},
-    {"Tile", 2, Tile, kAnyTensors},
-    {"Transpose", 1, Transpose, kAnyTensors},
-    {"Trilu", 1, Trilu, kAnyTensors},
-    {"Where", 3, Where, kAnyTensors},
+    {"DepthToSpace", 1, ShuffleBlocks, kAnyTensors, Role::kSelects},
+    {"Expand", 2, Expand, kAnyTensors, Role::kSelects},
+    {"Pad", 1, Pad, kAnyTensors, Role::kSelects},
+    {"ReverseSequence", 2, ReverseSequence, kAnyTensors, Role::kSelects},
+    {"Slice", 1, Slice, kAnyTensors, Role::kSelects},
+    {"SpaceToDepth", 1, ShuffleBlocks, kAnyTensors, Role::kSelects},
+    {"Split", 1, Split, kAnyTensors, Role::kSelects},
+    {"Tile", 2, Tile, kAnyTensors, Role::kSelects},
+    {"Transpose", 1, Transpose, kAnyTensors, Role::kSelects},
+    {"Trilu", 1, Trilu, kAnyTensors, Role::kSelects},
+    {"Where", 3, Where, kAnyTensors, Role::kSelects},
 });
 
 }  // namespace

@@ -154,11 +154,11 @@ absl::Status LayerNormalization(Call& call) {
 
 constexpr auto kKernels = std::to_array<Kernel>({
     {"BatchNormalization", 5, BatchNormalization},
-    {"Hardmax", 1, SoftmaxLike<HardmaxRow>},
-    {"InstanceNormalization", 3, InstanceNormalization},
-    {"LayerNormalization", 2, LayerNormalization},
-    {"LogSoftmax", 1, SoftmaxLike<LogSoftmaxRow>},
-    {"Softmax", 1, SoftmaxLike<SoftmaxRow>},
+    {"Hardmax", 1, SoftmaxLike<HardmaxRow>, Role::kBounds},
+    {"InstanceNormalization", 3, InstanceNormalization, Role::kBounds},
+    {"LayerNormalization", 2, LayerNormalization, Role::kBounds},
+    {"LogSoftmax", 1, SoftmaxLike<LogSoftmaxRow>, Role::kBounds},
+    {"Softmax", 1, SoftmaxLike<SoftmaxRow>, Role::kBounds},
 });
 
 }  // namespace

@@ -116,7 +116,7 @@ absl::Status LpPool(Call& call) {
 constexpr auto kKernels = std::to_array<Kernel>({
     {"AveragePool", 1, AveragePool},
     {"LpPool", 1, LpPool},
-    {"MaxPool", 1, MaxPool},
+    {"MaxPool", 1, MaxPool, Role::kSelects},
 });
 
 }  // namespace

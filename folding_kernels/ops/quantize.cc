@@ -55,7 +55,7 @@ absl::Status DequantizeLinear(Call& call) {
 }
 
 constexpr auto kKernels = std::to_array<Kernel>({
-    {"DequantizeLinear", 2, DequantizeLinear},
+    {"DequantizeLinear", 2, DequantizeLinear, Role::kCasts},
     {"QuantizeLinear", 2, QuantizeLinear},
 });
 

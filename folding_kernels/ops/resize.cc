@@ -77,7 +77,7 @@ absl::Status Resize(Call& call) {
 constexpr auto kKernels = std::to_array<Kernel>({
     {"Resize", 1, Resize},
     {"Upsample", 1, Resize},
-    {"foldc.Resize", 1, Resize},
+    {"foldc.Resize", 1, Resize, Role::kUnknown},
 });
 
 }  // namespace

@@ -64,9 +64,9 @@ absl::Status Scatter(Call& call) {
 }
 
 constexpr auto kKernels = std::to_array<Kernel>({
-    {"Scatter", 3, Scatter, kAnyTensors},
-    {"ScatterElements", 3, Scatter, kAnyTensors},
-    {"ScatterND", 3, Scatter, kAnyTensors},
+    {"Scatter", 3, Scatter, kAnyTensors, Role::kSelects},
+    {"ScatterElements", 3, Scatter, kAnyTensors, Role::kSelects},
+    {"ScatterND", 3, Scatter, kAnyTensors, Role::kSelects},
 });
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "compiler/ops/math.h"
+#include "compiler/ops/settings.h"
 #include "folding_kernels/registry.h"
 #include "folding_kernels/support/blocks.h"
 #include "folding_kernels/support/copy.h"
@@ -135,7 +136,7 @@ absl::Status Unique(Call& call) {
     if (i == 0 || before(order[i - 1], order[i])) groups.emplace_back(&order[i], 0);
     groups.back() = {groups.back().data(), groups.back().size() + 1};
   }
-  if (call.attributes().Int("sorted", 1) == 0) std::ranges::sort(groups, {}, &IntSpan::front);
+  if (!ReadSorts(call)) std::ranges::sort(groups, {}, &IntSpan::front);
   std::vector<int64_t> firsts;
   std::vector<int64_t> counts;
   std::vector<int64_t> inverse(order.size());
@@ -151,10 +152,10 @@ absl::Status Unique(Call& call) {
 }
 
 constexpr auto kKernels = std::to_array<Kernel>({
-    {"Compress", 2, Compress, kAnyTensors},
+    {"Compress", 2, Compress, kAnyTensors, Role::kSelects},
     {"NonZero", 1, NonZero, kAnyTensors},
-    {"TopK", 1, TopK},
-    {"Unique", 1, Unique, kAnyTensors},
+    {"TopK", 1, TopK, Role::kSelects},
+    {"Unique", 1, Unique, kAnyTensors, Role::kSelects},
 });
 
 }  // namespace

@@ -110,19 +110,19 @@ absl::Status SparseConstant(Call& call) {
 
 constexpr auto kKernels = std::to_array<Kernel>({
     {"BitCast", 1, BitCast, kAnyTensors},
-    {"Cast", 1, CastTo, kAnyTensors},
-    {"CastLike", 2, CastTo, kAnyTensors},
+    {"Cast", 1, CastTo, kAnyTensors, Role::kCasts},
+    {"CastLike", 2, CastTo, kAnyTensors, Role::kCasts},
     {"Constant", 0, SparseConstant},
-    {"ConstantOfShape", 1, ConstantOfShape},
-    {"Flatten", 1, Reshape, kAnyTensors},
-    {"Identity", 1, Identity, kAnyData},
-    {"Range", 3, Range},
-    {"Reshape", 2, Reshape, kAnyTensors},
-    {"Shape", 1, ShapeOf, kAnyTensors},
-    {"Size", 1, Size, kAnyTensors},
-    {"Squeeze", 1, Reshape, kAnyTensors},
-    {"Unsqueeze", 1, Reshape, kAnyTensors},
-    {"foldc.ReadSizes", 1, Identity},
+    {"ConstantOfShape", 1, ConstantOfShape, Role::kSelects},
+    {"Flatten", 1, Reshape, kAnyTensors, Role::kSelects},
+    {"Identity", 1, Identity, kAnyData, Role::kSelects},
+    {"Range", 3, Range, Role::kSums},
+    {"Reshape", 2, Reshape, kAnyTensors, Role::kSelects},
+    {"Shape", 1, ShapeOf, kAnyTensors, Role::kIgnores},
+    {"Size", 1, Size, kAnyTensors, Role::kIgnores},
+    {"Squeeze", 1, Reshape, kAnyTensors, Role::kSelects},
+    {"Unsqueeze", 1, Reshape, kAnyTensors, Role::kSelects},
+    {"foldc.ReadSizes", 1, Identity, Role::kUnknown},
 });
 
 }  // namespace

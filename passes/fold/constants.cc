@@ -6,13 +6,11 @@
 #include "compiler/base/status.h"
 #include "folding_kernels/evaluator.h"
 #include "passes/fold/passes.h"
+#include "passes/limits.h"
 #include "passes/simplify/rewrites.h"
 
 namespace foldc {
 namespace {
-
-// A kernel reads a larger broadcast faster from its source than from memory.
-constexpr int64_t kLargestDeviceBroadcast = int64_t{1} << 20;
 
 // Folding each link of a longer chain of Concats would copy its start over and over.
 constexpr int64_t kLargestInnerConcat = 16 << 10;
@@ -78,7 +76,7 @@ int64_t ExpectedBytes(const Node& node) {
 
 bool FitsBudget(const Node& node, int64_t output_bytes, Rewriter& rewriter) {
   const int64_t net = output_bytes - FreedBytes(node);
-  if (rewriter.for_device() && net > kLargestDeviceBroadcast &&
+  if (net > LimitsOf(rewriter).broadcast_bytes &&
       (node.Is("Expand") || node.Is("Tile") || node.Is("ConstantOfShape"))) {
     return rewriter.Missed(node, "its result only repeats elements");
   }
@@ -87,9 +85,9 @@ bool FitsBudget(const Node& node, int64_t output_bytes, Rewriter& rewriter) {
                          "raise --size-threshold");
 }
 
-bool IsQuantization(const Node& node, const Rewriter& rewriter) {
+bool IsQuantization(const Node& node, Rewriter& rewriter) {
   return node.op().type == "DequantizeLinear" ||
-         (node.op().type == "QuantizeLinear" && !rewriter.for_device());
+         (node.op().type == "QuantizeLinear" && LimitsOf(rewriter).keeps_quantizers);
 }
 
 absl::StatusOr<std::vector<Datum>> Evaluate(const Node& node) {

@@ -10,13 +10,11 @@
 #include "compiler/tensor/elements.h"
 #include "folding_kernels/evaluator.h"
 #include "passes/fold/passes.h"
+#include "passes/limits.h"
 
 namespace foldc {
 namespace {
 
-// The most nodes that unrolling one loop may make. A device pays for each iteration's round trip.
-constexpr int64_t kLongestUnrolledInFile = 256;
-constexpr int64_t kLongestUnrolledOnDevice = 1 << 15;
 constexpr int64_t kLongestUnrolledRecurrence = 4;
 
 struct Unrolled {
@@ -63,7 +61,7 @@ bool MayUnroll(const Node& node, int64_t trips, Rewriter& rewriter) {
     return rewriter.Missed(node, "its turns may draw different random numbers");
   int64_t size = node.num_outputs();
   ForEachNode(*node.subgraph("body"), [&](const Node& /*inner*/) { ++size; });
-  const int64_t limit = rewriter.for_device() ? kLongestUnrolledOnDevice : kLongestUnrolledInFile;
+  const int64_t limit = LimitsOf(rewriter).unrolled_nodes;
   int64_t& total = rewriter.State<Unrolled>().nodes;
   if (trips > limit / size || total > kMaxNodes / 10) {
     return rewriter.Missed(node, absl::StrCat("its ", trips, " iterations are too many to unroll"));
@@ -114,7 +112,7 @@ bool InlineFunction(Node& node, Rewriter& rewriter) {
   const absl::StatusOr<std::unique_ptr<Graph>> body = LocalFunctionBody(*function, node);
   if (IsDeclined(body.status())) return rewriter.Missed(node, body.status().message());
   if (!body.ok()) return rewriter.Fail(node, body.status());
-  if (!AdoptOpsets(**body, rewriter.model()) && !rewriter.for_device()) {
+  if (!AdoptOpsets(**body, rewriter.model()) && LimitsOf(rewriter).keeps_opset) {
     return rewriter.Missed(node, "its function imports another opset than the model");
   }
   // A node without a seed draws by its output's name, which two calls must not share.
@@ -148,7 +146,8 @@ bool UnrollLoop(Node& node, Rewriter& rewriter) {
       .carried = {node.inputs().begin() + std::min(2, node.num_inputs()), node.inputs().end()}};
   if (*trips == 0 && node.outputs().size() > iterations.carried.size()) {
     const ValueSpan slices = body.outputs().subspan(1 + iterations.carried.size());
-    if (!rewriter.for_device() || !std::ranges::all_of(slices, IsNumeric, &Value::dtype))
+    if (!LimitsOf(rewriter).unrolls_stacks ||
+        !std::ranges::all_of(slices, IsNumeric, &Value::dtype))
       return false;
     for (const Value* slice : slices)
       iterations.carried.push_back(EmitEmptyStack(*slice, rewriter));
@@ -170,7 +169,7 @@ bool UnrollLoop(Node& node, Rewriter& rewriter) {
 }
 
 bool UnrollScan(Node& node, Rewriter& rewriter) {
-  if (!node.Is("Scan") || node.opset() < 9 || !rewriter.for_device()) return false;
+  if (!node.Is("Scan") || node.opset() < 9 || !LimitsOf(rewriter).unrolls_stacks) return false;
   const int64_t carried = node.num_inputs() - node.attributes().Int("num_scan_inputs", 0);
   const ValueSpan scanned = node.inputs().subspan(carried);
   const int64_t trips = scanned[0]->type().dim(Listed(node, "scan_input_axes", 0)).number();

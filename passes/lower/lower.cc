@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "compiler/rewrite/pass_manager.h"
+#include "passes/limits.h"
 #include "passes/lower/passes.h"
 #include "passes/lower/squeeze.h"
 #include "passes/optimize.h"
@@ -44,10 +45,13 @@ constexpr auto kLoweringPasses = std::to_array<Pass>({
 
 absl::Status Lower(Model& model, HasKernel has_kernel) {
   // What lowering makes is folded and simplified like the rest.
-  std::vector<Pass> passes(OptimizePasses().begin(), OptimizePasses().end());
+  std::vector<Pass> passes(DevicePasses().begin(), DevicePasses().end());
   passes.insert(passes.end(), kLoweringPasses.begin(), kLoweringPasses.end());
-  const auto prepare = [&](Rewriter& rewriter) { rewriter.State<DeviceKernels>() = {has_kernel}; };
-  return RunPasses(model, passes, {.for_device = true, .prepare = prepare});
+  const auto prepare = [&](Rewriter& rewriter) {
+    SetDeviceLimits(rewriter);
+    rewriter.State<DeviceKernels>() = {has_kernel};
+  };
+  return RunPasses(model, passes, {.prepare = prepare});
 }
 
 }  // namespace foldc

@@ -4,7 +4,7 @@
 
 #include "compiler/base/status.h"
 #include "compiler/ir/model.h"
-#include "compiler/precision/precision.h"
+#include "passes/precision/plan.h"
 
 namespace foldc {
 

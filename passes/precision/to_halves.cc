@@ -3,18 +3,16 @@
 
 #include "compiler/base/mapped_file.h"
 #include "compiler/onnx/half_support.h"
-#include "compiler/precision/magnitudes.h"
-#include "compiler/precision/roles.h"
 #include "compiler/tensor/elements.h"
 #include "passes/precision/casts.h"
 #include "passes/precision/convert.h"
+#include "passes/precision/magnitudes.h"
+#include "passes/precision/roles.h"
 
 namespace foldc {
 namespace {
 
 using precision::IsFloat32;
-using precision::Role;
-
 // A limit such as Clip's 3.4e38 stays finite.
 absl::StatusOr<Tensor> SaturatedHalves(const Tensor& floats) {
   constexpr int64_t kBlock = 4096;

@@ -46,8 +46,7 @@ void MakeTrap(Graph& branch, ValueSpan models, Rewriter& rewriter) {
 bool ReplaceInvalidBranch(Node& node, Rewriter& rewriter) {
   constexpr int kBranchesMayDiffer = 11;  // The opset from which their shapes may.
   const int condition_rank = node.input(0)->rank();
-  if (rewriter.for_device() || node.opset() < kBranchesMayDiffer || condition_rank < 0)
-    return false;
+  if (node.opset() < kBranchesMayDiffer || condition_rank < 0) return false;
   Graph* failing = node.subgraph("then_branch");
   Graph* other = node.subgraph("else_branch");
   if (!SurelyFails(*failing)) std::swap(failing, other);

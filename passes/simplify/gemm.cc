@@ -59,7 +59,7 @@ Value* EmitReshapeAt(Node& place, Value* data, IntSpan shape, Rewriter& rewriter
 bool FuseProjections(Node& node, Rewriter& rewriter) {
   constexpr size_t kMostReaders = 16;
   const Node* sum = SoleFeeder(node, 0, "Add", rewriter);
-  if (sum == nullptr || rewriter.for_device()) return false;  // A device multiplies them as one.
+  if (sum == nullptr) return false;
   const Node* own =
       SoleFeeder(*sum, sum->input(0)->constant() == nullptr ? 0 : 1, "MatMul", rewriter);
   if (own == nullptr) return false;

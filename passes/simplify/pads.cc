@@ -4,6 +4,7 @@
 #include "compiler/ops/movement.h"
 #include "compiler/ops/window.h"
 #include "compiler/tensor/elements.h"
+#include "passes/limits.h"
 #include "passes/simplify/match.h"
 #include "passes/simplify/rewrites.h"
 
@@ -81,11 +82,12 @@ bool IsMiscounted(const Node& average, const Window& window) {
   return false;
 }
 
-bool NeverWinsMax(const Border& border, const Rewriter& rewriter) {
+bool NeverWinsMax(const Border& border, Rewriter& rewriter) {
   const DType type = border.data->dtype();
   // The lowest float beats minus infinity, and is what ONNX Runtime pads a pool with.
-  const bool is_least = IsFloat(type) ? border.fill == -INFINITY && rewriter.for_device()
-                                      : border.fill <= LowestOf(type);
+  const bool is_least = IsFloat(type)
+                            ? border.fill == -INFINITY && !LimitsOf(rewriter).suits_onnx_runtime
+                            : border.fill <= LowestOf(type);
   const Node* producer = border.data->producer();
   return is_least ||
          (border.fill <= 0 && producer != nullptr && IsAnyOf(*producer, "Relu Abs Sigmoid"));
@@ -156,7 +158,7 @@ bool FusePadIntoPool(Node& node, Rewriter& rewriter) {
   if (!EveryWindowMeetsInput(*window) || MayPoolNothing(*border, *window)) {
     return rewriter.Missed(*pad, "a window might hold nothing but padding");
   }
-  if (!is_max && !rewriter.for_device() && IsMiscounted(node, *window)) {
+  if (!is_max && LimitsOf(rewriter).suits_onnx_runtime && IsMiscounted(node, *window)) {
     return rewriter.Missed(*pad, "ONNX Runtime would not count all of these pads");
   }
   if (!is_max) node.mutable_attributes().Set("count_include_pad", int64_t{1});

@@ -1,5 +1,6 @@
 #include "passes/simplify/passes.h"
 
+#include "passes/limits.h"
 #include "passes/simplify/fusions.h"
 #include "passes/simplify/phases.h"
 #include "passes/simplify/reductions.h"
@@ -9,23 +10,19 @@
 namespace foldc {
 namespace {
 
-// A saved model must keep its opset; one that is only compiled or run need not.
 template <int kOpset, bool (*kFuse)(Node&, Rewriter&)>
 bool Since(Node& node, Rewriter& rewriter) {
-  return (rewriter.for_device() || rewriter.model().OpsetOf() >= kOpset) && kFuse(node, rewriter);
+  return (!LimitsOf(rewriter).keeps_opset || rewriter.model().OpsetOf() >= kOpset) &&
+         kFuse(node, rewriter);
 }
 
-// For a pass that changes rounding. A device rounds in its own way in any case.
+// For a pass that changes rounding.
 template <bool (*kApply)(Node&, Rewriter&)>
 bool Rounding(Node& node, Rewriter& rewriter) {
-  return (rewriter.for_device() || !FeedsPhase(node, rewriter)) && kApply(node, rewriter);
+  return !(LimitsOf(rewriter).keeps_phases && FeedsPhase(node, rewriter)) && kApply(node, rewriter);
 }
 
-template <int kOpset, bool (*kFuse)(Node&, Rewriter&)>
-bool SavedSince(Node& node, Rewriter& rewriter) {
-  return !rewriter.for_device() && Rounding<Since<kOpset, kFuse>>(node, rewriter);
-}
-
+constexpr bool kOnlyForFiles = true;
 constexpr std::string_view kReshapes = "Reshape Flatten Squeeze Unsqueeze Transpose Expand Gather";
 
 // Removals come first, so that the patterns after them see no clutter, and duplicates last, so that
@@ -108,7 +105,7 @@ constexpr Pass kPasses[] = {
     {"fuse_matmul_add", "Makes a Gemm of a product of matrices and an Add", "Add",
      Rounding<FuseMatMulAdd>},
     {"fuse_projections", "Makes Gemms of the reshaped products of one batch of matrices", "Reshape",
-     Rounding<FuseProjections>},
+     Rounding<FuseProjections>, kOnlyForFiles},
     {"fuse_transpose_into_gemm", "Lets a Gemm transpose its operands itself", "Gemm MatMul",
      Rounding<FuseTransposeIntoGemm>},
     {"fuse_gelu", "Makes a Gelu of its formula, from opset 20", "Mul Div",
@@ -119,22 +116,24 @@ constexpr Pass kPasses[] = {
      Rounding<Since<kHardSwishOpset, FuseHardSwish>>},
     {"fuse_layer_norm", "Makes a LayerNormalization of its formula, from opset 17", "Mul Div Add",
      Rounding<Since<kLayerNormOpset, FuseLayerNorm>>},
-    {"fuse_log_softmax", "Makes a LogSoftmax of its formula", "Log", SavedSince<1, FuseLogSoftmax>},
-    {"fuse_lp_norm", "Makes an LpNormalization of its formula", "Div", SavedSince<1, FuseLpNorm>},
+    {"fuse_log_softmax", "Makes a LogSoftmax of its formula", "Log", Rounding<FuseLogSoftmax>,
+     kOnlyForFiles},
+    {"fuse_lp_norm", "Makes an LpNormalization of its formula", "Div", Rounding<FuseLpNorm>,
+     kOnlyForFiles},
     {"fuse_group_norm", "Makes a GroupNormalization of its formula, from opset 21", "Add",
-     SavedSince<kGroupNormOpset, FuseGroupNorm>},
+     Rounding<Since<kGroupNormOpset, FuseGroupNorm>>, kOnlyForFiles},
     {"fuse_rms_norm", "Makes an RMSNormalization of its formula, from opset 23", "Mul Div",
-     SavedSince<kTransformerOpset, FuseRmsNorm>},
+     Rounding<Since<kTransformerOpset, FuseRmsNorm>>, kOnlyForFiles},
     {"fuse_rotary_embedding", "Makes a RotaryEmbedding of its formula, from opset 23", "Add",
-     SavedSince<kTransformerOpset, FuseRotaryEmbedding>},
+     Rounding<Since<kTransformerOpset, FuseRotaryEmbedding>>, kOnlyForFiles},
     {"fuse_attention", "Makes an Attention of its formula, from opset 23", "MatMul",
-     SavedSince<kTransformerOpset, FuseAttention>},
+     Rounding<Since<kTransformerOpset, FuseAttention>>, kOnlyForFiles},
     {"merge_constant_operands", "Merges two constant factors, or two integer addends",
      "Add Sub Mul Div", Rounding<MergeConstantOperands>},
     {"merge_reciprocal", "Makes x * (1 / y) a division", "Mul", Rounding<MergeReciprocal>},
 
     {"replace_invalid_branch", "Makes a branch that cannot run with these shapes one that loads",
-     "If", ReplaceInvalidBranch},
+     "If", ReplaceInvalidBranch, kOnlyForFiles},
     {"merge_duplicate_constants", "Stores equal constants once", "", MergeDuplicateConstants},
     {"merge_duplicate_nodes", "Computes common subexpressions once", "", MergeDuplicateNodes},
 };

@@ -8,7 +8,6 @@
 namespace foldc::runtime {
 namespace {
 
-constexpr std::string_view kWeightsMagic = "FOLDCWTS";
 constexpr uint64_t kWeightsVersion = 1;
 
 struct WeightsFields {

@@ -1,5 +1,5 @@
 // A weights file is a header, then every stored weight with nothing between them. The header is
-// "FOLDCWTS" and three little-endian 64-bit numbers: the version, which is 1, the bytes that
+// kWeightsMagic and three little-endian 64-bit numbers: the version, which is 1, the bytes that
 // follow, and their checksum.
 #ifndef FOLDC_RUNTIME_PLAN_WEIGHTS_FILE_H_
 #define FOLDC_RUNTIME_PLAN_WEIGHTS_FILE_H_
@@ -10,6 +10,8 @@
 #include "runtime/plan/plan.h"
 
 namespace foldc::runtime {
+
+inline constexpr std::string_view kWeightsMagic = "FOLDCWTS";
 
 uint64_t WeightsChecksum(const Weights& weights);
 

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "compiler/ops/definitions/body.h"
+#include "compiler/ops/settings.h"
 
 namespace foldc {
 namespace {
@@ -133,7 +134,7 @@ absl::Status Unique(Body& body) {
   Term firsts = sorted.order.Take(starts);
   Term counts = Concat({starts, body.Vector({length})}, 0).Slice(0, 1, count) - starts;
   Term inverse = sorted.Ranks({length});
-  if (body.attributes().Int("sorted", 1) == 0) {
+  if (!ReadSorts(body)) {
     const Term order = Sorted(firsts, count).order;
     firsts = firsts.Take(order);
     counts = counts.Take(order);

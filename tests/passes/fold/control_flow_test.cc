@@ -1,3 +1,4 @@
+#include "passes/limits.h"
 #include "tests/support/graphs.h"
 
 namespace foldc {
@@ -63,7 +64,7 @@ TEST(UnrollScanTest, FollowsAxesAndDirectionsWhenCompiling) {
       y = Scan<num_scan_inputs = 1, scan_input_axes = [1], scan_input_directions = [1],
                body = b (float[3] v, float[3] e) => (float[3] w) { w = Sub(e, v) }>(s, x) })";
   EXPECT_THAT(RunPass("unroll_scan", kScan), IsUnchanged());
-  EXPECT_THAT(RunPass("unroll_scan", kScan, 21, {.for_device = true}), Becomes(R"(
+  EXPECT_THAT(RunPass("unroll_scan", kScan, 21, {.prepare = SetDeviceLimits}), Becomes(R"(
       g (float[3] s, float[3,2] x) => (float[3] y) <int64 i = {0}, int64 j = {1}> {
         b = Gather<axis = 1>(x, j)   t = Sub(b, s)   a = Gather<axis = 1>(x, i)   y = Sub(a, t) })"));
 }

@@ -1,4 +1,4 @@
-#include "compiler/precision/magnitudes.h"
+#include "passes/precision/magnitudes.h"
 
 #include <algorithm>
 #include <cmath>

@@ -1,5 +1,5 @@
-#ifndef FOLDC_COMPILER_PRECISION_MAGNITUDES_H_
-#define FOLDC_COMPILER_PRECISION_MAGNITUDES_H_
+#ifndef FOLDC_PASSES_PRECISION_MAGNITUDES_H_
+#define FOLDC_PASSES_PRECISION_MAGNITUDES_H_
 
 #include "compiler/tensor/tensor.h"
 
@@ -23,4 +23,4 @@ Magnitudes MagnitudesOf(const Tensor& tensor);
 
 }  // namespace foldc::precision
 
-#endif  // FOLDC_COMPILER_PRECISION_MAGNITUDES_H_
+#endif  // FOLDC_PASSES_PRECISION_MAGNITUDES_H_

@@ -1,10 +1,10 @@
 // Which readers magnify the rounding of what they read.
-#ifndef FOLDC_COMPILER_PRECISION_DEMANDS_H_
-#define FOLDC_COMPILER_PRECISION_DEMANDS_H_
+#ifndef FOLDC_PASSES_PRECISION_DEMANDS_H_
+#define FOLDC_PASSES_PRECISION_DEMANDS_H_
 
 #include <optional>
 
-#include "compiler/precision/ranges.h"
+#include "passes/precision/ranges.h"
 
 namespace foldc::precision {
 
@@ -31,4 +31,4 @@ Reach ReachThrough(const Node& node, Reach reach, const Ranges& ranges);
 
 }  // namespace foldc::precision
 
-#endif  // FOLDC_COMPILER_PRECISION_DEMANDS_H_
+#endif  // FOLDC_PASSES_PRECISION_DEMANDS_H_

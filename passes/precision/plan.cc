@@ -1,10 +1,10 @@
-#include "compiler/precision/precision.h"
+#include "passes/precision/plan.h"
 
 #include <algorithm>
 
-#include "compiler/precision/demands.h"
-#include "compiler/precision/ranges.h"
-#include "compiler/precision/roles.h"
+#include "passes/precision/demands.h"
+#include "passes/precision/ranges.h"
+#include "passes/precision/roles.h"
 
 namespace foldc {
 namespace precision {
@@ -141,7 +141,7 @@ PrecisionAccount AccountOf(const Graph& graph, const PrecisionPlan& plan) {
     return account.causes[place->second];
   };
   ForEachNode(graph, [&](const Node& node) {
-    if (plan.ReadsFloats(node) && precision::RoleOf(node) == precision::Role::kProduct) {
+    if (plan.ReadsFloats(node) && precision::RoleOf(node) == Role::kProduct) {
       ++cause_of(plan.exact.at(&node)).products;
     }
     for (const Value* output : node.outputs()) {

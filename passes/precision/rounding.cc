@@ -1,14 +1,12 @@
-#include "compiler/precision/rounding.h"
+#include "passes/precision/rounding.h"
 
 #include <algorithm>
 #include <ranges>
 
-#include "compiler/precision/roles.h"
+#include "passes/precision/roles.h"
 
 namespace foldc {
 namespace {
-
-using precision::Role;
 
 bool IsNarrow(const Value* value) {
   return value != nullptr &&

@@ -1,5 +1,5 @@
-#ifndef FOLDC_COMPILER_PRECISION_ROUNDING_H_
-#define FOLDC_COMPILER_PRECISION_ROUNDING_H_
+#ifndef FOLDC_PASSES_PRECISION_ROUNDING_H_
+#define FOLDC_PASSES_PRECISION_ROUNDING_H_
 
 #include "absl/container/flat_hash_set.h"
 #include "compiler/ir/graph.h"
@@ -13,4 +13,4 @@ absl::flat_hash_set<const Value*> ValuesToRound(const Graph& graph);
 
 }  // namespace foldc
 
-#endif  // FOLDC_COMPILER_PRECISION_ROUNDING_H_
+#endif  // FOLDC_PASSES_PRECISION_ROUNDING_H_

@@ -1,7 +1,7 @@
 // Decides, from the graph, which float values may be held as halves. Code generation and the
 // converter of models both follow it.
-#ifndef FOLDC_COMPILER_PRECISION_PRECISION_H_
-#define FOLDC_COMPILER_PRECISION_PRECISION_H_
+#ifndef FOLDC_PASSES_PRECISION_PLAN_H_
+#define FOLDC_PASSES_PRECISION_PLAN_H_
 
 #include <map>
 #include <set>
@@ -65,4 +65,4 @@ PrecisionAccount AccountOf(const Graph& graph, const PrecisionPlan& plan);
 
 }  // namespace foldc
 
-#endif  // FOLDC_COMPILER_PRECISION_PRECISION_H_
+#endif  // FOLDC_PASSES_PRECISION_PLAN_H_

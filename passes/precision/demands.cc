@@ -1,10 +1,10 @@
-#include "compiler/precision/demands.h"
+#include "passes/precision/demands.h"
 
 #include <algorithm>
 #include <array>
 
 #include "absl/strings/str_split.h"
-#include "compiler/precision/roles.h"
+#include "passes/precision/roles.h"
 
 namespace foldc::precision {
 namespace {

@@ -1,4 +1,4 @@
-#include "compiler/precision/roles.h"
+#include "passes/precision/roles.h"
 
 #include <array>
 
@@ -7,38 +7,21 @@
 #include "absl/strings/str_split.h"
 #include "compiler/ops/definitions.h"
 #include "compiler/ops/operands.h"
+#include "folding_kernels/registry.h"
 
 namespace foldc::precision {
 namespace {
 
-constexpr auto kRoles = std::to_array<std::pair<Role, std::string_view>>({
-    {Role::kSelects,
-     "Abs CenterCropPad Compress Concat ConstantOfShape Crop DepthToSpace Dropout Expand Flatten "
-     "Gather GatherElements GatherND GlobalMaxPool Identity Max MaxPool MaxUnpool Min Neg OneHot "
-     "Pad ReduceMax ReduceMin Reshape ReverseSequence Scatter ScatterElements ScatterND Slice "
-     "SpaceToDepth Split Squeeze TensorScatter Tile TopK Transpose Trilu Unique Unsqueeze Where"},
-    {Role::kRectifies, "Clip Relu"},
+// Of the operators that have only a body, and so no row among the folding kernels.
+constexpr auto kRolesOfBodies = std::to_array<std::pair<Role, std::string_view>>({
+    {Role::kSelects, "CenterCropPad Crop Dropout MaxUnpool OneHot TensorScatter"},
     {Role::kActivates,
-     "Celu Elu Gelu HardSwish LeakyRelu Mish PRelu Selu Softplus Swish com.microsoft.BiasGelu "
-     "com.microsoft.FastGelu com.microsoft.Gelu com.microsoft.QuickGelu"},
+     "com.microsoft.BiasGelu com.microsoft.FastGelu com.microsoft.Gelu com.microsoft.QuickGelu"},
     {Role::kBounds,
-     "Acos Acosh Asin Asinh Atan Cos Erf GRU GroupNormalization HardSigmoid Hardmax "
-     "InstanceNormalization LSTM LayerNormalization Log LogSoftmax LpNormalization "
-     "MeanVarianceNormalization RMSNormalization RNN ReduceLogSum Sigmoid Sign "
-     "SimplifiedLayerNormalization Sin Softmax Softsign Tanh"},
-    {Role::kAdds, "Add Mean Sub Sum"},
-    {Role::kMultiplies, "Mul"},
-    {Role::kDivides, "Div Reciprocal"},
-    {Role::kRaises, "Pow Sqrt"},
-    {Role::kGrows, "Cosh Exp Sinh Tan"},
-    {Role::kSums,
-     "CumProd CumSum DFT Det GlobalLpPool Range ReduceL1 ReduceL2 ReduceProd ReduceSum "
-     "ReduceSumSquare STFT"},
-    {Role::kAverages, "GlobalAveragePool ReduceMean"},
-    {Role::kProduct, "Attention Conv ConvTranspose DeformConv Einsum Gemm MatMul"},
-    {Role::kCasts, "Cast CastLike DequantizeLinear"},
-    {Role::kIgnores, "IsNaN Shape Size"},
-    {Role::kBranches, "If Loop Scan"},
+     "GRU GroupNormalization LSTM LpNormalization MeanVarianceNormalization RMSNormalization RNN "
+     "SimplifiedLayerNormalization"},
+    {Role::kSums, "DFT GlobalLpPool STFT"},
+    {Role::kProduct, "Attention DeformConv Einsum"},
 });
 
 // The same position among the values of a node and of its body, from the end.
@@ -51,16 +34,19 @@ const Value* Counterpart(ValueSpan values, size_t index, size_t count) {
 Role RoleOf(const Node& node) {
   static const auto* const kByOp = [] {
     auto* roles = new absl::flat_hash_map<std::string_view, Role>;
-    for (const auto& [role, ops] : kRoles) {
+    for (const auto& [role, ops] : kRolesOfBodies) {
       for (const std::string_view op : absl::StrSplit(ops, ' ')) (*roles)[op] = role;
     }
     return roles;
   }();
+  if (const Kernel* kernel = FindKernel(node.op())) {
+    const std::string_view reduction = node.attributes().String("reduction", "none");
+    const bool accumulates = reduction == "add" || reduction == "mul";
+    return kernel->role == Role::kSelects && accumulates ? Role::kSums : kernel->role;
+  }
   const auto found = kByOp->find(QualifiedName(node.op()));
-  if (found == kByOp->end()) return node.op().domain.empty() ? Role::kBlends : Role::kUnknown;
-  const std::string_view reduction = node.attributes().String("reduction", "none");
-  const bool accumulates = reduction == "add" || reduction == "mul";
-  return found->second == Role::kSelects && accumulates ? Role::kSums : found->second;
+  if (found != kByOp->end()) return found->second;
+  return node.op().domain.empty() ? Role::kBlends : Role::kUnknown;
 }
 
 bool Compares(const Node& node) {

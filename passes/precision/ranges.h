@@ -1,10 +1,10 @@
 // The forward half of the analysis: which values may lie beyond the range of a half, or hold more
 // digits than it has.
-#ifndef FOLDC_COMPILER_PRECISION_RANGES_H_
-#define FOLDC_COMPILER_PRECISION_RANGES_H_
+#ifndef FOLDC_PASSES_PRECISION_RANGES_H_
+#define FOLDC_PASSES_PRECISION_RANGES_H_
 
 #include "absl/container/flat_hash_map.h"
-#include "compiler/precision/precision.h"
+#include "passes/precision/plan.h"
 
 namespace foldc::precision {
 
@@ -48,4 +48,4 @@ Ranges FindRanges(const Graph& graph);
 
 }  // namespace foldc::precision
 
-#endif  // FOLDC_COMPILER_PRECISION_RANGES_H_
+#endif  // FOLDC_PASSES_PRECISION_RANGES_H_

@@ -1,33 +1,15 @@
-// What operators do to the size and the accuracy of the numbers that they read.
-#ifndef FOLDC_COMPILER_PRECISION_ROLES_H_
-#define FOLDC_COMPILER_PRECISION_ROLES_H_
+// Questions that the choice of precision asks of nodes.
+#ifndef FOLDC_PASSES_PRECISION_ROLES_H_
+#define FOLDC_PASSES_PRECISION_ROLES_H_
 
 #include <optional>
 #include <vector>
 
 #include "compiler/ir/graph.h"
+#include "compiler/ops/role.h"
 
 namespace foldc::precision {
 
-enum class Role : uint8_t {
-  kBlends,     // Gives numbers of the size that it reads: Resize, AveragePool.
-  kSelects,    // Gives some of the numbers that it reads, signs aside: Transpose, Where, MaxPool.
-  kRectifies,  // Relu and Clip, which both select and activate.
-  kActivates,  // Bends, and stays unbounded: Gelu.
-  kBounds,     // Gives modest numbers, whatever it reads: Sigmoid, Log, Softmax, normalisations.
-  kAdds,
-  kMultiplies,
-  kDivides,  // Reciprocal too.
-  kRaises,   // Pow and Sqrt.
-  kGrows,    // Exp.
-  kSums,
-  kAverages,
-  kProduct,  // A layer with weights, or another sum of products.
-  kCasts,
-  kIgnores,  // Reads no elements, or none that rounding would change: Shape, IsNaN.
-  kBranches,
-  kUnknown,
-};
 Role RoleOf(const Node& node);
 
 inline bool IsProduct(const Node& node) { return RoleOf(node) == Role::kProduct; }
@@ -57,4 +39,4 @@ inline bool IsVariable(const Value* value) {
 
 }  // namespace foldc::precision
 
-#endif  // FOLDC_COMPILER_PRECISION_ROLES_H_
+#endif  // FOLDC_PASSES_PRECISION_ROLES_H_

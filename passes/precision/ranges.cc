@@ -1,10 +1,10 @@
-#include "compiler/precision/ranges.h"
+#include "passes/precision/ranges.h"
 
 #include <algorithm>
 #include <cmath>
 
-#include "compiler/precision/magnitudes.h"
-#include "compiler/precision/roles.h"
+#include "passes/precision/magnitudes.h"
+#include "passes/precision/roles.h"
 
 namespace foldc::precision {
 namespace {
