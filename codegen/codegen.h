@@ -28,8 +28,10 @@ struct SizeRange {
 struct CodegenOptions {
   Precision precision = Precision::kFp32;
   Storage storage = Storage::kBuffer;
-  std::vector<Target> targets;  // One schedule for each, best first.
+  bool half_arithmetic = false;  // With fp16: GEMMs multiply halves, and add every few to floats.
+  std::vector<Target> targets;   // One schedule for each, best first.
   TuningChoices tuning;
+  int trial_rounds = 0;  // How many variants of each kernel CompiledModel::trials may hold.
   Fp32Nodes fp32_nodes;  // Beyond those that the graph itself shows.
   std::map<std::string, SizeRange, std::less<>> size_ranges;  // By the dimension's name.
   std::vector<runtime::StatePair> state;  // Each port once. The plan says which are in place.
@@ -51,12 +53,19 @@ struct Tunable {
   int step = 0;
 };
 
+// A target's schedule with other variants of its kernels, for a runner to time on its device.
+struct TrialSchedule {
+  runtime::Schedule schedule;
+  std::vector<Tunable> tunables;
+};
+
 struct CompiledModel {
   runtime::Plan plan;
   std::vector<Bytes> weights;  // As Plan::weight_bytes lists them.
   std::vector<Tunable> tunables;
-  PrecisionAccount precision;        // Of the first graph, for fp16.
-  std::vector<StageRemark> remarks;  // Of the first graph.
+  std::vector<TrialSchedule> trials;  // They share the plan's sources, sizes and weights.
+  PrecisionAccount precision;         // Of the first graph, for fp16.
+  std::vector<StageRemark> remarks;   // Of the first graph.
 };
 
 // `graphs` are one model after lowering, once for each set of input shapes. Declines with one

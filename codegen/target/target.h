@@ -45,8 +45,12 @@ struct Target {
   int64_t max_image_side = 8192;
   int64_t max_group_size = 256;    // Of work-items that cooperate.
   double max_kernel_cycles = 1e9;  // A GPU's driver may end a kernel that takes seconds.
+  double max_launch_flops = 5e10;  // So one that does more is launched in parts.
+  std::string_view spare;          // The row whose kernels replace those that a device refuses.
 
   Storage storage = Storage::kBuffer;  // Unless the user chooses.
+  bool weights_in_images = false;      // Too, if the activations are.
+  bool uses_sub_groups = false;
   int vector_bytes = 16;
   int64_t items_per_unit = 1024;  // 0 where more work-items hide no waiting.
   int64_t item_group_size = 128;  // Of work-items that do not cooperate.
@@ -54,6 +58,7 @@ struct Target {
 
   // The most sums that a work-item of a tiled GEMM keeps; 0 where local memory does not pay.
   int64_t max_tiled_sums = 96;
+  int64_t max_attention_floats = 256;  // Of a query and its sums, in a work-item's registers.
   RegisterTile register_tile;
   bool uses_winograd = false;
   CostModel cost;

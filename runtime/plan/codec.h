@@ -43,11 +43,15 @@ void ForEachField(Part& part, Each& each) {
          part.convert, part.axes);
   } else if constexpr (std::is_same_v<Plain, Kernel>) {
     each(part.entry, part.pieces);
+    if (each.version() >= 2) each(part.local_memory_bytes);
   } else if constexpr (std::is_same_v<Plain, Argument>) {
     each(part.kind, part.value);
   } else if constexpr (std::is_same_v<Plain, Step>) {
     each(part.kind, part.kernel, part.arguments, part.global, part.local, part.target,
          part.free_global, part.checks, part.label);
+    if (each.version() >= 2) each(part.takes_smaller_groups, part.items_per_launch);
+  } else if constexpr (std::is_same_v<Plain, Spare>) {
+    each(part.signature, part.step, part.launches);
   } else if constexpr (std::is_same_v<Plain, std::array<uint64_t, 3>>) {
     each(part[0], part[1], part[2]);
   } else if constexpr (std::is_same_v<Plain, Chain::Link>) {
@@ -61,9 +65,14 @@ void ForEachField(Part& part, Each& each) {
     each(part.target, part.family, part.needs, part.local_memory_bytes, part.parameter_bytes,
          part.needs_double, part.build_options, part.prelude, part.kernels, part.allocations,
          part.packs, part.setup, part.steps, part.blocks);
-    if (each.version() >= 2) each(part.chains);
-  } else {
+    if (each.version() >= 2) {
+      each(part.chains, part.spares, part.needs_long, part.images_are_optional,
+           part.uses_sub_groups);
+    }
+  } else if constexpr (std::is_same_v<Plain, Plan>) {
     each(part.signatures, part.state, part.weight_bytes, part.sources, part.schedules);
+  } else {
+    Plain::Fields(part, each);
   }
 }
 

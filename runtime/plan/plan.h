@@ -69,7 +69,14 @@ struct Signature {
 
 // Device memory that a schedule owns. Buffers start as zeros.
 struct Allocation {
-  enum class Kind : uint8_t { kWeights, kScratch, kFloatImage, kHalfImage };
+  enum class Kind : uint8_t {
+    kWeights,
+    kScratch,
+    kFloatImage,
+    kHalfImage,
+    kFloatWeightImage,  // Packs fill it as if it were a buffer of its rows.
+    kHalfWeightImage,
+  };
   Kind kind = Kind::kScratch;
   uint64_t bytes = 0;
   uint32_t width = 0;  // Of an RGBA image2d, in texels.
@@ -111,6 +118,9 @@ struct Pack {
 struct Kernel {
   std::string entry;
   std::vector<uint32_t> pieces;  // Indexes into Plan::sources.
+  uint32_t local_memory_bytes = 0;
+  // Which of its images, counted in order, are buffers on this device. It is not stored.
+  std::vector<uint32_t> images_in_buffers{};
 };
 
 struct Argument {
@@ -146,6 +156,8 @@ struct Step {
   uint32_t target = 0;                     // Of a jump: a step's index, or the count to finish.
   SizeId free_global = kNoSize;            // Replaces global[0]. A launch of none is skipped.
   std::vector<SizeCheck> checks;           // Of kCheck.
+  bool takes_smaller_groups = false;       // Any that divide local[0] will do.
+  uint32_t items_per_launch = 0;           // If not 0, more could wake a GPU's watchdog.
 
   // For profiles and reports only.
   std::string label;
@@ -174,6 +186,13 @@ struct Chain {
   uint32_t most_groups = 0;
   std::vector<Argument> memories;  // The kernel's arguments after its table and its counter.
   std::vector<Link> links;
+};
+
+// Launches that do one step's work in smaller work-groups, for a device that refuses the step.
+struct Spare {
+  uint32_t signature = 0;
+  uint32_t step = 0;
+  std::vector<Step> launches;
 };
 
 enum Feature : uint8_t {
@@ -208,6 +227,11 @@ struct Schedule {
   std::vector<std::vector<Step>> steps;    // For each signature. They need an in-order queue.
   std::vector<std::vector<Block>> blocks;  // For each signature.
   std::vector<Chain> chains;               // Of those that begin at a step, the first that applies.
+  std::vector<Spare> spares{};
+  bool needs_long = false;  // OpenCL's embedded profile may lack 64-bit integers.
+  // What its kernels have portable stand-ins for: see runtime/opencl/fitting.h.
+  bool images_are_optional = false;
+  bool uses_sub_groups = false;
 };
 
 // An output that stays on the device and is the next call's input.
