@@ -95,10 +95,10 @@ Expr Encode(Expr value, DType type, CastOptions options) {
                                     : EncodeFloat(value, type, options);
 }
 
-Expr UnpackedCode(DType type, Expr position, absl::FunctionRef<Expr(Expr)> byte_at) {
-  const int per_byte = 8 / BitsOf(type);
+Expr UnpackedCode(DType type, Expr position, absl::FunctionRef<Expr(Expr)> unit_at, DType unit) {
+  const int per_unit = BitsOf(unit) / BitsOf(type);
   return Formula(type, absl::StrCat("($0 >> $1) & ", MaskOf(type)),
-                 {byte_at(position / per_byte), position % per_byte * BitsOf(type)});
+                 {unit_at(position / per_unit), position % per_unit * BitsOf(type)});
 }
 
 Expr PackedByte(DType type, Expr byte, absl::FunctionRef<Expr(Expr)> code_at) {

@@ -18,8 +18,9 @@ Expr Decode(Expr code);
 // As ONNX's Cast does. `value` is computable.
 Expr Encode(Expr value, DType type, CastOptions options);
 
-// Element `position` of a packed tensor, and byte `byte` of one.
-Expr UnpackedCode(DType type, Expr position, absl::FunctionRef<Expr(Expr)> byte_at);
+// Element `position` of a packed tensor that is read in `unit`s, and byte `byte` of one.
+Expr UnpackedCode(DType type, Expr position, absl::FunctionRef<Expr(Expr)> unit_at,
+                  DType unit = DType::kUint8);
 Expr PackedByte(DType type, Expr byte, absl::FunctionRef<Expr(Expr)> code_at);
 
 }  // namespace foldc

@@ -133,6 +133,7 @@ struct Contraction {
   Expr a;
   Expr b;
   Expr result;
+  Expr next_result;  // Null, or that of the next column. Then only even columns store.
 };
 
 // `result` = softmax over `key` of `score`, times value(batch, key, column); `score` is a function
@@ -149,6 +150,7 @@ struct Attention {
   Expr product;
   Expr score;
   Expr result;
+  bool zeroes_undefined_rows = false;  // Those whose softmax is NaN, as when all keys are masked.
 };
 
 // At every point of `axes`, picks the `candidate` of the highest `score`, drops those in `conflict`

@@ -26,7 +26,7 @@ void AddLoads(const Product& product, int64_t chunk, KernelWriter& writer) {
 
 }  // namespace
 
-Task SelectGemv(const Stage& stage, Selection& selection) {
+Task SelectGemv(const Stage& stage, const RowNorm* /*norm*/, Selection& selection) {
   Task task;
   KernelWriter writer(selection, task);
   Product product(stage, selection);

@@ -24,7 +24,7 @@ Task SelectGemm(const Stage& stage, Selection& selection) {
       product.typical_m <= kMaxGemvRows && Typical(product.k) >= kLeastGemvDepth;
   if (selection.in_one_group || (has_few_rows && selection.target.max_team_size > 1 &&
                                  selection.Tuned(product.Key()).empty())) {
-    return SelectGemv(stage, selection);
+    return SelectGemv(stage, nullptr, selection);
   }
   const DType type = stage.As<Contraction>().result->type;
   if (selection.target.max_tiled_sums == 0 || (type != DType::kFloat32 && type != DType::kInt32)) {

@@ -12,6 +12,8 @@
 
 namespace foldc {
 
+struct RowNorm;
+
 struct Access {
   FieldId field;
   bool writes = false;  // It may read as well.
@@ -44,6 +46,7 @@ struct Task {
   bool is_alternative = false;
 
   StageId stage = 0;
+  std::optional<StageId> also_does;  // A stage whose work it takes on.
   int64_t flops = 0;
   Tunable tunable;  // Without a key if there is no choice.
 };
@@ -63,7 +66,8 @@ class Selection {
   // The same work for work-groups of the target's largest size, of which one at a time runs.
   std::optional<Task> InOneGroup(const Task& task);
 
-  // Packed weights and tables are all that selection adds to the pipeline.
+  // Packed weights, tables and partial results are all that selection adds to the pipeline.
+  FieldId AddScratch(Field field) { return extended_.AddField(std::move(field)); }
   FieldId AddConstant(Field field) { return extended_.AddField(std::move(field)); }
 
   bool uses_tensor_cores() const { return target.UsesTensorCores(options.precision); }
@@ -85,9 +89,13 @@ class Selection {
 Task SelectMap(const Stage& stage, const Selection& selection);
 Task SelectReduce(const Stage& stage, const Selection& selection);
 Task SelectAttention(const Stage& stage, const Selection& selection);
+// What takes the place of that for few rows and many keys: a task that splits those
+// among work-groups, and one that combines their results. None if that would not help.
+std::vector<Task> SelectSplitAttention(const Stage& stage, Selection& selection);
 Task SelectGreedy(const Stage& stage, const Selection& selection);
 Task SelectRegisterGemm(const Stage& stage, Selection& selection);
-Task SelectGemv(const Stage& stage, Selection& selection);
+// `norm` may be null.
+Task SelectGemv(const Stage& stage, const RowNorm* norm, Selection& selection);
 Task SelectTiledGemm(const Stage& stage, Selection& selection);
 Task SelectTensorCoreGemm(const Stage& stage, Selection& selection);
 std::vector<Task> SelectConcat(const Stage& stage, Selection& selection);

@@ -20,6 +20,10 @@ void PlaceConcats(Pipeline& pipeline, Storage storage);
 // Prologues: readers compute a map's elements themselves where that is cheaper than storing them.
 void InlineIntoReaders(Pipeline& pipeline);
 
+// Maps that combine two columns of a product, as gating and rotary embeddings do, become its
+// epilogue. Its columns are reordered so that those two are neighbours.
+void PairColumns(Pipeline& pipeline);
+
 // A concat of many parts requantises their bytes as it copies them.
 void ConvertInConcats(Pipeline& pipeline);
 

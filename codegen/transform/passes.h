@@ -21,7 +21,8 @@ struct PipelinePass {
 };
 absl::Span<const PipelinePass> PipelinePasses();
 
-// The last in that table work on tasks, so schedule/ runs them.
+// The last in that table work on tasks, so select/ and schedule/ run them.
+inline constexpr std::string_view kFuseNorms = "fuse_norms";
 inline constexpr std::string_view kLoopInKernels = "loop_in_kernels";
 inline constexpr std::string_view kShareLaunches = "share_launches";
 inline constexpr std::string_view kMergeTinyLaunches = "merge_tiny_launches";
