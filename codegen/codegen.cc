@@ -5,6 +5,7 @@
 #include "codegen/ops/translate.h"
 #include "codegen/schedule/schedule.h"
 #include "codegen/schedule/signature.h"
+#include "codegen/transform/in_place.h"
 #include "codegen/transform/passes.h"
 #include "compiler/base/status.h"
 
@@ -35,6 +36,9 @@ absl::StatusOr<CompiledModel> Generate(absl::Span<const Graph* const> graphs,
     requirements.push_back(pipeline.requirements());
     pipelines.push_back(std::move(pipeline));
   }
+  compiled.plan.state = options.state;
+  if (std::ranges::count(options.skipped_passes, kUpdateInPlace) == 0)
+    ChooseInPlace(pipelines, absl::MakeSpan(compiled.plan.state));
   WeightStore weights;
   std::map<Storage, std::vector<Pipeline>> fused;  // Targets that store alike share this work.
   const auto storage_of = [&](const Target& target) {
@@ -43,6 +47,7 @@ absl::StatusOr<CompiledModel> Generate(absl::Span<const Graph* const> graphs,
   for (const Target& target : options.targets) {
     CodegenOptions own = options;
     own.storage = storage_of(target);
+    own.state = compiled.plan.state;
     const auto [entry, is_new] = fused.try_emplace(own.storage);
     std::vector<Pipeline>& common = entry->second;
     const auto is_served = [&](const Target& each) { return fused.contains(storage_of(each)); };
@@ -52,6 +57,7 @@ absl::StatusOr<CompiledModel> Generate(absl::Span<const Graph* const> graphs,
                              RunPipelinePasses(common[i], own, nullptr));
       if (fused.size() > 1) continue;
       requirements[i] = common[i].requirements();
+      sizes[i].AddRoomForState(common[i]);
       if (i == 0) compiled.remarks = std::move(remarks);
     }
     std::vector<Pipeline> finished = Taken(common, &target == &options.targets.back());

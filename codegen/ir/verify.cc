@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "codegen/ir/paths.h"
 #include "codegen/ir/print.h"
 #include "codegen/ir/value.h"
 
@@ -62,8 +63,17 @@ std::string_view FaultOfStore(const Pipeline& pipeline, StageId id, const Store&
              : "it stores a value of another type than the field's";
 }
 
-// `blocks` counts the jumps and labels up to each stage.
-std::string_view FaultOf(const Pipeline& pipeline, StageId id, absl::Span<const int> blocks) {
+// The scheduler orders stages by their fields, so this also keeps it from moving a reader of the
+// past.
+bool OverwritesWhatIsRead(const Pipeline& pipeline, StageId id, const Field& field,
+                          const Paths& paths) {
+  return field.overwrites &&
+         std::ranges::any_of(pipeline.field(field.past).readers, [&](StageId reader) {
+           return paths.AreTogether(reader, id) || paths.Follows(reader, id);
+         });
+}
+
+std::string_view FaultOf(const Pipeline& pipeline, StageId id, const Paths& paths) {
   const Stage& stage = pipeline.stage(id);
   const Exprs bound = BoundBy(stage);
   for (const Expr part : Subexpressions(stage.Expressions())) {
@@ -78,11 +88,13 @@ std::string_view FaultOf(const Pipeline& pipeline, StageId id, absl::Span<const 
     // Parts of a concat are read while others are still to be written.
     if (field.writers.empty() || *field.writers.begin() >= id)
       return "it reads a temporary before that is written";
-    if (blocks[*field.writers.begin()] != blocks[id]) return "it reads a temporary across a jump";
+    if (!paths.AreTogether(*field.writers.begin(), id)) return "it reads a temporary across a jump";
   }
   for (const Store& store : stage.stores) {
     if (const std::string_view fault = FaultOfStore(pipeline, id, store); !fault.empty())
       return fault;
+    if (OverwritesWhatIsRead(pipeline, id, pipeline.field(store.field), paths))
+      return "it overwrites state whose old value is still to be read";
   }
   return {};
 }
@@ -90,9 +102,9 @@ std::string_view FaultOf(const Pipeline& pipeline, StageId id, absl::Span<const 
 }  // namespace
 
 absl::Status VerifyPipeline(const Pipeline& pipeline) {
-  const std::vector<int> blocks = pipeline.Blocks();
+  const Paths paths(pipeline);
   for (StageId id = 0; id < pipeline.num_stages(); ++id) {
-    const std::string_view fault = FaultOf(pipeline, id, blocks);
+    const std::string_view fault = FaultOf(pipeline, id, paths);
     if (!fault.empty())
       return absl::InternalError(absl::StrCat("foldc made a broken stage: ", fault, "\n",
                                               StageText(pipeline, pipeline.stage(id))));

@@ -13,7 +13,10 @@ void Moves::Copy(FieldId target, FieldId source) {
   const Dims& shape = builder_->field(target).shape;
   if (target == source || Count(shape).Is(0)) return;
   const Exprs index = AxesOf(shape);
-  Add(shape, {.field = target, .index = index, .value = builder_->Load(source, index)});
+  Add(shape, {.field = target,
+              .index = index,
+              .value = builder_->Load(source, index),
+              .carries_over = source});
 }
 
 void Moves::Put(FieldId target, int axis, Expr position, FieldId source) {
@@ -52,7 +55,8 @@ void Moves::AddStage(absl::Span<const Move> moves) {
     stage.stores.push_back({.field = store.field,
                             .index = flat(store.index),
                             .value = flat(store.value),
-                            .guard = Below(axes[0], Count(shape))});
+                            .guard = Below(axes[0], Count(shape)),
+                            .carries_over = store.carries_over});
   }
   builder_->Add(std::move(stage));
 }

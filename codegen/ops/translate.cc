@@ -21,9 +21,9 @@ const OpStages* FindStages(const OpName& op) {
   static const auto* const table = [] {
     auto* entries = new absl::flat_hash_map<std::string_view, const OpStages*>;
     for (const auto family :
-         {ContractionOps(), ElementwiseOps(), IndexingOps(), MovementOps(), OrderingOps(),
-          QuantizationOps(), RandomOps(), ReductionOps(), RegionOps(), ResizeOps(), ScatterOps(),
-          SizeOps(), SuppressionOps(), WindowOps()}) {
+         {CacheOps(), ContractionOps(), ElementwiseOps(), IndexingOps(), MovementOps(),
+          OrderingOps(), QuantizationOps(), RandomOps(), ReductionOps(), RegionOps(), ResizeOps(),
+          ScatterOps(), SizeOps(), SuppressionOps(), WindowOps()}) {
       for (const OpStages& entry : family) {
         for (const std::string_view name : absl::StrSplit(entry.ops, ' '))
           (*entries)[name] = &entry;
@@ -209,17 +209,18 @@ class Translator final : public Scope {
     }
   }
 
-  void AddCopy(FieldId target, ElementAt element) {
+  void AddCopy(FieldId target, ElementAt element, FieldId carried_over = -1) {
     if (pipeline_.field(target).count().Is(0)) return;
     Stage stage = PlainMap(pipeline_, target, element(AxesOf(pipeline_.field(target).shape)));
     stage.operators = {"Identity"};
+    stage.stores[0].carries_over = carried_over;
     pipeline_.AddStage(std::move(stage));
   }
 
   FieldId CopyOf(FieldId id) {
     const Field& source = pipeline_.field(id);
     const FieldId copy = pipeline_.AddField({.dtype = source.dtype, .shape = source.shape});
-    AddCopy(copy, [&](const Exprs& index) { return pipeline_.Load(id, index); });
+    AddCopy(copy, [&](const Exprs& index) { return pipeline_.Load(id, index); }, id);
     return copy;
   }
 

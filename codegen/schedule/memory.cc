@@ -66,6 +66,10 @@ void MemoryPlanner::PlaceLasting(const Pipeline& pipeline, const Launch& launch,
     if (addresses.contains(id)) continue;
     if (field.role == Field::Role::kInput) addresses[id].memory = {Argument::Kind::kInput, port};
     if (field.role == Field::Role::kOutput) addresses[id].memory = {Argument::Kind::kOutput, port};
+    if (field.role == Field::Role::kState) {
+      addresses[id].memory = {Argument::Kind::kInput,
+                              static_cast<uint32_t>(pipeline.field(field.past).port)};
+    }
     if (field.is_constant()) addresses[id] = AddressAt(weights_.Place(field));
   }
 }

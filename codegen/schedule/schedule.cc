@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "codegen/schedule/sources.h"
+#include "codegen/schedule/tied_weights.h"
 #include "codegen/schedule/work.h"
 
 namespace foldc {
@@ -78,6 +79,7 @@ void AddSchedule(std::vector<Pipeline> pipelines, absl::Span<SizeTable> sizes, c
   }
   for (Pipeline& pipeline : pipelines) {
     SizeTable& table = sizes[schedule.steps.size()];
+    LookUpInPackedWeights(pipeline, target, options);
     Selection selection(pipeline, target, options);
     Launches launches = ListLaunches(selection);
     const Addresses addresses = memory.Place(pipeline, launches, table);

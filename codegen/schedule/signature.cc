@@ -100,9 +100,11 @@ std::vector<Dims> InputShapes(const Graph& graph) {
 runtime::Signature SignatureOf(const Graph& graph, absl::Span<const Requirement> requirements,
                                const CodegenOptions& options, SizeTable& sizes) {
   runtime::Signature signature;
-  for (size_t i = 0; i < graph.inputs().size(); ++i)
+  for (size_t i = 0; i < graph.inputs().size(); ++i) {
     signature.inputs.push_back(
         PortOf(graph.input_ports()[i].name, *graph.inputs()[i], options, sizes));
+    signature.inputs.back().room = sizes.RoomOf(static_cast<int>(i));
+  }
   for (size_t i = 0; i < graph.outputs().size(); ++i)
     signature.outputs.push_back(
         PortOf(graph.output_ports()[i].name, *graph.outputs()[i], options, sizes));

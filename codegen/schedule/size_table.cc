@@ -61,6 +61,14 @@ SizeId SizeTable::IdOf(const Dim& size) {
   return sum;
 }
 
+void SizeTable::AddRoomForState(const Pipeline& pipeline) {
+  for (FieldId id = 0; id < pipeline.num_fields(); ++id) {
+    const Field& field = pipeline.field(id);
+    if (field.role == Field::Role::kState && field.is_free())
+      room_[pipeline.field(field.past).port].push_back(IdOf(field.bytes()));
+  }
+}
+
 runtime::Argument SizeTable::ArgumentFor(const SizeUse& use) {
   SizeId id = IdOf(use.size);
   if (use.form != SizeUse::Form::kValue)

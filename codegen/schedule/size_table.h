@@ -22,6 +22,10 @@ class SizeTable {
   // Each margin once.
   std::vector<runtime::SizeCheck> ChecksFor(absl::Span<const Requirement> requirements);
 
+  // The bytes of the fields that lie on an input.
+  void AddRoomForState(const Pipeline& pipeline);
+  std::vector<runtime::SizeId> RoomOf(int input) { return room_[input]; }
+
   const std::vector<runtime::Size>& sizes() const { return sizes_; }
 
  private:
@@ -33,6 +37,7 @@ class SizeTable {
   std::vector<runtime::Size> sizes_;
   absl::flat_hash_map<std::tuple<Kind, int64_t, int64_t>, runtime::SizeId> ids_;
   absl::flat_hash_map<std::string, runtime::SizeId> symbols_;  // By their keys.
+  absl::flat_hash_map<int, std::vector<runtime::SizeId>> room_;
 };
 
 }  // namespace foldc

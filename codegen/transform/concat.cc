@@ -133,11 +133,12 @@ class ConcatPlacer {
     const std::vector<bool> movable = MovableParts(id, home);
     const bool may_be_image = storage_ == Storage::kImage && IsFloat(pipeline_.field(result).dtype);
     // The table holds fixed columns, for any number of rows.
-    const auto is_fixed = [&](FieldId part) {
-      return AreNumbers(DimSpan(pipeline_.field(part).shape).subspan(concat.axis));
+    const auto is_fixed = [&](FieldId id) {
+      const Field& field = pipeline_.field(id);
+      return field.outer_axis < 0 && AreNumbers(DimSpan(field.shape).subspan(concat.axis));
     };
     const bool searches = (!may_be_image || concat.parts.size() > kMaxFusedFields) &&
-                          std::ranges::all_of(concat.parts, is_fixed);
+                          std::ranges::all_of(concat.parts, is_fixed) && is_fixed(result);
     if (std::ranges::count(movable, false) > kMaxSelectedParts && searches) {
       pipeline_.Missed(stage,
                        absl::StrCat("over ", kMaxSelectedParts,
@@ -209,7 +210,8 @@ const Stage* ConverterOf(const Pipeline& pipeline, const Field& part) {
   const Field& source = pipeline.FieldOf(loads[0]);
   const Expr alone = Substitution(loads, {ConvertedByte()})(map.stores[0].value);
   const auto depends_on = [&](Expr axis) { return Mentions(alone, axis); };
-  const bool converts = source.element_bytes() == 1 && source.shape == part.shape &&
+  const bool converts = source.element_bytes() == 1 && source.outer_axis < 0 &&
+                        source.shape == part.shape &&
                         std::ranges::none_of(WithoutConstants(map.stores[0].index), depends_on);
   return converts ? &map : nullptr;
 }

@@ -9,6 +9,8 @@ namespace {
 
 int LastAxis(const Field& field) {
   int axis = static_cast<int>(field.shape.size()) - 1;
+  // Fields that share the state's memory must agree, whatever is known of their sizes.
+  if (field.outer_axis >= 0) return axis > 0 && axis == field.outer_axis ? axis - 1 : axis;
   while (axis > 0 && field.shape[axis] == 1) --axis;
   return std::max(axis, 0);
 }
@@ -168,10 +170,12 @@ Dims StridesOf(const Field& field) {
   if (field.shape.empty()) return strides;
   Dim stride = field.shape[field.inner_axis];
   for (auto axis = std::ssize(strides) - 1; axis >= 0; --axis) {
-    if (axis == field.inner_axis) continue;
+    if (axis == field.inner_axis || axis == field.outer_axis) continue;
     strides[axis] = stride;
     stride = stride * field.shape[axis];
   }
+  if (field.outer_axis >= 0 && field.outer_axis != field.inner_axis)
+    strides[field.outer_axis] = stride;
   return strides;
 }
 

@@ -6,9 +6,11 @@
 #include "codegen/ir/print.h"
 #include "codegen/ir/verify.h"
 #include "codegen/transform/fusion.h"
+#include "codegen/transform/in_place.h"
 #include "codegen/transform/layout.h"
 #include "codegen/transform/limits.h"
 #include "codegen/transform/split_rows.h"
+#include "codegen/transform/tables.h"
 #include "codegen/transform/widen_groups.h"
 #include "codegen/transform/winograd.h"
 #include "compiler/base/status.h"
@@ -24,6 +26,10 @@ void Plain(Pipeline& pipeline, const CodegenOptions& /*options*/, const Target* 
 template <void (*kPass)(Pipeline&, Storage)>
 void ByStorage(Pipeline& pipeline, const CodegenOptions& options, const Target* /*target*/) {
   kPass(pipeline, options.storage);
+}
+
+void InPlace(Pipeline& pipeline, const CodegenOptions& options, const Target* /*target*/) {
+  UpdateInPlace(pipeline, options.state);
 }
 
 void Winograd(Pipeline& pipeline, const CodegenOptions& options, const Target* target) {
@@ -52,6 +58,9 @@ void SplitRows(Pipeline& pipeline, const CodegenOptions& /*options*/, const Targ
 constexpr auto kPasses = std::to_array<PipelinePass>({
     {"translate", "Each node is a stage or a few; those that nothing reads go",
      Plain<RemoveDeadStages>, false, true},
+    {kUpdateInPlace, "The output of state lies on its input, and only new rows are written",
+     InPlace},
+    {"tie_tables", "Lookups read a weight that equals their table, transposed", Plain<TieTables>},
     {"merge_elementwise", "An elementwise chain becomes one map", Plain<MergeElementwise>},
     {"fuse_attention", "GEMM, softmax and GEMM become one stage", Plain<FuseAttention>},
     {"fuse_epilogues", "A map becomes part of its producer's stores", ByStorage<SinkIntoProducers>},

@@ -49,10 +49,17 @@ bool Solve(Expr index, Expr position, ExprSpan axes, Reader& reader) {
   return true;
 }
 
+// A plain map, or one that puts new rows in state.
+bool MayBeEpilogue(const Pipeline& pipeline, const Stage& stage) {
+  return IsPlainMap(pipeline, stage) ||
+         (stage.Is<MapStage>() && stage.stores.size() == 1 && stage.stores[0].guard == 1 &&
+          pipeline.field(stage.stores[0].field).role == Field::Role::kState);
+}
+
 // Nothing unless the map reads each element of `field` at one point at most.
 std::optional<Reader> Invert(const Pipeline& pipeline, StageId id, FieldId field) {
   const Stage& map = pipeline.stage(id);
-  if (!IsPlainMap(pipeline, map)) return std::nullopt;
+  if (!MayBeEpilogue(pipeline, map)) return std::nullopt;
   const Exprs& axes = map.As<MapStage>().axes;
   Exprs loads = map.Loads();
   std::erase_if(loads, [&](Expr load) { return IdOf(load) != field; });
@@ -97,7 +104,7 @@ Store Extend(const Pipeline& pipeline, const Store& store, const Reader& reader,
   Substitution at_point(map.As<MapStage>().axes, point);
   at_point.Bind(reader.load, store.value);
   return {.field = map.stores[0].field,
-          .index = point,
+          .index = at_point(map.stores[0].index),
           .value = at_point(map.stores[0].value),
           .guard = All({store.guard, InBounds(store.index, shape), at_store(reader.guard)})};
 }
@@ -185,7 +192,7 @@ bool TrySink(Pipeline& pipeline, FieldId field, Storage storage) {
 
 void SinkIntoProducers(Pipeline& pipeline, Storage storage) {
   for (StageId id = 0; id < pipeline.num_stages(); ++id) {
-    if (!IsPlainMap(pipeline, pipeline.stage(id))) continue;
+    if (!MayBeEpilogue(pipeline, pipeline.stage(id))) continue;
     std::vector<std::pair<StageId, FieldId>> sources;
     for (const Expr load : pipeline.stage(id).Loads()) {
       const std::set<StageId>& writers = pipeline.FieldOf(load).writers;

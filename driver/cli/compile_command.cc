@@ -43,9 +43,11 @@ std::string PortTable(const runtime::Plan& plan) {
            has_bound ? absl::StrReplaceAll(runtime::DimsText(port.largest), {{"-1", "any"}}) : ""});
     }
   }
-  return absl::StrCat(
-      TableText(rows, "llll"),
-      plan.state.empty() ? "" : absl::StrCat("and ", plan.state.size(), " more as state\n"), "\n");
+  const std::string state =
+      absl::StrCat("and ", plan.state.size(), " more as state, ",
+                   std::ranges::count(plan.state, true, &runtime::StatePair::in_place),
+                   " of them updated in place\n");
+  return absl::StrCat(TableText(rows, "llll"), plan.state.empty() ? "" : state, "\n");
 }
 
 std::string FileTable(absl::Span<const std::filesystem::path> files) {
@@ -78,6 +80,9 @@ class CompileCommand : public Command {
                "Keep this output on the device as the next call's input; auto pairs the usual "
                "names, such as past and present"},
               request_.state);
+    flags.Add({"--last-position", "OUTPUT",
+               "Compute this output, such as logits, for the last token only"},
+              request_.last_position);
     flags.Add({"--device", "opencl[:N]", "Fit the schedules to this device, instead of to any"},
               request_.device);
     flags.Add({"--depfile", "FILE", "Write the files that NAME.cc depends on, in make's syntax"},

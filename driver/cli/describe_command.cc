@@ -14,7 +14,8 @@ class DescribeCommand : public Command {
     DeclareModelFlags(flags, path_, request_);
     flags.Add({"--no-kernels", "", "Do not look for nodes that OpenCL cannot run"}, no_kernels_);
     DeclareKernelFlags(flags, kernels_);
-    flags.Add({"--state"}, state_);  // Hidden: a session gives this command all of compile's flags.
+    // Hidden: a session gives this command all of compile's flags.
+    flags.Add({"--state,--last-position"}, unused_);
   }
 
   absl::Status Run(Console& console) override {
@@ -43,7 +44,7 @@ class DescribeCommand : public Command {
   std::string path_;
   ModelRequest request_;
   KernelRequest kernels_;
-  std::vector<std::string> state_;
+  std::vector<std::string> unused_;
   bool no_kernels_ = false;
 };
 

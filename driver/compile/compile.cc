@@ -11,6 +11,7 @@
 #include "driver/common/overwrites.h"
 #include "driver/common/tensor_file.h"
 #include "driver/common/usage.h"
+#include "driver/compile/last_position.h"
 #include "driver/compile/model_description.h"
 #include "driver/compile/runner_build.h"
 #include "driver/compile/state.h"
@@ -188,7 +189,8 @@ absl::StatusOr<CompileResult> WriteOneFile(const Model& model, const CompileRequ
 
 absl::StatusOr<CompiledModel> CompileShapeSets(const Model& model,
                                                absl::Span<const OptimizeOptions> sets,
-                                               const CodegenOptions& codegen, Observer& observer) {
+                                               const CodegenOptions& codegen, Observer& observer,
+                                               absl::Span<const std::string> state) {
   std::vector<Model> lowered;
   std::vector<const Graph*> graphs;
   Observer silent;  // The notes are the same for every set.
@@ -198,13 +200,18 @@ absl::StatusOr<CompiledModel> CompileShapeSets(const Model& model,
     graphs.push_back(lowered.emplace_back(std::move(one)).graph.get());
   }
   observer.Begin("generating kernels");
-  return WithRemedies(BuildPlan(graphs, WithSizeRanges(codegen, sets[0].dims)), model, sets[0]);
+  CodegenOptions options = WithSizeRanges(codegen, sets[0].dims);
+  FOLDC_ASSIGN_OR_RETURN(options.state, ResolveState(state, *model.graph, *graphs[0]));
+  return WithRemedies(BuildPlan(graphs, options), model, sets[0]);
 }
 
 absl::StatusOr<CompileResult> Compile(const CompileRequest& request, Observer& observer) {
   observer.Begin("loading the model");
   FOLDC_ASSIGN_OR_RETURN(const Model model, LoadModel(request.model_path));
-  return Compile(model, request, observer);
+  if (request.last_position.empty()) return Compile(model, request, observer);
+  FOLDC_ASSIGN_OR_RETURN(const Model shortened,
+                         About(request.model_path, WithLastPosition(model, request.last_position)));
+  return Compile(shortened, request, observer);
 }
 
 absl::StatusOr<CompileResult> Compile(const Model& model, const CompileRequest& request,
@@ -216,8 +223,8 @@ absl::StatusOr<CompileResult> Compile(const Model& model, const CompileRequest& 
       AddFp32Nodes(model, sets[0], request.kernels.half, codegen, observer), request.model_path));
   FOLDC_ASSIGN_OR_RETURN(
       CompiledModel compiled,
-      About(request.model_path, CompileShapeSets(model, sets, codegen, observer)));
-  FOLDC_RETURN_IF_ERROR(DeclareState(request.state, *model.graph, compiled.plan));
+      About(request.model_path, CompileShapeSets(model, sets, codegen, observer, request.state)));
+  FOLDC_RETURN_IF_ERROR(CheckState(compiled.plan));
   NoteUnusedTuning(codegen, compiled, observer);
   if (HasCompiledExtension(request.folder)) {
     observer.Begin("writing the file");

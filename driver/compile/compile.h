@@ -23,7 +23,8 @@ struct CompileRequest {
   std::string depfile;           // If given, receives the files that NAME.cc depends on.
   std::string report_path;       // If given, receives a report on the first shape set.
   bool build = false;
-  std::vector<std::string> state;  // "INPUT=OUTPUT" or "auto".
+  std::vector<std::string> state;          // "INPUT=OUTPUT" or "auto".
+  std::vector<std::string> last_position;  // Outputs that keep only that.
 };
 
 struct CompileResult {
@@ -34,14 +35,15 @@ struct CompileResult {
 };
 
 absl::StatusOr<CompileResult> Compile(const CompileRequest& request, Observer& observer);
-// The same, if the request's model is loaded already.
+// The same, if the request's model is loaded already, and has only the positions that it asks for.
 absl::StatusOr<CompileResult> Compile(const Model& model, const CompileRequest& request,
                                       Observer& observer);
 
-// The plan for a loaded model, with a signature for each of `sets`.
+// The plan for a loaded model, with a signature for each of `sets`. `state` is as in the request.
 absl::StatusOr<CompiledModel> CompileShapeSets(const Model& model,
                                                absl::Span<const OptimizeOptions> sets,
-                                               const CodegenOptions& codegen, Observer& observer);
+                                               const CodegenOptions& codegen, Observer& observer,
+                                               absl::Span<const std::string> state = {});
 
 }  // namespace foldc
 

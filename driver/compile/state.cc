@@ -16,8 +16,8 @@ namespace {
 
 using runtime::StatePair;
 
-std::optional<uint32_t> IndexOf(absl::Span<const runtime::Port> ports, std::string_view name) {
-  const auto found = std::ranges::find(ports, name, &runtime::Port::name);
+std::optional<uint32_t> IndexOf(absl::Span<const Port> ports, std::string_view name) {
+  const auto found = std::ranges::find(ports, name, &Port::name);
   if (found == ports.end()) return std::nullopt;
   return static_cast<uint32_t>(found - ports.begin());
 }
@@ -43,11 +43,11 @@ std::vector<std::string> UsualOutputNames(std::string_view name) {
   return names;
 }
 
-std::vector<StatePair> UsualPairs(const runtime::Signature& signature) {
+std::vector<StatePair> UsualPairs(const Graph& graph) {
   std::vector<StatePair> pairs;
-  for (uint32_t input = 0; input < signature.inputs.size(); ++input) {
-    for (const std::string& name : UsualOutputNames(signature.inputs[input].name)) {
-      const std::optional<uint32_t> output = IndexOf(signature.outputs, name);
+  for (uint32_t input = 0; input < graph.input_ports().size(); ++input) {
+    for (const std::string& name : UsualOutputNames(graph.input_ports()[input].name)) {
+      const std::optional<uint32_t> output = IndexOf(graph.output_ports(), name);
       if (!output) continue;
       pairs.push_back({input, *output});
       break;
@@ -56,29 +56,28 @@ std::vector<StatePair> UsualPairs(const runtime::Signature& signature) {
   return pairs;
 }
 
-std::string NameList(absl::Span<const runtime::Port> ports) {
+std::string NameList(absl::Span<const Port> ports) {
   constexpr size_t kListed = 8;
   return absl::StrCat(
       absl::StrJoin(ports.subspan(0, kListed), ", ",
-                    [](std::string* out, const runtime::Port& port) { *out += Quoted(port.name); }),
+                    [](std::string* out, const Port& port) { *out += Quoted(port.name); }),
       ports.size() > kListed ? ", ..." : "");
 }
 
 // Either name may hold a "=".
-absl::StatusOr<std::vector<StatePair>> PairsOf(std::string_view argument,
-                                               const runtime::Signature& signature) {
-  std::vector<StatePair> pairs =
-      argument == "auto" ? UsualPairs(signature) : std::vector<StatePair>();
+absl::StatusOr<std::vector<StatePair>> PairsOf(std::string_view argument, const Graph& graph) {
+  std::vector<StatePair> pairs = argument == "auto" ? UsualPairs(graph) : std::vector<StatePair>();
   for (size_t at = argument.find('='); at != std::string_view::npos && pairs.empty();
        at = argument.find('=', at + 1)) {
-    const std::optional<uint32_t> input = IndexOf(signature.inputs, argument.substr(0, at));
-    const std::optional<uint32_t> output = IndexOf(signature.outputs, argument.substr(at + 1));
+    const std::optional<uint32_t> input = IndexOf(graph.input_ports(), argument.substr(0, at));
+    const std::optional<uint32_t> output = IndexOf(graph.output_ports(), argument.substr(at + 1));
     if (input && output) pairs.push_back({*input, *output});
   }
   if (!pairs.empty()) return pairs;
-  return WithRemedy(BadUsage("it names no input and output of the model"),
-                    absl::StrCat("give INPUT=OUTPUT; the inputs are ", NameList(signature.inputs),
-                                 " and the outputs ", NameList(signature.outputs)));
+  return WithRemedy(
+      BadUsage("it names no input and output of the model"),
+      absl::StrCat("give INPUT=OUTPUT; the inputs are ", NameList(graph.input_ports()),
+                   " and the outputs ", NameList(graph.output_ports())));
 }
 
 bool DependsOn(const Value& value, const Value& input) {
@@ -116,30 +115,45 @@ bool Updates(const Graph& graph, std::string_view output_name, std::string_view 
                  *graph.inputs()[input - graph.input_ports().begin()]);
 }
 
-absl::Status AddPairs(std::string_view argument, const Graph& graph, runtime::Plan& plan) {
-  const runtime::Signature& signature = plan.signatures[0];
-  FOLDC_ASSIGN_OR_RETURN(const std::vector<StatePair> pairs, PairsOf(argument, signature));
+// `plan` may lack signatures, and then only the pairs are compared.
+absl::Status AddPair(const runtime::Plan& plan, const StatePair& pair,
+                     std::vector<StatePair>& state) {
+  const absl::Status fits = Guarded([&] { runtime::CheckStatePair(plan, state, pair); });
+  if (!fits.ok()) {
+    return WithRemedy(BadUsage(fits.message()),
+                      "name each input and output once, and do not pin a size that grows");
+  }
+  state.push_back(pair);
+  return absl::OkStatus();
+}
+
+absl::Status AddPairs(std::string_view argument, const Graph& graph, const Graph& lowered,
+                      std::vector<StatePair>& state) {
+  FOLDC_ASSIGN_OR_RETURN(const std::vector<StatePair> pairs, PairsOf(argument, lowered));
   for (StatePair pair : pairs) {
-    pair.appends =
-        Updates(graph, signature.outputs[pair.output].name, signature.inputs[pair.input].name);
-    const absl::Status fits = Guarded([&] { runtime::CheckStatePair(plan, plan.state, pair); });
-    if (!fits.ok()) {
-      return WithRemedy(BadUsage(fits.message()),
-                        "name each input and output once, and do not pin a size that grows");
-    }
-    plan.state.push_back(pair);
+    pair.appends = Updates(graph, lowered.output_ports()[pair.output].name,
+                           lowered.input_ports()[pair.input].name);
+    FOLDC_RETURN_IF_ERROR(AddPair({}, pair, state));
   }
   return absl::OkStatus();
 }
 
 }  // namespace
 
-absl::Status DeclareState(absl::Span<const std::string> arguments, const Graph& graph,
-                          runtime::Plan& plan) {
+absl::StatusOr<std::vector<StatePair>> ResolveState(absl::Span<const std::string> arguments,
+                                                    const Graph& graph, const Graph& lowered) {
+  std::vector<StatePair> state;
   for (const std::string& argument : arguments) {
-    FOLDC_RETURN_IF_ERROR(
-        WithSubject(AddPairs(argument, graph, plan), absl::StrCat("--state ", Quoted(argument))));
+    FOLDC_RETURN_IF_ERROR(WithSubject(AddPairs(argument, graph, lowered, state),
+                                      absl::StrCat("--state ", Quoted(argument))));
   }
+  return state;
+}
+
+absl::Status CheckState(const runtime::Plan& plan) {
+  std::vector<StatePair> checked;
+  for (const StatePair& pair : plan.state)
+    FOLDC_RETURN_IF_ERROR(WithSubject(AddPair(plan, pair, checked), "--state"));
   return absl::OkStatus();
 }
 

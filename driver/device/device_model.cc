@@ -10,6 +10,23 @@
 #include "runtime/opencl/binary_cache.h"
 
 namespace foldc {
+namespace {
+
+// `stored` has its shape, but the elements lie with `axis` outermost.
+absl::StatusOr<Tensor> FromOuterAxis(const Tensor& stored, int axis) {
+  FOLDC_ASSIGN_OR_RETURN(Tensor result, Tensor::Allocate(stored.dtype(), stored.shape()));
+  if (stored.count() == 0) return result;
+  const int64_t rows = Count(IntSpan(stored.shape()).first(axis));
+  const int64_t length = stored.shape()[axis];
+  const size_t bytes = stored.bytes().size() / (rows * length);
+  for (int64_t i = 0; i < rows * length; ++i) {
+    std::copy_n(stored.bytes().data() + ((i % length * rows + i / length) * bytes), bytes,
+                result.mutable_bytes() + (i * bytes));
+  }
+  return result;
+}
+
+}  // namespace
 
 absl::StatusOr<DeviceSetup> SetUpDevice(const DeviceRequest& request,
                                         absl::Span<const DimRange> dims) {
@@ -118,6 +135,16 @@ void DeviceModel::FetchOutputs() {
   execution_->ReadOutputs(output_pointers_.data());
 }
 
+absl::StatusOr<std::vector<Datum>> DeviceModel::RowMajorOutputs() const {
+  std::vector<Datum> outputs = outputs_;
+  for (const runtime::StatePair& pair : compiled_.plan.state) {
+    if (pair.outer_axis <= 0) continue;
+    FOLDC_ASSIGN_OR_RETURN(outputs[pair.output],
+                           FromOuterAxis(outputs[pair.output].tensor(), pair.outer_axis));
+  }
+  return outputs;
+}
+
 void DeviceModel::RunAgain() {
   execution_->Submit(input_pointers_.data());
   FetchOutputs();
@@ -146,13 +173,13 @@ absl::StatusOr<std::vector<Datum>> DeviceModel::Run(const Feed& feed) {
     execution_->SetShapes(runtime::kAnySignature, shapes.data());
     RunAgain();
   }));
-  return outputs_;
+  return RowMajorOutputs();
 }
 
 absl::StatusOr<std::vector<Datum>> DeviceModel::ReadOutputs() {
   outputs_.clear();
   FOLDC_RETURN_IF_ERROR(Guarded([&] { FetchOutputs(); }));
-  return outputs_;
+  return RowMajorOutputs();
 }
 
 absl::StatusOr<std::vector<double>> DeviceModel::TimeSteps(int runs) {

@@ -62,6 +62,7 @@ class DeviceModel {
   void NoteRejections(Observer& observer) const;
   // Makes tensors for those outputs that have none of the right shape. May throw.
   void FetchOutputs();
+  absl::StatusOr<std::vector<Datum>> RowMajorOutputs() const;
 
   CompiledModel compiled_;
   std::vector<Port> output_ports_;

@@ -74,7 +74,9 @@ def main() -> None:
     tokenizer = Tokenizer.from_file(str(words))
     if hasattr(tokenizer, "compile"):  # From tokenizers 1.0 on.
         tokenizer = tokenizer.compile()
-    session = foldc.InferenceSession(model, precision=options.precision, state="auto")
+    session = foldc.InferenceSession(
+        model, precision=options.precision, state="auto", last_position="logits"
+    )
 
     (end_of_turn,) = tokenizer.encode("<|im_end|>").ids
     unread = list(tokenizer.encode(turn("system", SYSTEM)).ids)

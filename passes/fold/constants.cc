@@ -80,6 +80,9 @@ bool FitsBudget(const Node& node, int64_t output_bytes, Rewriter& rewriter) {
       (node.Is("Expand") || node.Is("Tile") || node.Is("ConstantOfShape"))) {
     return rewriter.Missed(node, "its result only repeats elements");
   }
+  if (net > LimitsOf(rewriter).broadcast_bytes && node.Is("Transpose"))
+    return rewriter.Missed(node,
+                           "others read its weight too, and kernels can read it in any order");
   return rewriter.Afford(net) ||
          rewriter.Missed(node, absl::StrCat("folding it would add ", net, " bytes to the file"),
                          "raise --size-threshold");

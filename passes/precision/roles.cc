@@ -14,7 +14,7 @@ namespace {
 
 // Of the operators that have only a body, and so no row among the folding kernels.
 constexpr auto kRolesOfBodies = std::to_array<std::pair<Role, std::string_view>>({
-    {Role::kSelects, "CenterCropPad Crop Dropout MaxUnpool OneHot TensorScatter"},
+    {Role::kSelects, "CenterCropPad Crop Dropout MaxUnpool OneHot TensorScatter foldc.WriteRows"},
     {Role::kActivates,
      "com.microsoft.BiasGelu com.microsoft.FastGelu com.microsoft.Gelu com.microsoft.QuickGelu"},
     {Role::kBounds,

@@ -77,6 +77,7 @@ _FUNCTIONS = {
     "reset_state": (c_int, (c_void_p,)),
     "get_state_length": (c_int, (c_void_p, POINTER(c_int64))),
     "rewind_state": (c_int, (c_void_p, c_int64)),
+    "get_device_bytes": (c_int, (c_void_p, POINTER(c_uint64), POINTER(c_uint64))),
     "set_seed": (c_int, (c_void_p, c_uint64)),
 }
 

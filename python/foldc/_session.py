@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import ctypes
 import os
 import re
@@ -14,7 +15,7 @@ from typing import TYPE_CHECKING, Any, Literal, NoReturn
 from ._execution import Array, Execution
 from ._library import Model, check, library, text
 from ._ports import ModelMetadata, NodeArg, model_metadata, node_arg
-from ._program import InvalidArgument, dim_flags, flag, scratch, shape_flags, state_flags
+from ._program import InvalidArgument, dim_flags, flag, flags, scratch, shape_flags, state_flags
 from ._provider import get_ep_name
 
 if TYPE_CHECKING:
@@ -59,6 +60,7 @@ class InferenceSession:
         device: int | str = "opencl",
         precision: Literal["fp32", "tf32", "fp16"] | None = None,
         state: State | None = None,
+        last_position: str | Sequence[str] | None = None,
         dims: Dims | None = None,
         input_shapes: Shapes | None = None,
         tuning: StrPath | None = None,
@@ -68,6 +70,7 @@ class InferenceSession:
         arguments = [
             *flag("--precision", precision),
             *state_flags(state),
+            *flags("--last-position", last_position),
             *dim_flags(dims),
             *shape_flags("--input-shape", input_shapes),
             *flag("--tuning", tuning and Path(tuning).absolute()),
@@ -138,6 +141,22 @@ class InferenceSession:
     @property
     def device_name(self) -> str:
         return text(self._model.info.device)
+
+    def device_memory(self) -> dict[str, int]:
+        """The bytes of "weights", and of "working" memory: activations, ports and state."""
+        weights, own, working = ctypes.c_uint64(), ctypes.c_uint64(), 0
+        with self._state_lock or contextlib.nullcontext():
+            held = []  # So that no call uses one meanwhile.
+            with contextlib.suppress(IndexError):
+                while True:
+                    held.append(self._idle.pop())
+            try:
+                for execution in held:
+                    check(library().foldcrt_get_device_bytes(execution.handle, weights, own))
+                    working += own.value
+            finally:
+                self._idle += held
+        return {"weights": weights.value, "working": working}
 
     def reset_state(self) -> None:
         """Makes the state empty again. Without state it does nothing."""

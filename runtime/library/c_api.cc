@@ -164,6 +164,14 @@ foldcrt_status foldcrt_rewind_state(foldcrt_execution* execution, int64_t length
   return Attempt([&] { CallerOf(execution).Stateful().RewindState(length); });
 }
 
+foldcrt_status foldcrt_get_device_bytes(foldcrt_execution* execution, uint64_t* weights,
+                                        uint64_t* own) {
+  return Attempt([&] {
+    *Given(weights, "weights") = CallerOf(execution).weight_bytes();
+    *Given(own, "own") = CallerOf(execution).own_bytes();
+  });
+}
+
 foldcrt_status foldcrt_set_seed(foldcrt_execution* execution, uint64_t seed) {
   return Attempt([&] { CallerOf(execution).SetSeed(seed); });
 }

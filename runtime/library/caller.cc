@@ -100,6 +100,15 @@ void Caller::Read(void* const* destinations) {
   execution_->ReadOutputs(destinations_.data());
 }
 
+uint64_t Caller::weight_bytes() const {
+  if (!execution_) return 0;
+  uint64_t bytes = 0;
+  for (const Allocation& allocation : execution_->program()->schedule().allocations) {
+    if (allocation.kind == Allocation::Kind::kWeights) bytes += allocation.bytes;
+  }
+  return bytes;
+}
+
 Execution& Caller::Stateful() {
   ClaimOpenCl();
   if (!model_->has_state()) {

@@ -19,6 +19,9 @@ class Caller {
   void SetSeed(uint64_t seed) { seed_ = seed; }
   // For its state. Throws if the model has none.
   Execution& Stateful();
+  // On the device. A model that is compiled for each shape has none before a call.
+  uint64_t weight_bytes() const;
+  uint64_t own_bytes() const { return execution_ ? execution_->device_bytes() : 0; }
 
  private:
   void Use(std::shared_ptr<StartedPlan> started);

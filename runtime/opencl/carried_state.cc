@@ -12,6 +12,7 @@ CarriedState::CarriedState(const Plan& plan, Workspace& workspace)
       input_count_(workspace.signature().inputs.size()),
       is_carried_(PortCount(workspace.signature())) {
   for (const StatePair& pair : plan.state) Add(pair);
+  workspace.OnLateSizes([this] { MakeRoom(); });
 }
 
 void CarriedState::Add(const StatePair& pair) {
@@ -83,16 +84,33 @@ void CarriedState::CheckRoom(const StatePair& pair) const {
   }
 }
 
+void CarriedState::MakeRoom() {
+  for (const StatePair& pair : pairs_) {
+    if (!pair.in_place) continue;
+    CheckRoom(pair);
+    if (Failed()) return;
+    for (const SizeId size : workspace_.signature().inputs[pair.input].room) {
+      const int64_t bytes = workspace_.sizes()[size];
+      if (bytes > 0) workspace_.GrowOwn(pair.input, static_cast<uint64_t>(bytes), Growth::kAhead);
+    }
+  }
+}
+
 void CarriedState::BeforeRun(const void* const* written) {
   for (const StatePair& pair : pairs_) CheckRoom(pair);
+  MakeRoom();
   if (Failed()) return;
   for (size_t i = 0; i < pairs_.size(); ++i) {
     const size_t input = pairs_[i].input;
     if (written != nullptr && written[input] != nullptr) {
       Take(input, Content::Place::kInput, contents_[i]);
     } else if (contents_[i].place == Content::Place::kNowhere && !workspace_.IsGiven(input)) {
-      EnqueueZeros(workspace_.queue(), workspace_.own(input).get(),
-                   static_cast<uint64_t>(workspace_.bytes(input)), "reset the state");
+      // Padding leaves gaps in a cache, where a NaN of an earlier sequence would outweigh a mask.
+      const Memory& memory = workspace_.own(input);
+      EnqueueZeros(
+          workspace_.queue(), memory.get(),
+          pairs_[i].in_place ? memory.bytes() : static_cast<uint64_t>(workspace_.bytes(input)),
+          "reset the state");
     }
   }
 }
@@ -101,7 +119,9 @@ void CarriedState::AfterRun() {
   for (const StatePair& pair : pairs_) CheckRoom(pair);
   if (Failed()) return;
   for (size_t i = 0; i < pairs_.size(); ++i) {
-    if (IsReplaced(pairs_[i])) Take(OutputPort(pairs_[i]), Content::Place::kOutput, contents_[i]);
+    if (!IsReplaced(pairs_[i])) continue;
+    Take(OutputPort(pairs_[i]),
+         pairs_[i].in_place ? Content::Place::kInput : Content::Place::kOutput, contents_[i]);
   }
 }
 
@@ -111,7 +131,9 @@ void CarriedState::Reset() {
 
 std::optional<size_t> CarriedState::RewindAxis(size_t index) const {
   if (!pairs_[index].appends || contents_[index].place == Content::Place::kNowhere) return {};
-  return LengthAxis(workspace_.signature(), pairs_, pairs_[index]);
+  const StatePair& pair = pairs_[index];
+  const std::optional<size_t> axis = LengthAxis(workspace_.signature(), pairs_, pair);
+  return !pair.in_place || axis == static_cast<size_t>(pair.outer_axis) ? axis : std::nullopt;
 }
 
 int64_t CarriedState::Length() const {
@@ -121,13 +143,13 @@ int64_t CarriedState::Length() const {
   return 0;
 }
 
-// The rows before the axis move closer together, into the output's buffer.
+// Unless the axis is outermost, the rows before it move closer together, into the output's buffer.
 void CarriedState::Shorten(size_t index, size_t axis, int64_t length) {
   Content& content = contents_[index];
   const int64_t bytes = content.bytes / content.shape[axis] * length;
   int64_t rows = 1;
   for (size_t outer = 0; outer < axis; ++outer) rows *= content.shape[outer];
-  if (bytes > 0 && rows > 1) {
+  if (bytes > 0 && rows > 1 && !pairs_[index].in_place) {
     const size_t output = OutputPort(pairs_[index]);
     const size_t origin[3] = {};
     const size_t region[3] = {static_cast<size_t>(bytes / rows), static_cast<size_t>(rows), 1};

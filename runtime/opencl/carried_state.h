@@ -8,11 +8,14 @@
 
 namespace foldc::runtime {
 
-// The outputs that become the next run's inputs, by a swap of two of a workspace's buffers. A run
-// that fails leaves the state as it was.
+// The outputs that become the next run's inputs: where they lie, if the plan updates them in place,
+// or else by a swap of two of a workspace's buffers. A run that fails leaves the state as it was.
 class CarriedState {
  public:
   CarriedState(const Plan& plan, Workspace& workspace);
+  CarriedState(const CarriedState&) = delete;
+  CarriedState& operator=(const CarriedState&) = delete;
+  ~CarriedState() = default;
 
   void Add(const StatePair& pair);
   bool Holds(size_t port) const { return is_carried_[port]; }
@@ -45,6 +48,8 @@ class CarriedState {
   void Take(size_t port, Content::Place place, Content& content) const;
   bool IsReplaced(const StatePair& pair) const;
   void CheckRoom(const StatePair& pair) const;
+  // For what is updated in place, as far as the sizes are known.
+  void MakeRoom();
   // Of a pair that holds something that it can rewind.
   std::optional<size_t> RewindAxis(size_t index) const;
   void Shorten(size_t index, size_t axis, int64_t length);

@@ -31,6 +31,10 @@ Workspace::Workspace(const Program& program, cl_command_queue queue)
       ports_(PortCount(program.plan().signatures[0])) {
   for (size_t port = 0; port < ports_.size(); ++port) {
     ports_[port].shape = PortAt(signature(), port).shape;
+    ports_[port].home = port;
+  }
+  for (const StatePair& pair : program.plan().state) {
+    if (pair.in_place) ports_[input_count_ + pair.output].home = pair.input;
   }
 }
 
@@ -68,6 +72,12 @@ std::vector<uint64_t> Workspace::Reserve(size_t index, const InputShapes& shapes
     if (IsFree(PortAt(reserved, port))) CheckFreeBytes(bytes.back(), program_.device());
   }
   if (Failed()) return {};
+  for (const StatePair& pair : program_.plan().state) {  // No state grows past its bound.
+    const std::vector<int64_t>& largest = reserved.inputs[pair.input].largest;
+    const auto axis = static_cast<size_t>(pair.outer_axis);
+    if (axis < largest.size() && shapes[pair.input][axis] == largest[axis])
+      bytes[input_count_ + pair.output] = bytes[pair.input];
+  }
   scratch_.Fit(index, table, kBetweenRuns, Growth::kExact, queue_);
   for (size_t port = 0; port < ports_.size(); ++port) GrowOwn(port, bytes[port], Growth::kExact);
   return bytes;
@@ -108,7 +118,7 @@ void Workspace::FitScratch(size_t step) {
 }
 
 void Workspace::GrowOwn(size_t port, uint64_t bytes, Growth growth) {
-  Memory& own = ports_[port].own;
+  Memory& own = ports_[ports_[port].home].own;
   if (own.get() != nullptr && bytes <= own.bytes()) return;
   const uint64_t ahead =
       std::min(GrownCapacity(own.bytes(), bytes, growth), MostFreeBytes(program_.device()));
@@ -165,6 +175,8 @@ void Workspace::BeginRun(const cl_mem* ports) {
 void Workspace::SetLateSizes(const SizeValues& values, size_t step) {
   sizes_[signature_].SetLate(values);
   UpdatePortShapes();
+  on_late_sizes_();
+  if (Failed()) return;
   FitScratch(step);
   FitPorts(input_count_);
 }
@@ -192,7 +204,7 @@ const Memory& Workspace::MemoryOf(const Argument& argument) const {
   if (argument.kind == Argument::Kind::kAllocation) return scratch_.memory(argument.value);
   const size_t port =
       argument.value + (argument.kind == Argument::Kind::kOutput ? input_count_ : 0);
-  return IsGiven(port) && !ports_[port].is_misaligned ? ports_[port].given : ports_[port].own;
+  return IsGiven(port) && !ports_[port].is_misaligned ? ports_[port].given : own(port);
 }
 
 int64_t Workspace::KnownSize(SizeId size) const {

@@ -1,6 +1,7 @@
 #ifndef FOLDC_RUNTIME_OPENCL_WORKSPACE_H_
 #define FOLDC_RUNTIME_OPENCL_WORKSPACE_H_
 
+#include <functional>
 #include <vector>
 
 #include "runtime/opencl/scratch.h"
@@ -23,6 +24,9 @@ class Workspace {
   void SetLateSizes(const SizeValues& values, size_t step);
   void EndRun();
 
+  // It is called whenever a step has set sizes, before any memory grows for them.
+  void OnLateSizes(std::function<void()> call) { on_late_sizes_ = std::move(call); }
+
   // Whether it is the same in every run.
   bool IsFixed(const Argument& argument) const;
   const Memory& MemoryOf(const Argument& argument) const;
@@ -32,7 +36,7 @@ class Workspace {
   // Keeps the contents.
   void GrowOwn(size_t port, uint64_t bytes, Growth growth);
   void SwapOwn(size_t port, size_t other) { std::swap(ports_[port].own, ports_[other].own); }
-  const Memory& own(size_t port) const { return ports_[port].own; }
+  const Memory& own(size_t port) const { return ports_[ports_[port].home].own; }
   bool IsGiven(size_t port) const { return ports_[port].given.get() != nullptr; }
   cl_mem port_memory(size_t port) const {
     return IsGiven(port) ? ports_[port].given.get() : own(port).get();
@@ -52,6 +56,7 @@ class Workspace {
   struct PortMemory {
     std::vector<int64_t> shape;
     int64_t bytes = -1;
+    size_t home = 0;  // The port whose `own` it uses: its input, if it is updated in place.
     Memory own;
     Memory given;
     bool is_misaligned = false;  // Kernels use `own` then, as a copy of `given`.
@@ -71,6 +76,7 @@ class Workspace {
   size_t signature_ = 0;
   bool has_shapes_ = false;
   uint64_t seed_ = 0;
+  std::function<void()> on_late_sizes_ = [] {};
 };
 
 }  // namespace foldc::runtime

@@ -201,6 +201,16 @@ TEST_F(VerifierTest, FindsAReadBeforeTheWrite) {
               HasSubstr("before that is written"));
 }
 
+TEST_F(VerifierTest, FindsAReadOfStateThatIsOverwritten) {
+  const FieldId past = Add(Field::Role::kInput);
+  const FieldId present = Add(Field::Role::kState);
+  pipeline_.field(present).past = past;
+  pipeline_.field(present).overwrites = true;
+  pipeline_.AddStage(PlainMap(pipeline_, present, Zero(DType::kFloat32)));
+  EXPECT_EQ(FaultOfStoring(pipeline_.Load(present, axes_)), "");
+  EXPECT_THAT(FaultOfStoring(pipeline_.Load(past, axes_)), HasSubstr("still to be read"));
+}
+
 TEST_F(VerifierTest, FindsAStoreOfAnotherType) {
   EXPECT_THAT(FaultOfStoring(pipeline_.Load(Add(Field::Role::kInput, DType::kInt32), axes_)),
               HasSubstr("another type"));

@@ -55,6 +55,24 @@ absl::Status RotaryEmbedding(Body& body) {
   return body.Return({shape.size() == 4 ? heads.term : heads.Merged()});
 }
 
+// WriteRows(past, rows, starts, total): along axis 2, the past up to each sequence's start, then
+// the new rows, then zeros up to `total` or the past's length. Code generation can do it in place.
+absl::Status WriteRows(Body& body) {
+  if (body.rank(0) != 4 || body.rank(1) != 4) return Invalid("its cache does not have rank 4");
+  FOLDC_ASSIGN_OR_RETURN(const Dim total, body.Size(3));
+  if (total.is_unknown()) return Declined("the length of its cache is not known");
+  const Dim length = body.dim(0, 2);
+  Dims shape = body.shape_of(1);
+  shape[2] = length;
+  const Term is_held = Less(body.Iota({1, 1, length, 1}), body.in(2).Reshape({shape[0], 1, 1, 1}));
+  const Term held = is_held.Where(body.in(0).Reshape(shape), body.in(1).Number(0));
+  shape[2] = Dim::Max(total, length);
+  const Term cache =
+      held.Apply("Pad", {body.Vector({0, 0, 0, 0, 0, 0, shape[2] - length, 0})}).Reshape(shape);
+  return body.Return(
+      {InOpset(kScatterOpset, cache.Apply("TensorScatter", {body.in(1), body.in(2)}))});
+}
+
 // The cache may be longer than what it holds, and each sequence has a length of its own.
 class GroupQueryAttention {
  public:
@@ -141,23 +159,12 @@ class GroupQueryAttention {
     return absl::OkStatus();
   }
 
-  // What the past holds, then the new rows, then zeros.
   Term Appended(int past, const Heads& rows) const {
-    const Term zero = rows.term.Number(0);
-    Term cache;
-    if (body_.has(past)) {
-      const Dim length = body_.dim(past, 2);
-      const Term is_held =
-          Less(body_.Iota({1, 1, length, 1}), starts_.Reshape({rows.batch, 1, 1, 1}));
-      cache =
-          is_held.Where(body_.in(past).Reshape({rows.batch, rows.count, length, rows.size}), zero)
-              .Apply("Pad", {body_.Vector({0, 0, 0, 0, 0, 0, capacity_ - length, 0})})
-              .Reshape({rows.batch, rows.count, capacity_, rows.size});
-    } else {
-      cache = zero.Expand({rows.batch, rows.count, capacity_, rows.size});
-    }
-    return InOpset(kScatterOpset,
-                   cache.Apply("TensorScatter", {rows.term, starts_.Reshape({rows.batch})}));
+    const Term cache = body_.has(past)
+                           ? body_.in(past)
+                           : rows.term.Number(0).Expand({rows.batch, rows.count, 0, rows.size});
+    return cache.Apply("foldc.WriteRows",
+                       {rows.term, starts_.Reshape({rows.batch}), body_.Scalar(total_)});
   }
 
   // [batch, shared heads, heads of each, tokens, capacity]
@@ -215,6 +222,7 @@ constexpr auto kDefinitions = std::to_array<Definition>({
     {"com.microsoft.GroupQueryAttention", 1,
      [](Body& body) { return GroupQueryAttention(body).Define(); }},
     {"com.microsoft.RotaryEmbedding", 4, RotaryEmbedding},
+    {"foldc.WriteRows", 4, WriteRows},
 });
 
 }  // namespace

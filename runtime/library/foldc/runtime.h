@@ -118,6 +118,11 @@ foldcrt_status foldcrt_reset_state(foldcrt_execution* execution);
 foldcrt_status foldcrt_get_state_length(foldcrt_execution* execution, int64_t* length);
 foldcrt_status foldcrt_rewind_state(foldcrt_execution* execution, int64_t length);
 
+/* The device memory in use: the weights, which a model's executions share, and this execution's
+ * activations, inputs, outputs and state. */
+foldcrt_status foldcrt_get_device_bytes(foldcrt_execution* execution, uint64_t* weights,
+                                        uint64_t* own);
+
 /* The next call's random operators start from `seed`. Each call advances it. */
 foldcrt_status foldcrt_set_seed(foldcrt_execution* execution, uint64_t seed);
 
