@@ -88,16 +88,20 @@ def report_changes(model: Path, shapes: list[str], precision: Literal["fp32", "f
     session = foldc.InferenceSession(model, precision=precision)
     (port,) = session.get_inputs()
     dtype = np.int64 if port.type == "tensor(int64)" else np.float32
-    feeds = [{port.name: np.ones([*map(int, shape.split(","))], dtype)} for shape in shapes]
+    sizes = [[*map(int, shape.split(","))] for shape in shapes]
+    # In either order a call brings an array that the last one did not, as in real use. Else the
+    # sorted calls would find their input in the processor's cache.
+    arrays = [[np.ones(size, dtype) for _ in sizes] for size in sizes]
 
     def call_ms(order: list[int]) -> float:
         start = time.perf_counter()
-        for index in order:
-            session.run(None, feeds[index])
+        for turn, index in enumerate(order):
+            session.run(None, {port.name: arrays[index][turn % len(sizes)]})
         return (time.perf_counter() - start) / len(order) * 1e3
 
-    in_turn = list(range(len(feeds))) * repeats
-    rounds = [(call_ms(sorted(in_turn)), call_ms(in_turn)) for _ in range(ROUNDS)]
+    in_turn = list(range(len(sizes))) * repeats
+    call_ms(in_turn)
+    rounds = [(call_ms(sorted(in_turn)), call_ms(in_turn)) for _ in range(3 * ROUNDS)]
     steady, changing = map(statistics.median, zip(*rounds, strict=True))
     print(f"new sizes     {changing:.3f} ms a call, {changing / steady:.3f} of {steady:.3f}")
 

@@ -9,7 +9,7 @@ namespace foldc {
 struct RewriteLimits {
   int64_t unrolled_nodes = 256;         // That unrolling one loop may make.
   int64_t broadcast_bytes = INT64_MAX;  // That folding one Expand, Tile or fill may add.
-  bool unrolls_stacks = false;          // A Scan, or a Loop that stacks nothing.
+  bool unrolls_stacks = false;          // Of a Scan, of no turns, or an output's sequence.
   bool keeps_opset = true;
   bool keeps_quantizers = true;
   bool keeps_phases = true;        // See FeedsPhase.

@@ -1,5 +1,6 @@
 #include "codegen/ir/sizes.h"
 
+#include <algorithm>
 #include <numeric>
 
 #include "codegen/ir/index.h"
@@ -68,6 +69,16 @@ Range RangeOf(Expr index) {
 Expr::Expr(const Dim& size) {
   if (!size.is_symbolic()) {
     *this = size.Fixed();
+    return;
+  }
+  // A kernel takes a long sum as one argument.
+  constexpr size_t kMostTerms = 4;
+  const auto& all = size.expression()->terms;
+  if (all.size() > kMostTerms && std::ranges::all_of(all, [](const Monomial& term) {
+        return term.coefficient > 0 && !term.factors.empty();
+      })) {
+    const int64_t factor = KnownFactor(size);
+    *this = SizeAtom(*size.ExactlyDividedBy(factor)) * factor;
     return;
   }
   // Term by term, so that sizes which differ by a constant give indexes that do.

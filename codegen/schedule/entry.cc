@@ -33,6 +33,7 @@ class EntryWriter {
     const bool has_barriers =
         !rewritten_.empty() || std::ranges::any_of(launch_.Tasks(), &Task::cooperates);
     Dim groups = 0;
+    if (launch_.live) SkipSpareGroups(*launch_.live);
     for (const Strand& strand : launch_.strands) {
       const Dim first = groups;
       groups = groups + (strand.in_one_group ? 1 : CeilDiv(strand.tasks[0].items, size_));
@@ -54,7 +55,8 @@ class EntryWriter {
       Close();
     }
     entry_.group_size = size_;
-    entry_.items = groups * size_;
+    if (launch_.live) entry_.live_sizes[0] = {groups};
+    entry_.items = (launch_.live ? launch_.live->sizes->Bound(groups) : groups) * size_;
     std::string& text = entry_.text = "kernel ";
     if (has_barriers)
       absl::StrAppend(&text, "__attribute__((reqd_work_group_size(", size_, ", 1, 1))) ");
@@ -84,6 +86,17 @@ class EntryWriter {
 
   void Barrier(std::string_view fence) {
     if (size_ > 1) Line(absl::StrCat("barrier(CLK_", fence, "_MEM_FENCE);"));
+  }
+
+  void SkipSpareGroups(const LiveTable& live) {
+    const std::string memory = MemoryParameter({.field = live.table});
+    const std::string offset = Parameter("uint", "offset", addresses_.at(live.table).offset);
+    const std::string start =
+        Parameter("uint", "start", {.value = static_cast<uint32_t>(live.start)});
+    Line(absl::StrCat("global const int* live = (global const int*)(", memory, " + ", offset,
+                      ") + ", start, ";"));
+    Line("if (get_group_id(0) >= (uint)live[0]) return;");
+    entry_.live_sizes.emplace_back();
   }
 
   void AddSpread(const Task& task, const Dim& first_group) {
@@ -171,6 +184,12 @@ class EntryWriter {
 
   std::string Text(const SizeUse& use) {
     if (use.size.is_number()) return use.size.ToString();
+    if (launch_.live && launch_.live->sizes->Decide(use.size)) {
+      std::vector<SizeUse>& uses = entry_.live_sizes;
+      const auto place = std::ranges::find(uses, use) - uses.begin();
+      if (place == std::ssize(uses)) uses.push_back(use);
+      return absl::StrCat("live[", place, "]");
+    }
     const Argument argument = sizes_.ArgumentFor(use);
     std::string& name = size_names_[argument.value];
     if (name.empty()) name = Parameter("int", "size", argument);

@@ -13,6 +13,7 @@ struct Entry {
   std::vector<const Task*> functions;  // The distinct tasks. Number 0 is KERNEL(t0_task).
   std::string text;                    // Of KERNEL(entry), which calls them.
   std::vector<runtime::Argument> arguments;
+  std::vector<SizeUse> live_sizes;  // In the launch's table. The first counts its work-groups.
   Dim items;
   uint64_t group_size = 0;
   uint64_t local_memory_bytes = 0;

@@ -21,6 +21,7 @@ std::vector<const Task*> Launch::Tasks() const {
 
 std::vector<FieldId> Launch::Fields() const {
   std::vector<FieldId> fields = read_by_host;
+  if (live) fields.push_back(live->table);
   for (const Task* task : Tasks()) {
     for (const Access& access : task->accesses) fields.push_back(access.field);
   }

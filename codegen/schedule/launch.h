@@ -4,6 +4,7 @@
 #include <set>
 #include <vector>
 
+#include "codegen/schedule/unread_sizes.h"
 #include "codegen/select/task.h"
 
 namespace foldc {
@@ -14,6 +15,13 @@ struct Strand {
   std::vector<Task> tasks;
   bool in_one_group = false;
   Dim trips = 1;
+};
+
+// Where a launch finds the sizes that the host has yet to read: see defer_reads.h.
+struct LiveTable {
+  std::shared_ptr<const UnreadSizes> sizes;
+  FieldId table = 0;
+  int64_t start = 0;
 };
 
 // A step before it has memory and a kernel.
@@ -35,6 +43,7 @@ struct Launch {
   std::vector<FieldId> read_by_host;
   Dims sizes;  // The step's last arguments.
   std::vector<Requirement> requirements;
+  std::optional<LiveTable> live;
 };
 
 // What some tasks touch.

@@ -2,9 +2,11 @@
 
 #include <algorithm>
 
+#include "codegen/schedule/defer_reads.h"
 #include "codegen/schedule/sources.h"
 #include "codegen/schedule/tied_weights.h"
 #include "codegen/schedule/work.h"
+#include "codegen/transform/passes.h"
 
 namespace foldc {
 namespace {
@@ -82,6 +84,8 @@ void AddSchedule(std::vector<Pipeline> pipelines, absl::Span<SizeTable> sizes, c
     LookUpInPackedWeights(pipeline, target, options);
     Selection selection(pipeline, target, options);
     Launches launches = ListLaunches(selection);
+    if (std::ranges::count(options.skipped_passes, kDeferReads) == 0)
+      launches.calls = DeferReads(std::move(launches.calls), pipeline, selection, table);
     const Addresses addresses = memory.Place(pipeline, launches, table);
     ListTunables(launches.calls, static_cast<int>(schedule.steps.size()), compiled);
     for (const Launch& launch : launches.setup) {

@@ -6,6 +6,7 @@
 #include "absl/strings/str_replace.h"
 #include "codegen/ops/translate.h"
 #include "compiler/base/status.h"
+#include "passes/sizes/made_up_sizes.h"
 
 namespace foldc {
 namespace {
@@ -19,22 +20,40 @@ int64_t FirstGuess(size_t rank, size_t axis) {
 }
 
 // Strides shrink a recording so much that only a longer one is plausible.
-void GrowUntilAllFit(const Graph& graph, Guesses& guesses, const CodegenOptions& options) {
+void GrowUntilAllFit(const Value& value, Guesses& guesses) {
   constexpr int64_t kLeastSize = 8;
   constexpr int64_t kMostGuessed = 1 << 16;
-  for (const Node* node : graph.Nodes()) {
-    for (const Value* output : node->outputs()) {
-      for (const Dim& size : output == nullptr ? Dims() : ShapeOf(*output)) {
-        const Dims roots = size.Roots();
-        const auto guess = roots.size() == 1 ? guesses.find(roots[0].name()) : guesses.end();
-        if (guess == guesses.end() || guess->second == 1 ||
-            options.size_ranges.contains(guess->first))
-          continue;
-        const auto at = [&](int64_t root) {
-          return size.Substituted([&](const Dim&) { return Dim(root); }).number();
-        };
-        while (at(guess->second) < kLeastSize && at(kMostGuessed) >= kLeastSize) guess->second *= 2;
-      }
+  for (const Dim& size : ShapeOf(value)) {
+    const Dims roots = size.Roots();
+    const auto guess = roots.size() == 1 ? guesses.find(roots[0].name()) : guesses.end();
+    if (guess == guesses.end() || guess->second == 1) continue;
+    const auto at = [&](int64_t root) {
+      return size.Substituted([&](const Dim&) { return Dim(root); }).number();
+    };
+    while (at(guess->second) < kLeastSize && at(kMostGuessed) >= kLeastSize) guess->second *= 2;
+  }
+}
+
+// A volume, or what a decoder enlarges, would take more memory at creation than a device has.
+void ShrinkUntilItFits(const Value& value, const Guesses& given, Guesses& guesses) {
+  constexpr int64_t kLeastAllocationLimit = int64_t{128} << 20;  // Of any OpenCL device.
+  const Dim bytes = Count(ShapeOf(value)) * BytesOf(value.dtype());
+  const auto size_of = [&](const Dim& root) {
+    for (const Guesses* sizes : {&given, static_cast<const Guesses*>(&guesses)}) {
+      if (const auto found = sizes->find(root.name()); found != sizes->end())
+        return Dim(found->second);
+    }
+    return Dim(1);
+  };
+  for (bool shrinks = bytes.is_symbolic(); shrinks;) {
+    const Dim typical = bytes.Substituted(size_of);
+    if (typical.is_number() && typical.Fixed() <= kLeastAllocationLimit) return;
+    shrinks = false;
+    for (const std::string& name : bytes.NamedSymbols()) {
+      const auto guess = guesses.find(name);
+      if (guess == guesses.end() || guess->second == 1) continue;
+      guess->second /= 2;
+      shrinks = true;
     }
   }
 }
@@ -79,16 +98,36 @@ std::vector<Requirement> RangesOf(const Graph& graph, const CodegenOptions& opti
 }  // namespace
 
 void ChooseTypicalSizes(const Graph& graph, const CodegenOptions& options) {
+  Guesses given;  // By the user, or by the weights that a dimension meets.
+  for (const auto& [name, range] : options.size_ranges) given[name] = range.typical;
   Guesses guesses;
-  for (const auto& [name, range] : options.size_ranges) guesses[name] = range.typical;
-  for (const Dims& shape : InputShapes(graph)) {
-    for (size_t axis = 0; axis < shape.size(); ++axis) {
-      if (!shape[axis].name().empty())
-        guesses.emplace(shape[axis].name(), FirstGuess(shape.size(), axis));
+  const std::vector<Dims> shapes = InputShapes(graph);
+  const std::vector<Shape> some = MakeUpShapes(graph, {}, {.first = 2, .other = 1024});
+  const std::vector<Shape> others = MakeUpShapes(graph, {}, {.first = 3, .other = 2048});
+  for (size_t input = 0; input < shapes.size(); ++input) {
+    for (size_t axis = 0; axis < shapes[input].size(); ++axis) {
+      const std::string_view name = shapes[input][axis].name();
+      if (name.empty() || given.contains(name)) continue;
+      if (some[input][axis] == others[input][axis] && some[input][axis] > 0) {
+        given.emplace(name, some[input][axis]);
+      } else {
+        guesses.emplace(name, FirstGuess(shapes[input].size(), axis));
+      }
     }
   }
-  if (!guesses.empty()) GrowUntilAllFit(graph, guesses, options);
-  for (const auto& [name, size] : guesses) SetTypical(Dim::Named(name), size);
+  std::vector<const Value*> values(graph.inputs().begin(), graph.inputs().end());
+  if (!guesses.empty()) {
+    ForEachNode(graph, [&](const Node& node) {
+      values.insert(values.end(), node.outputs().begin(), node.outputs().end());
+    });
+  }
+  std::erase(values, nullptr);
+  for (const Value* value : values) {
+    if (&value->graph() == &graph) GrowUntilAllFit(*value, guesses);
+  }
+  for (const Value* value : values) ShrinkUntilItFits(*value, given, guesses);
+  given.merge(guesses);
+  for (const auto& [name, size] : given) SetTypical(Dim::Named(name), size);
 }
 
 std::vector<Dims> InputShapes(const Graph& graph) {

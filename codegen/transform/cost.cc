@@ -10,7 +10,8 @@ ElementCost CostOf(const Pipeline& pipeline, Expr value) {
     ++cost.size;
     if (part->kind == ExprKind::kLoad) {
       ++(pipeline.FieldOf(part).is_constant() ? cost.constant_loads : cost.loads);
-    } else if (part->computes() && !part->is_index()) {
+    } else if (part->is_index() ? part->kind == ExprKind::kSelect : part->computes()) {
+      // An index that is selected, as by a reflection, costs a reader its vectors.
       ++cost.operations;
       cost.instructions += InstructionsOf(part);
     }

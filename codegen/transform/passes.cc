@@ -80,6 +80,7 @@ constexpr auto kPasses = std::to_array<PipelinePass>({
     {kLoopInKernels, "One work-group runs a whole loop of small tasks", nullptr},
     {kShareLaunches, "Short tasks that are independent share a launch", nullptr},
     {kMergeTinyLaunches, "One work-group runs a series of tiny tasks", nullptr},
+    {kDeferReads, "Sizes that the data decides stay on the device, within their bounds", nullptr},
 });
 
 // Later passes may have fused what an earlier one left, and then its reason is of no interest.

@@ -27,6 +27,7 @@ inline constexpr std::string_view kLoopInKernels = "loop_in_kernels";
 inline constexpr std::string_view kShareLaunches = "share_launches";
 inline constexpr std::string_view kMergeTinyLaunches = "merge_tiny_launches";
 inline constexpr std::string_view kChainLaunches = "chain_launches";
+inline constexpr std::string_view kDeferReads = "defer_reads";
 
 // Runs the passes that are the same for every target or, given a `target`, then the others.
 // Verifies the result and, if `options` say so, each pass's. Returns why stages stayed apart.

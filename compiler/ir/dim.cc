@@ -116,6 +116,16 @@ Dim Applied(Kind kind, std::string_view name, Dim a, Dim b, int64_t at_least) {
                     .depth = depth});
 }
 
+bool HasOnlyPositiveTerms(const Terms& terms) {
+  return std::ranges::all_of(terms, [](const Monomial& term) { return term.coefficient > 0; });
+}
+
+// One term that equals `sum`, which is not negative.
+Dim Enclosed(const Dim& sum) {
+  if (TermsOf(sum).size() <= 1) return sum;
+  return Applied(Kind::kMax, "max", sum, 0, LowerBound(sum).value_or(0));
+}
+
 bool HasAssumption(const Dim& dim) { return dim.is_symbolic() && dim.expression()->at_least; }
 
 // `result` is the sum or the product of `a` and `b`.
@@ -221,6 +231,8 @@ Dim operator+(const Dim& a, const Dim& b) {
   }
   Terms terms = TermsOf(a);
   for (Monomial& term : TermsOf(b)) terms.push_back(std::move(term));
+  // A sum of many sizes, such as of a detector's boxes of each class, goes on from one symbol.
+  if (terms.size() > kMaxTerms && HasOnlyPositiveTerms(terms)) return Enclosed(a) + Enclosed(b);
   return KeepingAssumptions(SumOf(std::move(terms)), a, b, /*is_product=*/false);
 }
 

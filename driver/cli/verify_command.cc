@@ -17,6 +17,7 @@ void PrintVerdict(const Verdict& verdict, Console& console) {
                     comparison.matches ? ": " : " differs: ", comparison.text, "\n");
   }
   if (!verdict.culprit.empty()) absl::StrAppend(&text, "  first at ", verdict.culprit, "\n");
+  if (!verdict.ties.empty()) absl::StrAppend(&text, "  ", verdict.ties, "\n");
   console.Print(text);
 }
 

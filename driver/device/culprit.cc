@@ -1,9 +1,13 @@
 #include "driver/device/culprit.h"
 
 #include <algorithm>
+#include <cmath>
 #include <vector>
 
 #include "absl/container/flat_hash_set.h"
+#include "compiler/ops/operands.h"
+#include "compiler/tensor/elements.h"
+#include "passes/simplify/match.h"
 
 namespace foldc {
 namespace {
@@ -47,7 +51,49 @@ std::vector<const Value*> LiveFloats(const Graph& graph) {
   return floats;
 }
 
+// Of the scores that pass the threshold, those within a few units in the last place of another.
+int64_t CountTies(const Node& suppression, const ValueData& values) {
+  constexpr double kRounding = 1e-6;
+  const Value* source = suppression.input(1);
+  // Exporters reshape them inside an If, whose own values are not known.
+  while (!values.contains(source) && source->producer() != nullptr &&
+         IsAnyOf(*source->producer(), "Identity Reshape Unsqueeze")) {
+    source = source->producer()->input(0);
+  }
+  if (!values.contains(source)) return 0;
+  std::vector<double> scores = ToDoubles(values.at(source).tensor());
+  const double least = Operands(suppression).KnownNumber(4).value_or(-INFINITY);
+  std::erase_if(scores, [&](double score) { return !(score > least); });
+  std::ranges::sort(scores);
+  const auto ties_with_next = [&](size_t i) {
+    return i + 1 < scores.size() && scores[i + 1] - scores[i] <= kRounding * std::abs(scores[i]);
+  };
+  int64_t ties = 0;
+  for (size_t i = 0; i < scores.size(); ++i)
+    ties += ties_with_next(i) || (i > 0 && ties_with_next(i - 1)) ? 1 : 0;
+  return ties;
+}
+
 }  // namespace
+
+std::string DescribeTies(const Value& wrong, const ValueData& values) {
+  ValueSet sources = AncestorsOf(wrong);
+  sources.insert(&wrong);
+  std::string text;
+  const auto describe = [&](const Node& node) {
+    const int64_t ties = text.empty() && node.Is("NonMaxSuppression") ? CountTies(node, values) : 0;
+    if (ties == 0) return;
+    text = absl::StrCat(node.Describe(), " picks among ", ties,
+                        " scores that tie up to rounding, so right results may differ");
+  };
+  for (const Node* node : wrong.graph().Nodes()) {
+    const auto is_source = [&](const Value* value) { return sources.contains(value); };
+    if (std::ranges::none_of(node->outputs(), is_source)) continue;
+    describe(*node);
+    for (const Subgraph& body : node->subgraphs()) ForEachNode(*body.graph, describe);
+  }
+  return text;
+}
 
 const Value& FindFirstWrongValue(const Value& wrong,
                                  absl::FunctionRef<std::optional<bool>(const Value&)> is_right) {

@@ -5,6 +5,7 @@
 
 #include "absl/functional/function_ref.h"
 #include "compiler/ir/graph.h"
+#include "driver/device/run.h"
 
 namespace foldc {
 
@@ -12,6 +13,10 @@ namespace foldc {
 // that is wrong although those before it are right. `is_right` gives nothing if it cannot tell.
 const Value& FindFirstWrongValue(const Value& wrong,
                                  absl::FunctionRef<std::optional<bool>(const Value&)> is_right);
+
+// Names a NonMaxSuppression that `wrong` follows from, if it picks among scores that differ by
+// rounding at most, so that right results may differ. Else empty. `values` are the graph's.
+std::string DescribeTies(const Value& wrong, const ValueData& values);
 
 }  // namespace foldc
 

@@ -94,8 +94,13 @@ absl::StatusOr<std::unique_ptr<DeviceModel>> DeviceModel::Start(const Job& job,
                                                                 const DeviceSetup& setup,
                                                                 Observer& observer) {
   if (!job.compiled) {
-    FOLDC_ASSIGN_OR_RETURN(const Model lowered, LowerForDevice(job.model, options, observer));
-    return Start(lowered, setup, observer);
+    FOLDC_ASSIGN_OR_RETURN(
+        const Model lowered,
+        LowerForDevice(WithTensorInputs(job.model, job.feed), options, observer));
+    TensorOutputs outputs(*lowered.graph);
+    FOLDC_ASSIGN_OR_RETURN(auto model, Start(lowered, setup, observer));
+    model->tensor_outputs_ = std::move(outputs);
+    return model;
   }
   observer.Begin(absl::StrCat("building kernels for ", setup.device.name));
   auto model = std::make_unique<DeviceModel>();
@@ -135,14 +140,14 @@ void DeviceModel::FetchOutputs() {
   execution_->ReadOutputs(output_pointers_.data());
 }
 
-absl::StatusOr<std::vector<Datum>> DeviceModel::RowMajorOutputs() const {
+absl::StatusOr<std::vector<Datum>> DeviceModel::Outputs() const {
   std::vector<Datum> outputs = outputs_;
   for (const runtime::StatePair& pair : compiled_.plan.state) {
     if (pair.outer_axis <= 0) continue;
     FOLDC_ASSIGN_OR_RETURN(outputs[pair.output],
                            FromOuterAxis(outputs[pair.output].tensor(), pair.outer_axis));
   }
-  return outputs;
+  return tensor_outputs_ ? tensor_outputs_->Joined(outputs) : outputs;
 }
 
 void DeviceModel::RunAgain() {
@@ -150,7 +155,8 @@ void DeviceModel::RunAgain() {
   FetchOutputs();
 }
 
-absl::StatusOr<std::vector<Datum>> DeviceModel::Run(const Feed& feed) {
+absl::StatusOr<std::vector<Datum>> DeviceModel::Run(const Feed& given) {
+  const Feed feed = TensorsOf(given);
   const std::vector<runtime::Port>& ports = compiled_.plan.signatures[0].inputs;
   inputs_.assign(ports.size(), Tensor());
   input_pointers_.assign(ports.size(), nullptr);
@@ -173,13 +179,13 @@ absl::StatusOr<std::vector<Datum>> DeviceModel::Run(const Feed& feed) {
     execution_->SetShapes(runtime::kAnySignature, shapes.data());
     RunAgain();
   }));
-  return RowMajorOutputs();
+  return Outputs();
 }
 
 absl::StatusOr<std::vector<Datum>> DeviceModel::ReadOutputs() {
   outputs_.clear();
   FOLDC_RETURN_IF_ERROR(Guarded([&] { FetchOutputs(); }));
-  return RowMajorOutputs();
+  return Outputs();
 }
 
 absl::StatusOr<std::vector<double>> DeviceModel::TimeSteps(int runs) {

@@ -8,6 +8,7 @@
 
 #include "driver/device/build.h"
 #include "driver/device/job.h"
+#include "driver/device/tensor_ports.h"
 #include "runtime/opencl/start.h"
 
 namespace foldc {
@@ -43,7 +44,7 @@ class DeviceModel {
                                                             Observer& observer);
 
   // Afterwards the inputs stay on the device, for execution().Enqueue and Profile.
-  absl::StatusOr<std::vector<Datum>> Run(const Feed& feed);
+  absl::StatusOr<std::vector<Datum>> Run(const Feed& given);
   // What the latest run left on the device.
   absl::StatusOr<std::vector<Datum>> ReadOutputs();
   // Runs again with the host memory of the latest Run, which it overwrites. May throw.
@@ -53,7 +54,9 @@ class DeviceModel {
   absl::StatusOr<std::vector<double>> TimeSteps(int runs);
 
   const CompiledModel& compiled() const { return compiled_; }
-  const std::vector<Port>& output_ports() const { return output_ports_; }
+  const std::vector<Port>& output_ports() const {
+    return tensor_outputs_ ? tensor_outputs_->ports() : output_ports_;
+  }
   runtime::Execution& execution() { return *execution_; }
   const runtime::Program& program() const { return *execution_->program(); }
   double start_seconds() const { return start_seconds_; }
@@ -62,10 +65,11 @@ class DeviceModel {
   void NoteRejections(Observer& observer) const;
   // Makes tensors for those outputs that have none of the right shape. May throw.
   void FetchOutputs();
-  absl::StatusOr<std::vector<Datum>> RowMajorOutputs() const;
+  absl::StatusOr<std::vector<Datum>> Outputs() const;
 
   CompiledModel compiled_;
   std::vector<Port> output_ports_;
+  std::optional<TensorOutputs> tensor_outputs_;
   std::unique_ptr<runtime::Execution> execution_;
   double start_seconds_ = 0;
   std::vector<Tensor> inputs_;

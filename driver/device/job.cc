@@ -4,11 +4,11 @@
 
 #include "compiler/io/load.h"
 #include "compiler/ir/clone.h"
-#include "driver/common/made_up_sizes.h"
 #include "driver/common/random_input.h"
 #include "driver/common/tensor_file.h"
 #include "driver/common/usage.h"
 #include "passes/interface.h"
+#include "passes/sizes/made_up_sizes.h"
 
 namespace foldc {
 namespace {

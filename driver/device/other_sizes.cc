@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "driver/common/made_up_sizes.h"
 #include "driver/common/random_input.h"
+#include "passes/sizes/made_up_sizes.h"
 
 namespace foldc {
 namespace {

@@ -10,13 +10,13 @@
 #include "compiler/base/remedy.h"
 #include "compiler/infer/infer.h"
 #include "compiler/ir/clone.h"
-#include "driver/common/made_up_sizes.h"
 #include "driver/common/random_input.h"
 #include "driver/device/build.h"
 #include "driver/device/job.h"
 #include "folding_kernels/evaluator.h"
 #include "passes/interface.h"
 #include "passes/opset/opset.h"
+#include "passes/sizes/made_up_sizes.h"
 
 namespace foldc {
 namespace {

@@ -8,10 +8,10 @@
 #include "compiler/io/load.h"
 #include "compiler/ir/clone.h"
 #include "compiler/tensor/elements.h"
-#include "driver/common/made_up_sizes.h"
 #include "driver/device/culprit.h"
 #include "driver/device/other_sizes.h"
 #include "driver/device/run.h"
+#include "passes/sizes/made_up_sizes.h"
 
 namespace foldc {
 namespace {
@@ -81,8 +81,8 @@ double LargestMagnitude(const Datum& datum) {
 
 class Verifier {
  public:
-  Verifier(const Job& job, const Model& original, RunResult reference, Observer& observer)
-      : job_(job), original_(original), reference_(std::move(reference)), observer_(observer) {}
+  Verifier(const Feed& feed, const Model& original, RunResult reference, Observer& observer)
+      : feed_(feed), original_(original), reference_(std::move(reference)), observer_(observer) {}
 
   absl::StatusOr<Verdict> Judge(const Subject& subject) {
     FOLDC_ASSIGN_OR_RETURN(const RunResult result, subject.run({}, observer_));
@@ -95,9 +95,8 @@ class Verifier {
         comparison = Compare(result.outputs[port - result.ports.begin()], reference_.outputs[i],
                              subject.tolerance);
       }
-      if (!comparison.matches && verdict.matches && subject.can_be_cut) {
-        FOLDC_ASSIGN_OR_RETURN(verdict.culprit, Culprit(subject, *original_.graph->outputs()[i]));
-      }
+      if (!comparison.matches && verdict.matches)
+        FOLDC_RETURN_IF_ERROR(Explain(subject, *original_.graph->outputs()[i], verdict));
       verdict.matches &= comparison.matches;
       verdict.outputs.emplace_back(name, std::move(comparison));
     }
@@ -105,11 +104,24 @@ class Verifier {
   }
 
  private:
-  absl::StatusOr<std::string> Culprit(const Subject& subject, const Value& output) {
+  absl::Status Explain(const Subject& subject, const Value& output, Verdict& verdict) {
     ValueData expected;
-    FOLDC_RETURN_IF_ERROR(EvaluateWithProgress(*original_.graph, job_.feed,
-                                               "evaluating the original", observer_, &expected)
+    for (const Value* input : original_.graph->inputs()) {
+      if (const auto fed = feed_.find(input->name()); fed != feed_.end())
+        expected[input] = fed->second;
+    }
+    FOLDC_RETURN_IF_ERROR(EvaluateWithProgress(*original_.graph, feed_, "evaluating the original",
+                                               observer_, &expected)
                               .status());
+    const Value* first =
+        subject.can_be_cut ? &Culprit(subject, output, expected, verdict.culprit) : &output;
+    verdict.ties = DescribeTies(*first, expected);
+    return absl::OkStatus();
+  }
+
+  // The first wrong value, which `text` then describes.
+  const Value& Culprit(const Subject& subject, const Value& output, ValueData& expected,
+                       std::string& text) {
     std::string difference;
     const Value& first =
         FindFirstWrongValue(output, [&](const Value& value) -> std::optional<bool> {
@@ -122,8 +134,8 @@ class Verifier {
           if (!comparison.matches) difference = ": " + comparison.text;
           return comparison.matches;
         });
-    if (first.producer() == nullptr) return "";
-    std::string text = absl::StrCat(first.producer()->Describe(), difference);
+    if (first.producer() == nullptr) return first;
+    text = absl::StrCat(first.producer()->Describe(), difference);
     // A cut graph's output keeps the model's type, so an overflow shows only in the next node.
     for (const Value* input : first.producer()->inputs()) {
       if (!subject.stores_halves || input == nullptr || input->producer() == nullptr) continue;
@@ -132,10 +144,10 @@ class Verifier {
                               input->producer()->Describe(), largest, kLargestHalf);
       }
     }
-    return text;
+    return first;
   }
 
-  const Job& job_;
+  const Feed& feed_;
   const Model& original_;
   RunResult reference_;
   Observer& observer_;
@@ -229,8 +241,9 @@ absl::Status VerifyFreeSizes(const Job& job, Subject subject, Observer& observer
       FOLDC_ASSIGN_OR_RETURN(result.outputs, (*running)->Run(*feed));
       return result;
     };
-    FOLDC_ASSIGN_OR_RETURN(const Verdict verdict,
-                           Verifier(job, original, *std::move(reference), observer).Judge(subject));
+    FOLDC_ASSIGN_OR_RETURN(
+        const Verdict verdict,
+        Verifier(*feed, original, *std::move(reference), observer).Judge(subject));
     conclude(subject, verdict);
   }
   return absl::OkStatus();
@@ -247,14 +260,18 @@ absl::Status Verify(const Job& job, const VerifyRequest& request, Observer& obse
   FOLDC_ASSIGN_OR_RETURN(
       RunResult reference,
       About(job.path, Evaluate(original, job.feed, "evaluating the original", observer)));
-  Verifier verifier(job, original, std::move(reference), observer);
+  Verifier verifier(job.feed, original, std::move(reference), observer);
   absl::Status outcome;
   const auto conclude = [&](const Subject& subject, const Verdict& verdict) {
     report(verdict);
     if (verdict.matches) return;
     absl::Status mismatch = Invalid(subject.name, " does not match the original",
                                     verdict.culprit.empty() ? "" : ", first at ", verdict.culprit);
-    if (subject.stores_halves) {
+    if (!verdict.ties.empty()) {
+      mismatch = WithRemedy(mismatch,
+                            "its scores tie; give a real input with --input, or compare the values "
+                            "before the suppression with --outputs");
+    } else if (subject.stores_halves) {
       mismatch = WithRemedy(mismatch, "give such inputs with --sample, or use --keep-fp32");
     }
     outcome.Update(WithSubject(mismatch, job.path));

@@ -24,6 +24,7 @@ struct Verdict {
   std::vector<std::pair<std::string, Comparison>> outputs;  // By name.
   bool matches = true;
   std::string culprit;  // Where a mismatch starts, if that was found.
+  std::string ties;     // Why it may be no fault.
 };
 
 // Hands each verdict to `report` as soon as it is known. A mismatch is an error, at the end.

@@ -7,12 +7,12 @@
 #include "compiler/base/status.h"
 #include "compiler/tensor/elements.h"
 #include "driver/common/compare.h"
-#include "driver/common/made_up_sizes.h"
 #include "driver/common/model_request.h"
 #include "driver/common/random_input.h"
 #include "driver/common/tensor_file.h"
 #include "driver/common/usage.h"
 #include "folding_kernels/evaluator.h"
+#include "passes/sizes/made_up_sizes.h"
 
 namespace foldc {
 namespace {

@@ -4,6 +4,7 @@
 
 #include "compiler/tensor/elements.h"
 #include "passes/fold/passes.h"
+#include "passes/limits.h"
 #include "passes/simplify/build.h"
 
 namespace foldc {
@@ -51,7 +52,11 @@ bool CanResolve(const Use& use) {
 Value* ResolveSplit(const Node& node, Rewriter& rewriter) {
   const int64_t axis = node.attributes().Int("axis", 0);
   const std::optional<Ints> sizes = SplitSizes(node, node.input(0)->type().dim(axis));
-  if (!sizes || !std::ranges::all_of(node.output()->uses(), CanResolve)) return nullptr;
+  const auto takes_items = [&](const Use& use) {
+    return CanResolve(use) || (LimitsOf(rewriter).unrolls_stacks && use.node->is_return() &&
+                               use.node->graph().parent() == nullptr);
+  };
+  if (!sizes || !std::ranges::all_of(node.output()->uses(), takes_items)) return nullptr;
   const ValueSpan pieces =
       EmitSplit(node.input(0), static_cast<int>(axis), *sizes, rewriter).outputs();
   std::vector<Value*> parts(pieces.begin(), pieces.end());

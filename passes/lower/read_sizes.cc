@@ -172,7 +172,7 @@ Term SliceByRanges(Body& body, IntSpan axes, IntSpan unknown_axes) {
     const Term end = Min(Max(position(2), zero - backward), size - backward);
     const Term stride = step.Apply("Abs");
     const Term length = (Max((end - start) * step.Apply("Sign"), zero) + stride - 1) / stride;
-    result = result.Take(start + (body.Iota(body.Read(length, 1)) * step), axes[i]);
+    result = result.Take(start + (body.Iota(body.Read(Min(length, size), 1)) * step), axes[i]);
   }
   return result;
 }

@@ -97,6 +97,13 @@ TEST(DimTest, BoundsDifferences) {
   EXPECT_TRUE(((Assuming(a - 2, 0) * 3) + 1).SurelyAtLeast(1));
 }
 
+TEST(DimTest, AddsAnyNumberOfSizes) {
+  Dim sum = 0;
+  for (int i = 0; i < 300; ++i) sum = sum + Dim::Named(std::to_string(i));
+  const auto own_number = [](const Dim& root) { return Dim(std::stoi(std::string(root.name()))); };
+  EXPECT_TRUE(sum.Substituted(own_number).Is(299 * 300 / 2));
+}
+
 TEST(DimTest, KeepsNamesApartFromExpressions) {
   EXPECT_FALSE(Dim::Named("a+b").SurelyEquals(Dim::Named("a") + Dim::Named("b")));
   EXPECT_FALSE(Dim::Fresh().SurelyEquals(Dim::Fresh()));

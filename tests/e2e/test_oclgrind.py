@@ -117,6 +117,17 @@ MODELS = {
             y = MatMul(p, v)
         }"""
     ),
+    "bounded": with_weights(
+        """g (float[37,5] x, float[37] s) => (float[5,7] y) <float zero = {0}> {
+            keep = Greater(s, zero)
+            a = Compress<axis=0>(x, keep)
+            b = MatMul(a, w)
+            c = Softmax<axis=0>(b)
+            t = Transpose(a)
+            y = MatMul(t, c)
+        }""",
+        w=(5, 7),
+    ),
     "greedy": with_weights(
         """g (float[1,37,4] boxes, float[1,2,37] scores) => (int64[n,3] picks)
             <int64[1] most = {9}, float[1] overlap = {0.1}> {

@@ -17,7 +17,7 @@ namespace foldc {
 namespace {
 
 constexpr std::string_view kUsage =
-    "usage: node_tests evaluate|fold|compile|opencl [--verbose] [--sample=N] [NAME_PART...]\n"
+    "usage: node_tests evaluate|fold|as-is|compile|opencl [--verbose] [--sample=N] [NAME_PART...]\n"
     "       node_tests check-table|write-table FILE\n";
 
 struct Mode {
@@ -33,14 +33,15 @@ std::vector<absl::Status> OneByOne(absl::Span<const NodeCase> tests) {
   return verdicts;
 }
 
-// The first three are the table's columns.
+// The first four are the table's columns.
 constexpr auto kModes = std::to_array<Mode>({
     {"evaluate", OneByOne<Evaluate>, 95},
     {"fold", OneByOne<Fold>, 90},
-    {"compile", OneByOne<Compile>, 75},
-    {"opencl", RunOnDevice, 75},
+    {"as-is", OneByOne<CompileAsItIs>, 80},
+    {"compile", OneByOne<Compile>, 96},
+    {"opencl", RunOnDevice, 96},
 });
-constexpr int kColumns = 3;
+constexpr int kColumns = 4;
 constexpr size_t kBatch = 64;
 
 bool IsWrong(const absl::Status& status) { return !status.ok() && !IsDeclined(status); }
@@ -128,8 +129,9 @@ absl::StatusOr<std::string> MakeTable() {
   for (int column = 0; column < kColumns; ++column)
     holds &= Summarize(kModes[column], all[column], true);
   if (!holds) return Invalid("a test is wrong, or too few pass");
-  std::string table = "| Operator | Tests | Evaluator | Folds | OpenCL |\n|---|--:|--:|--:|--:|\n" +
-                      RowText("**All**", all);
+  std::string table =
+      "| Operator | Tests | Evaluator | Folds | As it is | OpenCL |\n|---|--:|--:|--:|--:|--:|\n" +
+      RowText("**All**", all);
   for (const auto& [op, row] : rows) table += RowText(op, row);
   return table;
 }

@@ -49,37 +49,55 @@ absl::flat_hash_set<const Value*> ShapeDeciders(const Graph& graph) {
   return deciders;
 }
 
-absl::StatusOr<Model> Lowered(const NodeCase& test, Feed& feed) {
+// A test that compiles.
+struct Compiled {
+  Model model;
+  Feed feed;
+  TensorOutputs outputs;
+};
+
+absl::StatusOr<Compiled> CompileWith(const NodeCase& test,
+                                     const absl::flat_hash_set<const Value*>& constants) {
   const Graph& graph = *test.model.graph;
-  const absl::flat_hash_set<const Value*> deciders = ShapeDeciders(graph);
   OptimizeOptions options;
+  Feed feed;
   for (size_t i = 0; i < test.inputs.size(); ++i) {
     const Port& port = graph.input_ports()[i];
-    if (!port.declared.is_tensor()) continue;
-    if (deciders.contains(graph.inputs()[i])) {
+    if (port.declared.is_tensor() && constants.contains(graph.inputs()[i])) {
       options.input_values.push_back({port.name, test.inputs[i].tensor()});
-    } else {
-      options.input_shapes.push_back({port.name, test.inputs[i].tensor().shape()});
-      feed[port.name] = test.inputs[i];
+      continue;
     }
+    if (port.declared.is_tensor())
+      options.input_shapes.push_back({port.name, test.inputs[i].tensor().shape()});
+    feed[port.name] = test.inputs[i];
   }
   Observer silent;
-  return LowerForDevice(test.model, options, silent);
+  FOLDC_ASSIGN_OR_RETURN(Model lowered,
+                         LowerForDevice(WithTensorInputs(test.model, feed), options, silent));
+  TensorOutputs outputs(*lowered.graph);
+  FOLDC_RETURN_IF_ERROR(
+      BuildPlan({lowered.graph.get()}, {.targets = {KnownTargets().back()}}).status());
+  return Compiled{std::move(lowered), TensorsOf(feed), std::move(outputs)};
 }
 
-// Adds a test that compiles to `graph`, with inputs and outputs of its own.
-void Append(const NodeCase& test, Graph& graph, Feed& feed) {
-  Feed own;
-  const Model lowered = Lowered(test, own).value();
+absl::StatusOr<Compiled> CompileEitherWay(const NodeCase& test) {
+  absl::StatusOr<Compiled> compiled = CompileWith(test, {});
+  if (!IsDeclined(compiled.status())) return compiled;
+  return CompileWith(test, ShapeDeciders(*test.model.graph));
+}
+
+// Adds a test to `graph`, with inputs and outputs of its own.
+void Append(std::string_view name, const Compiled& test, Graph& graph, Feed& feed) {
+  const Graph& own = *test.model.graph;
   std::vector<Value*> inputs;
-  for (Port port : lowered.graph->input_ports()) {
-    const Datum& datum = own.at(port.name);
-    port.name = absl::StrCat(test.name, "/", port.name);
+  for (Port port : own.input_ports()) {
+    const Datum& datum = test.feed.at(port.name);
+    port.name = absl::StrCat(name, "/", port.name);
     feed[port.name] = datum;
     inputs.push_back(graph.AddInput(port));
-    inputs.back()->set_type(lowered.graph->inputs()[inputs.size() - 1]->type());
+    inputs.back()->set_type(own.inputs()[inputs.size() - 1]->type());
   }
-  for (Value* output : InlineGraph(*lowered.graph, inputs, graph, nullptr).outputs) {
+  for (Value* output : InlineGraph(own, inputs, graph, nullptr).outputs) {
     graph.AddOutput({.name = absl::StrCat("output", graph.outputs().size())}, output);
   }
 }
@@ -117,36 +135,35 @@ absl::Status Fold(const NodeCase& test) {
   return CheckOutputs(test, outputs);
 }
 
-absl::Status Compile(const NodeCase& test) {
-  Feed feed;
-  FOLDC_ASSIGN_OR_RETURN(const Model lowered, Lowered(test, feed));
-  return BuildPlan({lowered.graph.get()}, {.targets = {KnownTargets().back()}}).status();
-}
+absl::Status CompileAsItIs(const NodeCase& test) { return CompileWith(test, {}).status(); }
+
+absl::Status Compile(const NodeCase& test) { return CompileEitherWay(test).status(); }
 
 std::vector<absl::Status> RunOnDevice(absl::Span<const NodeCase> tests) {
   std::vector<absl::Status> verdicts;
-  std::vector<size_t> compiled;
+  std::vector<std::pair<size_t, TensorOutputs>> running;
   Model all;
   Feed feed;
   for (const NodeCase& test : tests) {
-    verdicts.push_back(Compile(test));
-    if (!verdicts.back().ok()) continue;
-    compiled.push_back(verdicts.size() - 1);
-    Append(test, *all.graph, feed);
+    const absl::StatusOr<Compiled> compiled = CompileEitherWay(test);
+    verdicts.push_back(compiled.status());
+    if (!compiled.ok()) continue;
+    running.emplace_back(verdicts.size() - 1, compiled->outputs);
+    Append(test.name, *compiled, *all.graph, feed);
   }
-  if (compiled.empty()) return verdicts;
-  const absl::StatusOr<std::vector<Datum>> outputs = Run(all, feed);
+  if (running.empty()) return verdicts;
+  const absl::StatusOr<std::vector<Datum>> tensors = Run(all, feed);
   size_t first = 0;
-  for (const size_t index : compiled) {
+  for (const auto& [index, outputs] : running) {
     const NodeCase& test = tests[index];
-    if (outputs.ok()) {
+    if (tensors.ok()) {
       verdicts[index] =
-          CheckOutputs(test, absl::MakeConstSpan(*outputs).subspan(first, test.outputs.size()));
-      first += test.outputs.size();
+          CheckOutputs(test, outputs.Joined(absl::MakeConstSpan(*tensors).subspan(first)));
+      first += outputs.num_tensors();
     } else {
       // What compiles must run. Alone, the test at fault shows.
       verdicts[index] =
-          tests.size() == 1 ? Invalid(FormatError(outputs.status())) : RunOnDevice({&test, 1})[0];
+          tests.size() == 1 ? Invalid(FormatError(tensors.status())) : RunOnDevice({&test, 1})[0];
     }
   }
   return verdicts;

@@ -11,7 +11,9 @@ absl::Status Evaluate(const NodeCase& test);
 // With all inputs constant, optimising must leave no node.
 absl::Status Fold(const NodeCase& test);
 
-// These two make constants of the inputs that decide shapes or axes. Compiling needs no device.
+// With the shapes of the test's inputs, and none of their values. Compiling needs no device.
+absl::Status CompileAsItIs(const NodeCase& test);
+// Where that declines, these two make constants of the inputs that decide shapes or axes.
 absl::Status Compile(const NodeCase& test);
 // Runs the tests side by side in one model, since each OpenCL program takes long to build.
 std::vector<absl::Status> RunOnDevice(absl::Span<const NodeCase> tests);

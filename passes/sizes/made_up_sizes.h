@@ -1,5 +1,5 @@
-#ifndef FOLDC_DRIVER_COMMON_MADE_UP_SIZES_H_
-#define FOLDC_DRIVER_COMMON_MADE_UP_SIZES_H_
+#ifndef FOLDC_PASSES_SIZES_MADE_UP_SIZES_H_
+#define FOLDC_PASSES_SIZES_MADE_UP_SIZES_H_
 
 #include <array>
 #include <optional>
@@ -26,4 +26,4 @@ std::vector<Shape> MakeUpShapes(const Graph& graph, absl::Span<const std::option
 
 }  // namespace foldc
 
-#endif  // FOLDC_DRIVER_COMMON_MADE_UP_SIZES_H_
+#endif  // FOLDC_PASSES_SIZES_MADE_UP_SIZES_H_

@@ -1,5 +1,5 @@
-#ifndef FOLDC_DRIVER_COMMON_SIZE_FORMULA_H_
-#define FOLDC_DRIVER_COMMON_SIZE_FORMULA_H_
+#ifndef FOLDC_PASSES_SIZES_SIZE_FORMULA_H_
+#define FOLDC_PASSES_SIZES_SIZE_FORMULA_H_
 
 #include <optional>
 #include <string_view>
@@ -13,4 +13,4 @@ std::optional<Dim> ParseSizeFormula(std::string_view name);
 
 }  // namespace foldc
 
-#endif  // FOLDC_DRIVER_COMMON_SIZE_FORMULA_H_
+#endif  // FOLDC_PASSES_SIZES_SIZE_FORMULA_H_

@@ -1,4 +1,4 @@
-#include "driver/common/size_formula.h"
+#include "passes/sizes/size_formula.h"
 
 #include <algorithm>
 

@@ -1,12 +1,12 @@
-#include "driver/common/made_up_sizes.h"
+#include "passes/sizes/made_up_sizes.h"
 
 #include <algorithm>
 #include <ranges>
 
 #include "absl/strings/str_replace.h"
 #include "compiler/infer/infer.h"
-#include "driver/common/size_formula.h"
 #include "passes/simplify/match.h"
+#include "passes/sizes/size_formula.h"
 
 namespace foldc {
 namespace {
