@@ -62,6 +62,7 @@ Type TypeOf(const Datum& datum, const Value* value) {
 absl::StatusOr<std::unique_ptr<Graph>> BodyOf(const Call& call, const Model* model) {
   const Node& node = call.node();
   if (const Function* function = model == nullptr ? nullptr : FindFunction(*model, node)) {
+    if (!node.subgraphs().empty()) return Declined("it passes a graph, and has not been inlined");
     return LocalFunctionBody(*function, node);
   }
   if (HasDefinition(node.op())) return DefinitionOf(call);

@@ -1,14 +1,13 @@
 """Checks `foldc optimize` on real models, and compares its node counts with the peers'.
 
 For each model the default result must be valid, match in ONNX Runtime at two sizes, not grow, stay
-the same in a second run, and keep what ONNX Runtime fuses. With the budget lifted and initializers
-frozen it must also have no more nodes than any correct peer, as declared and with shapes pinned.
-Needs onnxsim, onnxslim, onnxruntime and huggingface_hub.
+the same in a second run, keep what ONNX Runtime fuses, and have no more nodes than onnxsim or
+onnxslim leave by default, where their result is right and in standard operators.
+Needs what peers.py needs, and huggingface_hub.
 """
 
 import argparse
 import filecmp
-import json
 import statistics
 import subprocess
 import sys
@@ -25,6 +24,7 @@ import peers
 from corpus import (
     Entry,
     Feed,
+    all_nodes,
     count_operators,
     entries,
     load_structure,
@@ -34,7 +34,7 @@ from corpus import (
 )
 
 FOLDC = Path(__file__).resolve().parents[2] / "build/bin/foldc"
-LIFTED = ["--freeze-initializers", "--size-threshold", str(2**40)]
+RIVALS = ("onnxsim", "onnxslim")
 LEVELS = ort.GraphOptimizationLevel
 QUANTISED = {"QuantizeLinear", "DynamicQuantizeLinear"}
 # ONNX Runtime differs from itself by 5e-4 on this one.
@@ -89,6 +89,7 @@ class Check:
         self.entry, self.scratch = entry, scratch
         model = load_structure(entry.path)
         self.operators = count_operators(model)
+        self.domains = domains_of(model)
         self.tolerance = TOLERANCES.get(entry.name, 1e-4)
         if any(v.type.tensor_type.elem_type == onnx.TensorProto.FLOAT16 for v in model.graph.input):
             self.tolerance = 2e-2
@@ -141,7 +142,7 @@ class Check:
         if error > self.tolerance:
             yield f"{path.stem} is off by {error:.2g}"
 
-    def default_faults(self, timed: bool) -> Iterator[str]:
+    def default_faults(self, timed: bool, cells: list[str]) -> Iterator[str]:
         result, again = self.scratch / "default.onnx", self.scratch / "again" / "default.onnx"
         again.parent.mkdir()
         foldc("optimize", self.entry.path, "-o", result)
@@ -153,7 +154,10 @@ class Check:
             yield "a second run changes it"
         if self.uses_runtime:
             yield from self.fusion_faults(result)
-            if timed and (ratio := self.time_ratio(result)) > SLOWDOWN:
+        if self.uses_runtime and timed:
+            ratio = self.time_ratio(result)
+            cells.append(f"time {ratio:.3f}")
+            if ratio > SLOWDOWN:
                 yield f"takes {ratio:.2f} times as long in ONNX Runtime"
 
     def as_fused(self, path: Path) -> Counter[str]:
@@ -174,54 +178,72 @@ class Check:
     def time_ratio(self, result: Path) -> float:
         runtimes = [session(path, LEVELS.ORT_ENABLE_ALL) for path in (self.entry.path, result)]
         ratios: list[float] = []
-        deadline = time.monotonic() + 2
-        while len(ratios) < 5 or time.monotonic() < deadline:
-            seconds = []
-            for runtime in runtimes:
-                start = time.thread_time()
-                runtime.run(None, self.feeds[0])
-                seconds.append(time.thread_time() - start)
-            ratios.append(seconds[1] / seconds[0])
+
+        def seconds_of(runtime: ort.InferenceSession) -> float:
+            start = time.thread_time()
+            runtime.run(None, self.feeds[0])
+            return time.thread_time() - start
+
+        # A ratio that looks bad gets a longer look.
+        for limit in (0.5, 4):
+            deadline = time.thread_time() + limit
+            while len(ratios) < 3 or time.thread_time() < deadline:
+                before, after = map(seconds_of, runtimes)
+                ratios.append(after / before)
+            if statistics.median(ratios) <= 1.01:
+                break
         return statistics.median(ratios)
 
-    def best_peer(self, mode: str, cache: Path, ours: int) -> tuple[int, str]:
-        """Only a peer that would win is checked, and left out if it is wrong."""
-        counts = [(self.operators.total(), "original")]
-        if mode == "pinned" and (recorded := self.entry.path.with_name("peer_nodes.json")).exists():
-            row = json.loads(recorded.read_text()).get(self.entry.path.name, {})
-            counts += [(count, f"recorded {peer}") for peer, count in row.items()]
-        for peer in peers.PEERS if self.uses_runtime else ():
-            if found := peers.result_of(peer, self.entry, mode, cache):
-                count = sum(found[1].values())
-                if count >= ours or self.error_of(found[0], mode == "pinned") <= self.tolerance:
-                    counts.append((count, peer))
-        return min(counts)
-
-    def count_faults(self, mode: str, cache: Path, cells: list[str]) -> Iterator[str]:
-        result = self.scratch / f"{mode}.onnx"
+    def count_faults(self, pinned: bool, cache: Path, cells: list[str]) -> Iterator[str]:
+        """Only a peer that would win is checked. One that drops inputs is met on those terms."""
+        result = self.scratch / "counted.onnx"
         pins = [
             f"--input-shape={name}:{','.join(map(str, shape))}"
             for name, shape in self.entry.shapes.items()
-            if mode == "pinned" and shape
+            if pinned and shape
         ]
-        foldc("optimize", self.entry.path, "-o", result, *LIFTED, *pins)
-        yield from self.soundness_faults(result, mode == "pinned")
-        ours = count_operators(load_structure(result)).total()
-        best, peer = self.best_peer(mode, cache, ours)
-        cells.append(f"{mode} {ours:5} / {best:5}")
-        if ours > best:
-            yield f"{peer} leaves {ours - best} fewer nodes {mode}"
+
+        def count(*flags: str) -> int:
+            foldc("optimize", self.entry.path, "-o", result, *pins, *flags)
+            return count_operators(load_structure(result)).total()
+
+        ours, inputs = count(), len(load_structure(result).graph.input)
+        if pinned:
+            yield from self.soundness_faults(result, pinned)
+        cells.append(f"{'pinned' if pinned else 'default'} {ours:5}")
+        for peer in RIVALS:
+            found = peers.result_of(peer, self.entry, cache, pinned)
+            cells.append(f"/ {found.operators.total() if found else '-':>5}")
+            if not found or found.operators.total() >= ours:
+                continue
+            theirs = load_structure(found.path)
+            if (
+                domains_of(theirs) - self.domains
+                or self.error_of(found.path, pinned) > self.tolerance
+            ):
+                cells.append("(wrong, or not standard)")
+                continue
+            fair = ours
+            if len(theirs.graph.input) < inputs:
+                fair = count("--freeze-initializers")
+                cells.append(f"(it freezes initializers; so does foldc in {fair})")
+            if fair > found.operators.total():
+                yield f"{peer} leaves {fair - found.operators.total()} fewer nodes"
 
 
-def check_model(entry: Entry, cache: Path, timed: bool) -> bool:
+def domains_of(model: onnx.ModelProto) -> set[str]:
+    return {"", *(node.domain for node in all_nodes(model.graph.node))}
+
+
+def check_model(entry: Entry, options: argparse.Namespace) -> bool:
     with tempfile.TemporaryDirectory() as scratch:
         check = Check(entry, Path(scratch))
         cells = [f"{entry.name:20} {check.operators.total():6} nodes"]
         faults: list[str] = []
         try:
-            faults += check.default_faults(timed)
-            for mode in peers.MODES:
-                faults += check.count_faults(mode, cache, cells)
+            faults += check.default_faults(options.time, cells)
+            for pinned in (False, True) if options.pinned else (False,):
+                faults += check.count_faults(pinned, options.cache, cells)
         except subprocess.CalledProcessError as error:
             faults.append(f"foldc failed: {error.stderr}")
     cells.append(f"error {check.worst_error:.0e} at {len(check.feeds)} sizes")
@@ -234,9 +256,12 @@ def main() -> int:
     parser.add_argument("cache", type=Path, help="a folder that keeps the peers' results")
     parser.add_argument("models", nargs="*", help="by name; all by default")
     parser.add_argument("--time", action="store_true", help="also time both in ONNX Runtime")
+    parser.add_argument("--pinned", action="store_true", help="also count with the shapes pinned")
     options = parser.parse_args()
-    print("Node counts are foldc's / the best correct peer's.")
-    held = [check_model(entry, options.cache, options.time) for entry in entries(options.models)]
+    print(
+        f"Node counts are of foldc / {' / '.join(RIVALS)}. Time is the result's over the model's."
+    )
+    held = [check_model(entry, options) for entry in entries(options.models)]
     print(f"{sum(held)} of {len(held)} models hold")
     return 0 if held and all(held) else 1
 

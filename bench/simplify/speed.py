@@ -1,114 +1,86 @@
-"""Times `foldc optimize` beside onnxsim, onnxslim and ONNX Runtime's basic level, file to file.
+"""Times `foldc optimize` beside cp, onnxsim, onnxslim and ONNX Runtime's basic level.
 
-Every run is a process of its own, with default options. A peer has two times: that of the whole
-process, as from a shell, and that of its work alone, after Python has started and imported it.
-foldc's and cp's are always of the whole process. Memory is the peak resident size.
-Needs GNU time, and the three peers in an environment without PyTorch, which onnxsim would import.
+Every run is a process of its own, from file to file with default options, and the programs take
+turns. A peer has two times: that of the whole process, as from a shell, and that of its work alone,
+after Python has started and imported it. foldc's and cp's are always of the whole process. Each
+time is the least of the runs. Needs what peers.py needs.
 """
 
 import argparse
-import contextlib
 import statistics
-import subprocess
 import sys
 import tempfile
-import time
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
+import peers
 from corpus import Entry, entries, size_on_disk
+from timing import Measurement, measure, seconds_of
 
 FOLDC = Path(__file__).resolve().parents[2] / "build/bin/foldc"
-LARGE_MODEL_BYTES = 100e6
+LARGE_MODEL_BYTES = 90e6
+LONGEST_S = 2  # A program that has taken this long on a model is not run again.
 
-# What each peer imports, and then does.
-PEERS = {
-    "onnxsim": (
-        "import onnx, onnxsim",
-        "model = onnxsim.simplify(source)[0]\n"
-        "onnx.save(model, target, save_as_external_data=is_huge)",
-    ),
-    "onnxslim": ("import onnxslim", "onnxslim.slim(source, target)"),
-    "ort": (
-        "import onnxruntime as ort",
-        "options = ort.SessionOptions()\n"
-        "options.graph_optimization_level = ort.GraphOptimizationLevel.ORT_ENABLE_BASIC\n"
-        "options.optimized_model_filepath = target\n"
-        "key = 'session.optimized_model_external_initializers_file_name'\n"
-        "if is_huge: options.add_session_config_entry(key, 'out.data')\n"
-        "ort.InferenceSession(source, options, ['CPUExecutionProvider'])",
-    ),
-}
-PEER_PROGRAM = """import sys, time
-{}
-source, target, is_huge = sys.argv[1], sys.argv[2], sys.argv[3] == 'True'
-start = time.perf_counter()
-{}
-open('work', 'w').write(str(time.perf_counter() - start))"""
+Row = dict[str, Measurement]
 
 
-@dataclass(frozen=True)
-class Measurement:
-    seconds: float
-    work_seconds: float
-    megabytes: float
-
-
-def measure(command: list[object], options: argparse.Namespace) -> Measurement | None:
-    """The fastest of a few runs; nothing if the program fails or passes the limits."""
-    # Setting these in Python would need a full fork, which adds 10 ms to every run.
-    limits = ["prlimit", f"--cpu={options.timeout}", f"--data={options.memory << 30}", "--core=0"]
-    runs: list[Measurement] = []
-    while len(runs) < options.repeats and sum(run.seconds for run in runs) < 2:
-        with tempfile.TemporaryDirectory(dir=options.scratch) as name:
-            folder = Path(name)
-            words = [*limits, "time", "-f%M", "-opeak", *map(str, command)]
-            start = time.perf_counter()
-            done = subprocess.run(words, cwd=folder, capture_output=True, check=False)
-            seconds = work = time.perf_counter() - start
-            if done.returncode != 0:
-                return None
-            with contextlib.suppress(FileNotFoundError):
-                work = float((folder / "work").read_text())
-            runs.append(Measurement(seconds, work, int((folder / "peak").read_text()) * 1024 / 1e6))
-    return min(runs, key=lambda run: run.seconds)
-
-
-def measure_all(entry: Entry, options: argparse.Namespace) -> dict[str, Measurement | None]:
+def measure_all(entry: Entry, options: argparse.Namespace) -> Row:
+    """Leaves out a peer that fails."""
     path = entry.path.resolve()
     files = [file for file in (path, Path(f"{path}.data")) if file.exists()]
-    commands: dict[str, list[object]] = {
-        "cp": ["cp", *files, "."],
-        "foldc": [FOLDC, "optimize", path, "-o", "out.onnx"],
+
+    def optimize(folder: Path) -> list[object]:
+        return [options.foldc, "optimize", path, "-o", folder / "out.onnx"]
+
+    def timed(command: list[object], megabytes: float) -> Measurement:
+        seconds = seconds_of(command)
+        return Measurement(seconds, seconds, megabytes)
+
+    with tempfile.TemporaryDirectory(dir=options.scratch) as folder:
+        first = measure(optimize(Path(folder)), Path(folder))  # Also reads the model into memory.
+    if first is None:
+        sys.exit(f"foldc failed on {entry.name}")
+    programs: dict[str, Callable[[Path], Measurement | None]] = {
+        "cp": lambda folder: timed(["cp", *files, folder], 0),
+        "foldc": lambda folder: timed(optimize(folder), first.megabytes),
+        **{peer: partial(peers.run, peer, path) for peer in options.peers},
     }
-    for peer in options.peers:
-        program = PEER_PROGRAM.format(*PEERS[peer])
-        commands[peer] = [sys.executable, "-c", program, path, "out.onnx", len(files) > 1]
-    return {name: measure(command, options) for name, command in commands.items()}
+    runs: dict[str, list[Measurement]] = defaultdict(list)
+    for turn in range(options.repeats):
+        for name, program in programs.items():
+            if len(runs[name]) == turn and sum(run.seconds for run in runs[name]) < LONGEST_S:
+                with tempfile.TemporaryDirectory(dir=options.scratch) as folder:
+                    runs[name] += filter(None, [program(Path(folder))])
+    return {
+        name: min(each, key=lambda run: run.work_seconds) for name, each in runs.items() if each
+    }
 
 
 def cell(result: Measurement | None) -> str:
-    return f"{result.seconds:8.3f} s {result.megabytes:5.0f} MB" if result else f"{'failed':>19}"
+    if result is None:
+        return f"{'failed':>20}"
+    return f"{result.work_seconds * 1e3:8.1f} ms {result.megabytes:5.0f} MB"
 
 
-def summarize(
-    results: dict[str, dict[str, Measurement]], large: set[str], peers: list[str]
-) -> None:
-    for peer in peers:
+def summarize(results: dict[str, Row], large: set[str], names: list[str]) -> None:
+    for peer in names:
         rows = {name: row for name, row in results.items() if peer in row}
         for label, time_of in (("process", "seconds"), ("work alone", "work_seconds")):
             ratios = {n: getattr(r[peer], time_of) / r["foldc"].seconds for n, r in rows.items()}
             if ratios:
                 least = min(ratios, key=ratios.__getitem__)
-                mean = statistics.geometric_mean(ratios.values())
                 print(
-                    f"{peer}, {label}: {mean:.1f} times foldc's time in the geometric mean of "
-                    f"{len(ratios)} models; least {ratios[least]:.2f} on {least}"
+                    f"{peer}, {label}: {statistics.geometric_mean(ratios.values()):.1f} times "
+                    f"foldc's time in the geometric mean; from {ratios[least]:.2f} on {least} to "
+                    f"{max(ratios.values()):.1f}; foldc is faster on "
+                    f"{sum(ratio > 1 for ratio in ratios.values())} of {len(ratios)}"
                 )
     for name in sorted(large):
         row = results[name]
         text = f"{name}: {row['foldc'].seconds / row['cp'].seconds:.2f} times cp's time"
-        if others := [row[peer].megabytes for peer in peers if peer in row]:
+        if others := [row[peer].megabytes for peer in names if peer in row]:
             text += f", {row['foldc'].megabytes / min(others):.2f} of the leanest peer's memory"
         print(text)
     if {"chain_10k", "chain_100k"} <= results.keys():
@@ -119,20 +91,17 @@ def summarize(
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("models", nargs="*", help="names from the corpus (default: all)")
-    parser.add_argument("--peers", nargs="*", default=list(PEERS), choices=list(PEERS))
-    parser.add_argument("--repeats", type=int, default=3)
-    parser.add_argument("--timeout", type=int, default=120, help="CPU seconds for one run")
-    parser.add_argument("--memory", type=int, default=8, help="GiB for one run")
+    parser.add_argument("--peers", nargs="*", default=list(peers.PEERS), choices=list(peers.PEERS))
+    parser.add_argument("--repeats", type=int, default=5)
+    parser.add_argument("--foldc", type=Path, default=FOLDC, help="another build to time")
     parser.add_argument("--scratch", type=Path, help="a folder on the models' file system")
     options = parser.parse_args()
-    print(f"{'':22}" + "".join(f"{name:>20}" for name in ("cp", "foldc", *options.peers)))
+    names = ("cp", "foldc", *options.peers)
+    print(f"{'work alone':22}" + "".join(f"{name:>21}" for name in names))
     results, large = {}, set()
     for entry in entries(options.models):
-        row = measure_all(entry, options)
-        print(f"{entry.name:22}" + "".join(f" {cell(run)}" for run in row.values()), flush=True)
-        if row["foldc"] is None:
-            sys.exit(f"foldc failed on {entry.name}")
-        results[entry.name] = {name: result for name, result in row.items() if result}
+        row = results[entry.name] = measure_all(entry, options)
+        print(f"{entry.name:22}", *(cell(row.get(name)) for name in names), flush=True)
         if size_on_disk(entry.path) > LARGE_MODEL_BYTES:
             large.add(entry.name)
     summarize(results, large, options.peers)

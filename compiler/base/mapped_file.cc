@@ -10,6 +10,7 @@
 #include <cerrno>
 #include <system_error>
 
+#include "compiler/base/deferred.h"
 #include "compiler/base/file_watch.h"
 #include "compiler/base/status.h"
 
@@ -109,7 +110,10 @@ bool IsMapped(const Bytes& bytes) { return MappingOf(bytes) != nullptr; }
 
 void ReleasePages(const Bytes& bytes) {
   const Mapping* mapping = MappingOf(bytes);
-  if (mapping == nullptr) return;
+  if (mapping == nullptr) {
+    ReleaseDeferred(bytes);
+    return;
+  }
   // A fault maps up to this much around the address, and the neighbours can fault again.
   constexpr size_t kBlock = size_t{2} << 20;
   const size_t offset = bytes.data() - mapping->start;

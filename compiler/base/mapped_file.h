@@ -22,7 +22,8 @@ FilePlace PlaceOf(const Bytes& bytes);
 
 bool IsMapped(const Bytes& bytes);
 
-// Gives back the resident pages of mapped `bytes`, which stay readable. Does nothing to others.
+// Gives back the resident pages of mapped or deferred `bytes`, which stay readable. Does nothing
+// to others.
 void ReleasePages(const Bytes& bytes);
 
 }  // namespace foldc

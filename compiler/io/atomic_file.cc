@@ -11,6 +11,7 @@
 #include "compiler/base/file_watch.h"
 #include "compiler/base/mapped_file.h"
 #include "compiler/base/status.h"
+#include "compiler/io/parts.h"
 #include "compiler/io/scratch.h"
 
 namespace foldc {
@@ -169,6 +170,22 @@ absl::Status AtomicFile::Write(const Bytes& bytes) {
     const Bytes piece = bytes.Slice(done, std::min(kPiece, bytes.size() - done));
     FOLDC_RETURN_IF_ERROR(Write(piece.view()));
     ReleasePages(piece);
+  }
+  return absl::OkStatus();
+}
+
+absl::Status AtomicFile::WriteAll(const Parts& parts) {
+  constexpr size_t kSmallestForThreads = size_t{1} << 20;
+  if (!is_stream_ && parts.size() >= kSmallestForThreads) {
+    size_ = std::ssize(parts);
+    const int error = parts.WriteTo(descriptor_);
+    return error == 0 ? absl::OkStatus() : CannotWrite(path_, error);
+  }
+  std::string piece;
+  for (size_t offset = 0; offset < parts.size(); offset += piece.size()) {
+    piece.resize(std::min(kBufferBytes, parts.size() - offset));
+    parts.CopyOut(offset, std::as_writable_bytes(std::span(piece)));
+    FOLDC_RETURN_IF_ERROR(Write(piece));
   }
   return absl::OkStatus();
 }

@@ -10,6 +10,8 @@
 
 namespace foldc {
 
+class Parts;
+
 // An output that appears whole or not at all: until Commit, what is at the path stays untouched.
 // That holds across a power cut too. Errors name the path.
 class AtomicFile {
@@ -26,6 +28,8 @@ class AtomicFile {
   absl::Status Write(std::string_view text);
   // Copies mapped bytes without making them resident.
   absl::Status Write(const Bytes& bytes);
+  // The whole content, in place of any other Write.
+  absl::Status WriteAll(const Parts& parts);
   // Waits until the content is on the disk. Flush all of several outputs before committing any.
   absl::Status Flush();
   absl::Status Commit();

@@ -8,6 +8,7 @@
 #include "compiler/infer/onnx_bridge.h"
 #include "compiler/io/graph_reader.h"
 #include "compiler/onnx/fields.h"
+#include "compiler/onnx/node_proto.h"
 
 namespace foldc {
 namespace {
@@ -17,18 +18,15 @@ class CallWalker {
  public:
   struct Expansion {
     int64_t nodes = 0;
-    int depth = 0;  // Of calls and subgraphs together.
+    int depth = 0;       // Of calls and subgraphs together.
+    int64_t copies = 0;  // Of the graphs that the enclosing function is passed.
   };
 
   explicit CallWalker(const Model& model) {
     for (const Function& function : model.functions) {
       functions_.try_emplace({function.domain, function.name, function.overload}, &function);
     }
-    ForEachNode(*model.graph, [&](const Node& node) {
-      const Name name = {node.op().domain, node.op().type,
-                         TextField(node.passthrough, NodeField::kOverload)};
-      Add(total_, OfCall(name, 0));
-    });
+    OfGraph(*model.graph);
   }
 
   const absl::Status& status() const { return status_; }
@@ -38,7 +36,9 @@ class CallWalker {
   using Name = std::tuple<std::string_view, std::string_view, std::string_view>;
 
   void Add(Expansion& sum, Expansion part) {
-    sum = {.nodes = sum.nodes + part.nodes, .depth = std::max(sum.depth, part.depth)};
+    sum = {.nodes = std::min(sum.nodes + part.nodes, kMaxNodes + 1),
+           .depth = std::max(sum.depth, part.depth),
+           .copies = std::min(sum.copies + part.copies, kMaxNodes + 1)};
     if (sum.nodes > kMaxNodes) {
       status_.Update(
           Declined("its functions expand to more than ", kMaxNodes, " nodes, the limit"));
@@ -69,6 +69,26 @@ class CallWalker {
     return known->second.value_or(Expansion());
   }
 
+  // A function copies the graphs that it is passed, into its own nodes, as often as it names one.
+  Expansion WithGraphs(Expansion call, Expansion graphs) {
+    const int64_t times = std::max<int64_t>(std::exchange(call.copies, 0), 1);
+    const int depth = graphs.depth + (graphs.nodes + graphs.copies > 0 ? call.depth : 0);
+    Add(call, {.nodes = times * graphs.nodes, .depth = depth, .copies = times * graphs.copies});
+    return call;
+  }
+
+  Expansion OfGraph(const Graph& graph) {
+    Expansion sum;
+    for (const Node* node = graph.first_node(); node != nullptr; node = node->next()) {
+      Expansion graphs;
+      for (const Subgraph& subgraph : node->subgraphs()) Add(graphs, OfGraph(*subgraph.graph));
+      const Name name = {node->op().domain, node->op().type,
+                         TextField(node->passthrough, NodeField::kOverload)};
+      Add(sum, WithGraphs(OfCall(name, 0), graphs));
+    }
+    return sum;
+  }
+
   Expansion OfBody(std::string_view proto, int node_field, int depth) {
     Expansion sum{.nodes = 1};
     for (WireReader reader(proto); CheckDepth(depth) && reader.Next();) {
@@ -78,26 +98,32 @@ class CallWalker {
     return sum;
   }
 
+  Expansion OfAttribute(std::string_view proto, int depth) {
+    Expansion sum;
+    for (WireReader field(proto); field.Next();) {
+      if (field.number() == AttributeField::kGraph || field.number() == AttributeField::kGraphs) {
+        Add(sum, OfBody(field.Text(), GraphField::kNode, depth + 1));
+      }
+    }
+    if (NamesAGraph(proto)) ++sum.copies;
+    return sum;
+  }
+
   Expansion OfNode(std::string_view proto, int depth) {
-    Expansion sum =
+    const Expansion call =
         OfCall({NormalizedDomain(TextField(proto, NodeField::kDomain)),
                 TextField(proto, NodeField::kOp), TextField(proto, NodeField::kOverload)},
                depth);
+    Expansion graphs;
     for (WireReader node(proto); node.Next();) {
-      if (node.number() != NodeField::kAttribute) continue;
-      for (WireReader field(node.Text()); field.Next();) {
-        if (field.number() == AttributeField::kGraph || field.number() == AttributeField::kGraphs) {
-          Add(sum, OfBody(field.Text(), GraphField::kNode, depth + 1));
-        }
-      }
+      if (node.number() == NodeField::kAttribute) Add(graphs, OfAttribute(node.Text(), depth));
     }
-    return sum;
+    return WithGraphs(call, graphs);
   }
 
   absl::flat_hash_map<Name, const Function*> functions_;
   absl::flat_hash_map<const Function*, std::optional<Expansion>>
       expansions_;  // Nothing while open.
-  Expansion total_;
   absl::Status status_;
 };
 

@@ -7,6 +7,7 @@
 #include "compiler/base/mapped_file.h"
 #include "compiler/base/status.h"
 #include "compiler/io/census.h"
+#include "compiler/io/passed_graphs.h"
 #include "compiler/ir/qualified_name.h"
 #include "compiler/ir/sort.h"
 #include "compiler/onnx/attribute_proto.h"
@@ -88,6 +89,7 @@ class GraphReader {
       FOLDC_RETURN_IF_ERROR(
           Define(scope, fields.inputs[i], call.input(i) == nullptr ? nullptr : input));
     }
+    passed_graphs_.emplace(call, body);
     FOLDC_RETURN_IF_ERROR(ReadNodes(fields, scope));
     for (int i = 0; i < call.num_outputs(); ++i) {
       Value* output = nullptr;
@@ -318,6 +320,8 @@ class GraphReader {
       node.SetInput(node.num_inputs(), value);
     }
     for (const AttributeMessage& attribute : pending.subgraphs) {
+      if (!attribute.reference.empty())
+        passed_graphs_->Give(attribute.reference, node, attribute.name);
       for (const std::string_view proto : attribute.graphs) {
         Graph& graph = node.AddSubgraph(std::string(attribute.name), attribute.is_graph_list);
         Scope inner{.graph = &graph, .outer = &scope, .depth = scope.depth + 1};
@@ -354,6 +358,7 @@ class GraphReader {
   absl::Span<const OpsetImport> opsets_;
   Model* model_ = nullptr;   // When reading a main graph.
   CallArguments arguments_;  // When reading a function.
+  std::optional<PassedGraphs> passed_graphs_;
   std::string_view main_proto_;
   int64_t built_parts_ = 0;  // Nodes, ports and values.
   int64_t num_nodes_ = 0;
@@ -396,8 +401,12 @@ absl::StatusOr<std::unique_ptr<Graph>> ReadFunctionBody(const ProtoSource& sourc
     }
     if (field == FunctionField::kDefault) {
       FOLDC_ASSIGN_OR_RETURN(AttributeMessage fallback, ReadAttributeProto(reader.Text(), source));
-      if (!fallback.content) return Declined("the function takes a graph as an attribute");
-      arguments.Set(fallback.name, *std::move(fallback.content));
+      if (fallback.content) {
+        arguments.Set(fallback.name, *std::move(fallback.content));
+      } else if (call.subgraph(fallback.name) == nullptr) {
+        return Declined("it leaves the graph ", Quoted(fallback.name),
+                        " to its function's default");
+      }
     }
   }
   FOLDC_RETURN_IF_ERROR(reader.status());

@@ -15,7 +15,6 @@ namespace {
 constexpr size_t kSmallestExternal = 1024;
 // Runtimes map weights that start on a page.
 constexpr size_t kSmallestAligned = size_t{1} << 20;
-constexpr int64_t kPage = 4096;
 constexpr int64_t kElementAlignment = 8;
 
 bool IsComplete(const Type& type) {
@@ -177,8 +176,9 @@ class ModelWriter {
   }
 
   void WriteExternal(const Bytes& bytes, WireWriter& out) {
-    const size_t offset = RoundUp(static_cast<int64_t>(data_->size),
-                                  bytes.size() >= kSmallestAligned ? kPage : kElementAlignment);
+    const size_t offset =
+        RoundUp(static_cast<int64_t>(data_->size),
+                bytes.size() >= kSmallestAligned ? DataFile::kPage : kElementAlignment);
     data_->pieces.push_back({.offset = offset, .bytes = bytes});
     data_->size = offset + bytes.size();
     const auto entry = [&out](std::string_view key, const absl::AlphaNum& value) {

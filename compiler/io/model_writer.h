@@ -11,6 +11,7 @@ namespace foldc {
 
 // The layout of an external data file.
 struct DataFile {
+  static constexpr int64_t kPage = 4096;  // The most that a piece is aligned to.
   struct Piece {
     size_t offset;
     Bytes bytes;

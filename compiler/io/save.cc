@@ -6,6 +6,7 @@
 #include "compiler/base/status.h"
 #include "compiler/io/atomic_file.h"
 #include "compiler/io/model_writer.h"
+#include "compiler/io/parts.h"
 #include "compiler/io/scratch.h"
 #include "compiler/io/text_syntax.h"
 
@@ -16,31 +17,37 @@ namespace fs = std::filesystem;
 
 constexpr size_t kLargestMessage = INT32_MAX;
 
-absl::StatusOr<AtomicFile> WriteMessage(const WireWriter& message, const fs::path& path) {
-  if (message.size() > kLargestMessage) {
-    return WithSubject(Declined("even without its weights the model is over 2 GB"), path.string());
-  }
+absl::StatusOr<AtomicFile> WriteParts(const Parts& parts, const fs::path& path) {
   FOLDC_ASSIGN_OR_RETURN(AtomicFile file, AtomicFile::Create(path));
-  const std::string_view head = message.head();
-  size_t done = 0;
-  for (const WireWriter::Splice& splice : message.splices()) {
-    FOLDC_RETURN_IF_ERROR(file.Write(head.substr(done, splice.position - done)));
-    FOLDC_RETURN_IF_ERROR(file.Write(splice.payload));
-    done = splice.position;
-  }
-  FOLDC_RETURN_IF_ERROR(file.Write(head.substr(done)));
+  FOLDC_RETURN_IF_ERROR(file.WriteAll(parts));
   FOLDC_RETURN_IF_ERROR(file.Flush());
   return file;
 }
 
-absl::StatusOr<AtomicFile> WriteData(const DataFile& data, const fs::path& path) {
-  FOLDC_ASSIGN_OR_RETURN(AtomicFile file, AtomicFile::Create(path));
-  for (const DataFile::Piece& piece : data.pieces) {
-    FOLDC_RETURN_IF_ERROR(file.Write(std::string(piece.offset - file.size(), '\0')));
-    FOLDC_RETURN_IF_ERROR(file.Write(piece.bytes));
+absl::StatusOr<AtomicFile> WriteMessage(const WireWriter& message, const fs::path& path) {
+  if (message.size() > kLargestMessage) {
+    return WithSubject(Declined("even without its weights the model is over 2 GB"), path.string());
   }
-  FOLDC_RETURN_IF_ERROR(file.Flush());
-  return file;
+  const std::string_view head = message.head();
+  Parts parts;
+  size_t done = 0;
+  for (const WireWriter::Splice& splice : message.splices()) {
+    parts.Add(head.substr(done, splice.position - done));
+    parts.Add(splice.payload);
+    done = splice.position;
+  }
+  parts.Add(head.substr(done));
+  return WriteParts(parts, path);
+}
+
+absl::StatusOr<AtomicFile> WriteData(const DataFile& data, const fs::path& path) {
+  const std::string padding(DataFile::kPage, '\0');
+  Parts parts;
+  for (const DataFile::Piece& piece : data.pieces) {
+    parts.Add(std::string_view(padding).substr(0, piece.offset - parts.size()));
+    parts.Add(piece.bytes);
+  }
+  return WriteParts(parts, path);
 }
 
 bool IsSameFile(const fs::path& a, const fs::path& b) {

@@ -26,7 +26,9 @@ absl::Status ReadAttribute(std::string_view proto, const ProtoSource& source,
   } else if (message.reference.empty()) {
     node.subgraphs.push_back(std::move(message));
   } else if (arguments.call->subgraph(message.reference) != nullptr) {
-    return Declined("the function takes a graph as an attribute");
+    if (!NamesAGraph(proto)) return Invalid("its attribute ", Quoted(message.name), " is no graph");
+    message.graphs.clear();
+    node.subgraphs.push_back(std::move(message));
   } else if (const auto given = std::ranges::find(arguments.attributes.list(), message.reference,
                                                   &Attribute::name);
              given != arguments.attributes.list().end()) {
@@ -36,6 +38,15 @@ absl::Status ReadAttribute(std::string_view proto, const ProtoSource& source,
 }
 
 }  // namespace
+
+bool NamesAGraph(std::string_view attribute) {
+  int64_t kind = 0;
+  for (WireReader field(attribute); field.Next();) {
+    if (field.number() == AttributeField::kType) kind = field.Integer();
+  }
+  return (kind == AttributeKind::kGraph || kind == AttributeKind::kGraphs) &&
+         !TextField(attribute, AttributeField::kReference).empty();
+}
 
 absl::Status ReadNodeProto(std::string_view proto, const ProtoSource& source,
                            const CallArguments& arguments, NodeFields& node) {

@@ -32,6 +32,9 @@ struct CallArguments {
   Attributes attributes;
 };
 
+// Whether an AttributeProto stands for a graph that its function is passed.
+bool NamesAGraph(std::string_view attribute);
+
 // Leaves the operator's opset 0.
 absl::Status ReadNodeProto(std::string_view proto, const ProtoSource& source,
                            const CallArguments& arguments, NodeFields& node);

@@ -1,6 +1,9 @@
 #include "compiler/rewrite/constant_store.h"
 
+#include <array>
+
 #include "absl/hash/hash.h"
+#include "compiler/base/deferred.h"
 #include "compiler/base/mapped_file.h"
 #include "compiler/base/spill.h"
 
@@ -23,7 +26,13 @@ std::optional<Bytes> Spilled(const Bytes& bytes, const std::string& folder) {
 size_t QuickHash(const Tensor& tensor) {
   constexpr size_t kSample = 1024;
   if (tensor.dtype() == DType::kString) return absl::HashOf(tensor.shape(), tensor.strings());
-  return absl::HashOf(tensor.dtype(), tensor.shape(), tensor.bytes().view().substr(0, kSample));
+  std::string_view sample = tensor.bytes().view().substr(0, kSample);
+  std::array<char, kSample> copy;
+  if (tensor.bytes().size() >= kLarge || IsDeferred(tensor.bytes())) {
+    CopyOut(tensor.bytes().Slice(0, sample.size()), reinterpret_cast<std::byte*>(copy.data()));
+    sample = {copy.data(), sample.size()};
+  }
+  return absl::HashOf(tensor.dtype(), tensor.shape(), sample);
 }
 
 bool Encloses(const Graph& outer, const Graph& inner) {
@@ -35,7 +44,8 @@ bool Encloses(const Graph& outer, const Graph& inner) {
 
 Value* ConstantStore::Add(Graph& graph, std::string name, Tensor tensor) {
   const size_t size = tensor.bytes().size();
-  if (size < kLarge || spill_folder_.empty() || IsMapped(tensor.bytes())) {
+  if (size < kLarge || spill_folder_.empty() || IsMapped(tensor.bytes()) ||
+      IsDeferred(tensor.bytes())) {
     return graph.AddConstant(std::move(name), std::move(tensor));
   }
   if (resident_bytes_ + size > kResidentBytes) {
@@ -58,6 +68,7 @@ void ConstantStore::Drop(Value& constant) {
 
 Value* ConstantStore::FirstIdentical(Value* constant) {
   constexpr size_t kMostCandidates = 16;  // Keeps the search linear.
+  if (firsts_.contains(constant)) return constant;
   std::vector<Value*>& candidates = by_hash_[QuickHash(*constant->constant())];
   std::erase_if(candidates, [](const Value* value) { return value->constant() == nullptr; });
   for (Value* candidate : candidates) {
@@ -66,7 +77,11 @@ Value* ConstantStore::FirstIdentical(Value* constant) {
     Rest(*candidate);
     if (is_identical) return candidate;
   }
-  if (candidates.size() == kMostCandidates) candidates.pop_back();
+  if (candidates.size() == kMostCandidates) {
+    firsts_.erase(candidates.back());
+    candidates.pop_back();
+  }
+  firsts_.insert(constant);
   candidates.push_back(constant);
   return constant;
 }

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
 #include "compiler/ir/graph.h"
 
 namespace foldc {
@@ -21,7 +22,7 @@ class ConstantStore {
   // See Rewriter::FirstIdentical.
   Value* FirstIdentical(Value* constant);
 
-  // Gives back the pages of a large constant in a mapped file after it may have been read.
+  // Gives back the pages of a large mapped or deferred constant after it may have been read.
   static void Rest(const Value& value);
 
  private:
@@ -29,6 +30,7 @@ class ConstantStore {
   absl::flat_hash_map<const Value*, size_t> resident_;  // Large new constants and their sizes.
   size_t resident_bytes_ = 0;
   absl::flat_hash_map<size_t, std::vector<Value*>> by_hash_;
+  absl::flat_hash_set<const Value*> firsts_;  // Those in `by_hash_`.
 };
 
 }  // namespace foldc

@@ -1,13 +1,16 @@
 // The only source that includes CLI11, which is slow to compile.
+#include <fnmatch.h>
+
 #include <CLI/CLI.hpp>
 #include <algorithm>
+#include <array>
 #include <csignal>
 #include <exception>
 #include <filesystem>
 #include <new>
 
 #include "absl/strings/str_join.h"
-#include "absl/strings/str_replace.h"
+#include "absl/strings/str_split.h"
 #include "compiler/base/file_watch.h"
 #include "driver/cli/command.h"
 #include "driver/common/usage.h"
@@ -20,7 +23,8 @@ constexpr int kBadUsage = 2;
 
 class ParserFlags : public Flags {
  public:
-  explicit ParserFlags(CLI::App& app) : app_(app) {}
+  ParserFlags(CLI::App& app, absl::Span<const std::string> arguments)
+      : app_(app), arguments_(arguments) {}
 
   void Add(const Flag& flag, bool& is_set) override {
     Describe(flag, *app_.add_flag_callback(flag.names, [&is_set] { is_set = true; }));
@@ -41,16 +45,28 @@ class ParserFlags : public Flags {
     Describe(flag, *option);
   }
 
+  // Names may have wildcards, so only those that are given are declared.
   void Refuse(const std::string& names, std::string instead) override {
-    const auto refuse = [names, instead](const CLI::results_t& /*values*/) -> bool {
-      throw CLI::ValidationError(absl::StrCat(
-          "foldc does not take ", absl::StrReplaceAll(names, {{",", " or "}}), ": ", instead));
-    };
-    app_.add_option(names, refuse)
-        ->expected(0, CLI::detail::expected_max_vector_size)
-        ->allow_extra_args()
-        ->take_all()
-        ->group("");
+    const std::vector<std::string> patterns = absl::StrSplit(names, ',');
+    for (const std::string& argument : arguments_) {
+      const std::string name = argument.substr(0, argument.find('='));
+      const auto fits = [&](const std::string& each) {
+        return fnmatch(each.c_str(), name.c_str(), 0) == 0;
+      };
+      if (std::ranges::none_of(patterns, fits) || !CLI::detail::valid_name_string(name.substr(2)) ||
+          name.find_first_of(", ") != std::string::npos ||
+          app_.get_option_no_throw(name) != nullptr) {
+        continue;
+      }
+      const auto refuse = [name, instead](const CLI::results_t& /*values*/) -> bool {
+        throw CLI::ValidationError(absl::StrCat("foldc does not take ", name, ": ", instead));
+      };
+      app_.add_option(name, refuse)
+          ->expected(0, CLI::detail::expected_max_vector_size)
+          ->allow_extra_args()
+          ->take_all()
+          ->group("");
+    }
   }
 
   void IdleIf(std::function<bool()> is_idle, std::string reason,
@@ -109,6 +125,7 @@ class ParserFlags : public Flags {
   }
 
   CLI::App& app_;
+  absl::Span<const std::string> arguments_;
   std::vector<Idle> idle_;
 };
 
@@ -155,6 +172,24 @@ std::vector<std::string> WithComparisonSpelledOut(absl::Span<const std::string> 
   return models;
 }
 
+// onnxsim has a switch for each conversion.
+std::vector<std::string> WithConversionsSpelledOut(std::vector<std::string> arguments) {
+  constexpr auto kSwitches = std::to_array<std::pair<std::string_view, std::string_view>>({
+      {"--fp16-quantize", "--dtype=fp16"},
+      {"--weight-only-quantize", "--quantize-weights=int8 --block-size=0"},
+      {"--weight-only-quantize-int8-block", "--quantize-weights=int8 --block-size=32"},
+      {"--weight-only-quantize-int4", "--quantize-weights=int4"},
+  });
+  if (arguments.empty() || arguments[0] != "optimize") return arguments;
+  for (const auto& [theirs, ours] : kSwitches) {
+    const auto given = std::ranges::find(arguments, theirs);
+    if (given == arguments.end()) continue;
+    const std::vector<std::string> flags = absl::StrSplit(ours, ' ');
+    arguments.insert(arguments.erase(given), flags.begin(), flags.end());
+  }
+  return arguments;
+}
+
 int Finish(const absl::Status& outcome, Console& console) {
   // A file that changed is the cause of whatever else went wrong.
   absl::Status status = CheckMappedFiles();
@@ -196,11 +231,18 @@ int RunCommandLine(absl::Span<const std::string> arguments) {
   CLI::App app("Folds an ONNX model's constants, and compiles the rest for OpenCL.", "foldc");
   app.set_version_flag("-v,--version", "foldc " FOLDC_VERSION);
   app.require_subcommand(1);
+  const std::vector<std::string> spelled =
+      WithConversionsSpelledOut(WithComparisonSpelledOut(arguments));
   std::vector<std::tuple<const CLI::App*, ParserFlags, std::unique_ptr<Command>>> commands;
+  // Declaring the flags of every command would take a tenth of a short run.
+  const auto is_asked_for = [&](const CommandEntry& entry) {
+    return std::ranges::count(spelled, entry.name) > 0;
+  };
   for (const CommandEntry& entry : AllCommands()) {
     CLI::App* parser = app.add_subcommand(std::string(entry.name), std::string(entry.summary));
+    if (!is_asked_for(entry)) continue;
     parser->set_version_flag("-v,--version", "foldc " FOLDC_VERSION)->group("");
-    ParserFlags flags(*parser);
+    ParserFlags flags(*parser, spelled);
     std::unique_ptr<Command> command = entry.make();
     command->Declare(flags);
     commands.emplace_back(parser, std::move(flags), std::move(command));
@@ -208,7 +250,7 @@ int RunCommandLine(absl::Span<const std::string> arguments) {
 
   Console console;
   try {
-    std::vector<std::string> reversed = EndListsAtModels(app, WithComparisonSpelledOut(arguments));
+    std::vector<std::string> reversed = EndListsAtModels(app, spelled);
     std::ranges::reverse(reversed);
     app.parse(reversed);
   } catch (const CLI::Success& request) {

@@ -1,6 +1,7 @@
 #include <filesystem>
 
 #include "absl/strings/str_format.h"
+#include "compiler/base/deferred.h"
 #include "compiler/io/load.h"
 #include "compiler/io/model_writer.h"
 #include "compiler/ir/clone.h"
@@ -63,6 +64,7 @@ class OptimizeCommand : public Command {
       return WithRemedy(BadUsage("no model given"), "see foldc optimize --help");
     FOLDC_ASSIGN_OR_RETURN(const std::filesystem::path output, flags_.OutputPath());
     FOLDC_ASSIGN_OR_RETURN(const SaveOptions saving, flags_.Saving());
+    AllowDeferring();
     console.Begin("loading");
     FOLDC_ASSIGN_OR_RETURN(model_, LoadModel(flags_.model_path()));
     std::vector<std::string> sources = flags_.InputFiles(*model_.graph);

@@ -190,17 +190,22 @@ void OptimizeFlags::DeclarePeersOthers(Flags& flags) {
   const auto always = [] { return true; };
   flags.IdleIf(always, "foldc does that anyway", [&] {
     flags.Add({"--inline-functions,--include-subgraph,--enable-fuse-bn,--dynamic-input-shape,"
-               "--no-certify"},
+               "--no-certify,--skip-schema-import"},
               ignored_switch_);
   });
   flags.IdleIf([this] { return request_.freeze_initializers; }, "--freeze-initializers is given",
                [&] { flags.Add({"--mutable-initializer"}, ignored_switch_); });
   flags.Refuse("--certify", "foldc proves nothing; --check compares results");
-  flags.Refuse("--enable-optimization,--enable-onnxruntime-optimization",
+  flags.Refuse("--enable-optimization,--enable-onnxruntime-optimization,--list-other-optimizers",
                "foldc applies all of its passes, and writes only standard operators");
-  flags.Refuse("--profile", "--verbose gives each pass's time");
-  flags.Refuse("--graph-diff,--dump-to-disk", "--report FILE tells what became of each node");
+  flags.Refuse("--profile,--ort-profile,--merge-ort-profile", "--verbose gives each pass's time");
+  flags.Refuse("--graph-diff,--dump-to-disk,--node-reduction-plot",
+               "--report FILE tells what became of each node");
   flags.Refuse("--initializers-as-non-constants", "--skip-constant-folding leaves weights alone");
+  flags.Refuse("--*-quantize,--*-quantize-*,--calibration-*,--fp8-format",
+               "foldc converts with --dtype, and quantises weights alone with --quantize-weights");
+  flags.Refuse("--emit-*,--mlir-*,--onnx-mlir,--coreml-*,--tflite-*",
+               "foldc writes ONNX, and with foldc compile C++ for OpenCL");
   flags.IdleIf(always, "foldc does not use ONNX Runtime", [&] {
     flags.Add({"--cuda"}, ignored_switch_);
     flags.Add({"--custom-lib,--providers"}, ignored_values_);

@@ -4,7 +4,9 @@
 #include "absl/container/flat_hash_map.h"
 #include "compiler/base/limits.h"
 #include "compiler/base/status.h"
+#include "compiler/ops/movement.h"
 #include "folding_kernels/evaluator.h"
+#include "folding_kernels/support/transpose.h"
 #include "passes/fold/passes.h"
 #include "passes/limits.h"
 #include "passes/simplify/rewrites.h"
@@ -94,6 +96,11 @@ bool IsQuantization(const Node& node, Rewriter& rewriter) {
 }
 
 absl::StatusOr<std::vector<Datum>> Evaluate(const Node& node) {
+  if (node.Is("Transpose") && ReadTranspose(node).value_or(Ints()) == Ints{1, 0}) {
+    if (const std::optional<Tensor> later = DeferredTranspose(*node.input(0)->constant())) {
+      return std::vector<Datum>{*later};
+    }
+  }
   std::vector<Datum> inputs;
   inputs.reserve(node.num_inputs());
   for (const Value* input : node.inputs()) {

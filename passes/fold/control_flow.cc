@@ -6,6 +6,7 @@
 #include "compiler/base/limits.h"
 #include "compiler/base/status.h"
 #include "compiler/io/functions.h"
+#include "compiler/io/passed_graphs.h"
 #include "compiler/onnx/schemas.h"
 #include "compiler/tensor/elements.h"
 #include "folding_kernels/evaluator.h"
@@ -121,7 +122,7 @@ bool InlineFunction(Node& node, Rewriter& rewriter) {
     if (may_draw && inner.output() != nullptr && node.output() != nullptr)
       inner.output()->set_name(absl::StrCat(node.output()->name(), "_", inner.output()->name()));
   });
-  ReplaceOutputs(node, rewriter.Inline(**body, node.inputs()), rewriter);
+  ReplaceOutputs(node, rewriter.Inline(**body, BodyInputs(node)), rewriter);
   return true;
 }
 

@@ -5,6 +5,7 @@
 #include "compiler/base/status.h"
 #include "compiler/infer/disputes.h"
 #include "compiler/io/functions.h"
+#include "compiler/io/passed_graphs.h"
 #include "compiler/onnx/schema_facts.h"
 #include "compiler/onnx/schemas.h"
 #include "compiler/ops/definitions.h"
@@ -111,7 +112,7 @@ bool Expand(Node& node, Rewriter& rewriter) {
     const size_t index = output->output_index();
     if (index >= results.size() || results[index] == nullptr) return false;
   }
-  ReplaceOutputs(node, rewriter.Inline(**body, node.inputs()), rewriter);
+  ReplaceOutputs(node, rewriter.Inline(**body, BodyInputs(node)), rewriter);
   return true;
 }
 

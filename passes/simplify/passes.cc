@@ -1,6 +1,7 @@
 #include "passes/simplify/passes.h"
 
 #include "passes/limits.h"
+#include "passes/simplify/expands.h"
 #include "passes/simplify/fusions.h"
 #include "passes/simplify/phases.h"
 #include "passes/simplify/reductions.h"
@@ -81,6 +82,8 @@ constexpr Pass kPasses[] = {
      MergeReshapeIntoReduce},
     {"merge_reshape_into_transpose", "Lets a Transpose move axes of size 1 itself",
      "Reshape Transpose", MergeReshapeIntoTranspose},
+    {"merge_reshape_into_expand", "Lets the Expand of a constant add axes of size 1 itself",
+     "Reshape Flatten Squeeze Unsqueeze", MergeReshapeIntoExpand},
     {"cancel_transposes", "Moves Transposes through elementwise operators to where they cancel",
      "Transpose Concat Add Sub Mul Div", CancelTransposes},
     {"merge_slices", "Merges a Slice of a Slice", "Slice", MergeSlices},

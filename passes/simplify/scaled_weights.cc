@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <utility>
 #include <vector>
 
+#include "compiler/base/deferred.h"
 #include "compiler/base/mapped_file.h"
 #include "compiler/base/status.h"
 #include "compiler/tensor/elements.h"
@@ -44,6 +46,24 @@ void Multiply(std::span<T> weights, double scale, T smallest_normal, T largest, 
   tally.overflows += overflows;
 }
 
+// Calls `visit(start, length, channel)` for the runs, or parts of runs, of `count` elements from
+// `first` on. Starts count from `first`.
+template <typename Visit>
+void ForEachRun(const Runs& runs, int64_t first, int64_t count, const Visit& visit) {
+  int64_t run = first / runs.length % runs.runs_per_group;
+  int64_t column = run % runs.period;
+  int64_t group_start = first / runs.length / runs.runs_per_group * runs.period;
+  int64_t length = runs.length - (first % runs.length);
+  for (int64_t start = 0; start < count; start += std::exchange(length, runs.length)) {
+    visit(start, std::min(length, count - start), group_start + column);
+    if (++column == runs.period) column = 0;
+    if (++run == runs.runs_per_group) {
+      run = 0;
+      group_start += runs.period;
+    }
+  }
+}
+
 template <typename T>
 std::vector<Tally> MultiplyInto(Tensor& result, const Tensor& weight, std::span<const double> scale,
                                 const Runs& runs) {
@@ -53,31 +73,59 @@ std::vector<Tally> MultiplyInto(Tensor& result, const Tensor& weight, std::span<
   const T smallest_normal =
       weight.dtype() == DType::kFloat16 ? T{0x1p-14} : std::numeric_limits<T>::min();
   std::vector<Tally> tallies(scale.size());
-  std::vector<T> buffer(kBlock);
-  int64_t run = 0;
-  int64_t column = 0;
-  int64_t group_start = 0;
-  int64_t left_in_run = runs.length;
+  std::vector<T> buffer(std::min(kBlock, count));
   for (int64_t first = 0; first < count; first += kBlock) {
     const std::span<T> block(buffer.data(), std::min(kBlock, count - first));
     ReadElements<T>(weight, first, block);
-    for (std::span<T> rest = block; !rest.empty();) {
-      const int64_t length = std::min(left_in_run, std::ssize(rest));
-      const int64_t channel = group_start + column;
-      Multiply(rest.first(length), scale[channel], smallest_normal, largest, tallies[channel]);
-      rest = rest.subspan(length);
-      left_in_run -= length;
-      if (left_in_run > 0) continue;
-      left_in_run = runs.length;
-      if (++column == runs.period) column = 0;
-      if (++run == runs.runs_per_group) {
-        run = 0;
-        group_start += runs.period;
-      }
-    }
+    ForEachRun(runs, first, std::ssize(block), [&](int64_t start, int64_t length, int64_t channel) {
+      Multiply(block.subspan(start, length), scale[channel], smallest_normal, largest,
+               tallies[channel]);
+    });
     WriteElements<T>(block, result, first);
   }
   return tallies;
+}
+
+// Floats at any address.
+using Float = float __attribute__((aligned(1), may_alias));
+using Floats = float __attribute__((vector_size(16), aligned(1), may_alias));
+constexpr int64_t kLanes = sizeof(Floats) / sizeof(float);
+
+// Whether every product is surely zero or a normal number, as in nearly every layer.
+bool StaysNormal(const Tensor& weight, std::span<const double> scale) {
+  constexpr float kLargest = 0x1p60F;
+  constexpr float kSmallest = 0x1p-60F;
+  const auto is_odd = [](auto x) {
+    const auto size = x < 0 ? -x : x;
+    return (x != 0) & (((size > kSmallest) & (size < kLargest)) == 0);
+  };
+  const Float* elements = reinterpret_cast<const Float*>(weight.bytes().data());
+  const int64_t count = weight.count();
+  auto lanes = is_odd(Floats{});
+  int64_t i = 0;
+  for (; i + kLanes <= count; i += kLanes)
+    lanes |= is_odd(*reinterpret_cast<const Floats*>(elements + i));
+  int odd = lanes[0] | lanes[1] | lanes[2] | lanes[3];
+  for (; i < count; ++i) odd |= is_odd(float{elements[i]});
+  return odd == 0 && std::ranges::none_of(scale, is_odd);
+}
+
+Recipe RecipeFor(const Tensor& weight, std::span<const double> scale, const Runs& runs) {
+  return [source = weight.bytes().data(), factors = std::vector<float>(scale.begin(), scale.end()),
+          runs](size_t offset, std::span<std::byte> out) {
+    const Float* from = reinterpret_cast<const Float*>(source + offset);
+    Float* to = reinterpret_cast<Float*>(out.data());
+    const auto multiply = [&](int64_t i, int64_t length, int64_t channel) {
+      const float factor = factors[channel];
+      const int64_t end = i + length;
+      for (; i + kLanes <= end; i += kLanes) {
+        *reinterpret_cast<Floats*>(to + i) = *reinterpret_cast<const Floats*>(from + i) * factor;
+      }
+      for (; i < end; ++i) to[i] = from[i] * factor;
+    };
+    ForEachRun(runs, static_cast<int64_t>(offset / sizeof(float)),
+               static_cast<int64_t>(out.size() / sizeof(float)), multiply);
+  };
 }
 
 }  // namespace
@@ -94,7 +142,18 @@ Runs AlongSecondAxis(const Tensor& weight, int64_t groups) {
 
 absl::StatusOr<Tensor> Scaled(const Tensor& weight, std::span<const double> scale,
                               const Runs& runs) {
+  const bool is_plain = weight.dtype() == DType::kFloat32 && StaysNormal(weight, scale);
+  if (is_plain && ShouldDeferFrom(weight.bytes())) {
+    if (auto later = Defer(weight.bytes(), sizeof(float), RecipeFor(weight, scale, runs))) {
+      return Tensor(weight.dtype(), weight.shape(), *std::move(later));
+    }
+  }
   FOLDC_ASSIGN_OR_RETURN(Tensor result, Tensor::Allocate(weight.dtype(), weight.shape()));
+  if (is_plain) {
+    RecipeFor(weight, scale, runs)(0, {result.mutable_bytes(), result.bytes().size()});
+    ReleasePages(weight.bytes());
+    return result;
+  }
   const std::vector<Tally> tallies = weight.dtype() == DType::kFloat64
                                          ? MultiplyInto<double>(result, weight, scale, runs)
                                          : MultiplyInto<float>(result, weight, scale, runs);

@@ -95,14 +95,14 @@ class Scratch:
         self.folder = folder
         self.array_count = 0
 
-    def model_file(self, model: Model) -> Path:
+    def model_file(self, model: Model, name: str = "model") -> Path:
         if isinstance(model, str | os.PathLike):
             return Path(model).absolute()
         import onnx
 
         if not isinstance(model, onnx.ModelProto):
             raise TypeError(f"expected a path or an onnx.ModelProto, not {type(model).__name__}")
-        path = self.folder / "model.onnx"
+        path = self.folder / f"{name}.onnx"
         _save(model, path)
         return path
 
@@ -137,7 +137,8 @@ def _save(model: ModelProto, path: Path) -> None:
         pass
     copy = onnx.ModelProto()  # Saving external data strips the model that is saved.
     copy.CopyFrom(model)
-    onnx.save(copy, path, save_as_external_data=True, location="model.data", convert_attribute=True)
+    data = f"{path.stem}.data"
+    onnx.save(copy, path, save_as_external_data=True, location=data, convert_attribute=True)
 
 
 @contextmanager
@@ -146,10 +147,12 @@ def scratch() -> Iterator[Scratch]:
         yield Scratch(Path(folder))
 
 
-def optimized(files: Scratch, source: Path, arguments: Sequence[str]) -> ModelProto:
+def optimized(
+    files: Scratch, source: Path, arguments: Sequence[str], keep_at: StrPath | None = None
+) -> ModelProto:
     """The result of `foldc optimize`, in memory."""
     import onnx
 
-    target = files.folder / "optimized.onnx"
+    target = Path(keep_at).absolute() if keep_at else files.folder / "optimized.onnx"
     run("optimize", source, target, *arguments)  # A number of checks may follow the output.
     return onnx.load(target)

@@ -91,13 +91,6 @@ def test_a_tuning_file_that_applies_gets_none(tmp_path):
         )
 
 
-@pytest.mark.parametrize("flag", ["--certify", "--enable-optimization=fuse_qkv", "--dump-to-disk"])
-def test_a_peers_flag_that_foldc_lacks_is_refused_by_name(tmp_path, flag):
-    error = foldc("optimize", write_model(tmp_path / "m.onnx", MODEL), flag, status=2).stderr
-    assert "foldc does not take" in error
-    assert flag.split("=")[0] in error
-
-
 @pytest.mark.parametrize("command", ["compare", "optimize --inspect"])
 def test_several_models_stand_in_one_table(tmp_path, command):
     write_model(tmp_path / "a.onnx", MODEL)

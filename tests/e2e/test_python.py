@@ -130,3 +130,32 @@ def test_errors_carry_the_cause(model, tmp_path):
         foldc.simplify(tmp_path / "missing.onnx", 1)
     with pytest.raises(TypeError, match="ModelProto"):
         foldc.slim(b"bytes")
+
+
+def test_simplify_takes_onnxsims_newer_arguments(model, tmp_path):
+    simplified, ok = foldc.simplify(
+        model,
+        1,
+        target_opset_version=13,
+        check_rtol=1e-3,
+        check_atol=1e-5,
+        input_fill="ones",
+        output_path=tmp_path / "o.onnx",
+        inline_functions=True,
+        initializers_as_constants=True,
+        profile=None,
+    )
+    assert (ok, simplified.opset_import[0].version) == (True, 13)
+    assert onnx.load(tmp_path / "o.onnx") == simplified
+    with pytest.raises(foldc.FoldcError, match="does not take extra_optimizers"):
+        foldc.simplify(model, extra_optimizers=["split_init"])
+    with pytest.raises(TypeError, match="skip_all"):
+        foldc.simplify(model, skip_all=True)
+
+
+def test_slim_compares_a_list_and_takes_shapes_by_name(model, capsys):
+    pinned = foldc.slim(model, input_shapes=SHAPES, inspect=False, dump_to_disk=False)
+    assert first_input_dims(pinned) == SHAPES["x"]
+    assert foldc.slim([model, pinned], inspect=True) is None
+    rows = [line.split() for line in capsys.readouterr().out.splitlines()]
+    assert ["BatchNormalization", "1", "0"] in rows
