@@ -107,6 +107,7 @@ class StagePrinter {
     Define("key", attention.keys);
     Define("score", attention.score);
     Define("value", attention.value);
+    if (attention.zeroes_undefined_rows) Line("rows of NaN weights are 0");
   }
 
   void Print(const GreedyStage& greedy) {

@@ -42,7 +42,8 @@ Exprs BoundBy(const Stage& stage) {
   if (const auto* reduce = stage.If<ReduceStage>()) {
     for (const Reduction& reduction : reduce->reductions) bound.push_back(reduction.result);
   }
-  if (const auto* product = stage.If<Contraction>()) bound.push_back(product->result);
+  if (const auto* product = stage.If<Contraction>())
+    bound.insert(bound.end(), {product->result, product->next_result});
   if (const auto* attention = stage.If<Attention>())
     bound.insert(bound.end(), {attention->product, attention->result});
   if (const auto* greedy = stage.If<GreedyStage>()) bound.push_back(greedy->entry);

@@ -76,6 +76,6 @@ INLINE void NAME(task)(TASK_PARAMS, const uint group, local uint4* scratch) {
     if (member == 0) UNROLL for (int other = 1; other < LESSER(TEAM, 8); ++other) sum += parts[id + other * TEAMS];
 #endif
     const float results[8] = {sum.s0, sum.s1, sum.s2, sum.s3, sum.s4, sum.s5, sum.s6, sum.s7};
-    if (member == 0 && own < BATCHES * ROWS) NAME(store)(ARGS, batch, row, i, results);
+    if (member == 0 && own < BATCHES * ROWS) NAME(store)(ARGS, batch, row, i, results, total);
   }
 }

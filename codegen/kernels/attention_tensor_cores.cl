@@ -101,7 +101,7 @@ INLINE void NAME(task)(TASK_PARAMS, const uint group, local uint4* scratch) {
       const float results[2] = {sums[j][2 * h] * share, sums[j][2 * h + 1] * share};
       const int vector = j * 4 + lane % 4;
       if (upper_row + 8 * h < ROWS && vector < CEIL_DIV(COLUMNS, 2)) {
-        NAME(store)(ARGS, batch, upper_row + 8 * h, vector, results);
+        NAME(store)(ARGS, batch, upper_row + 8 * h, vector, results, total[h]);
       }
     }
   }

@@ -17,9 +17,11 @@ Expr Element(StageBuilder& builder, int input, Exprs index) {
   if (packed == nullptr || !IsPacked(packed->dtype())) return builder.In(input, std::move(index));
   if (packed->count() == 1) return Literal(DType::kFloat32, ElementAsDouble(*packed, 0));
   const auto size = static_cast<int64_t>(packed->bytes().size());
-  const FieldId bytes = builder.Constant(Tensor(DType::kUint8, {size}, packed->bytes()));
-  return UnpackedCode(packed->dtype(), Flatten(index, builder.shape(input)),
-                      [&](Expr byte) { return builder.Load(bytes, {byte}); });
+  const DType unit = size % 4 == 0 ? DType::kUint32 : DType::kUint8;
+  const FieldId units = builder.Constant(Tensor(unit, {size / BytesOf(unit)}, packed->bytes()));
+  return UnpackedCode(
+      packed->dtype(), Flatten(index, builder.shape(input)),
+      [&](Expr position) { return builder.Load(units, {position}); }, unit);
 }
 
 // The scale or zero point of the element at `index`.

@@ -14,6 +14,10 @@ std::string LabelOf(const Pipeline& pipeline, const Strand& strand) {
   for (const Task& task : strand.tasks) {
     std::string label =
         absl::StrCat(task.family, " ", absl::StrJoin(pipeline.stage(task.stage).operators, "+"));
+    if (task.also_does) {
+      absl::StrAppend(&label, " after ",
+                      absl::StrJoin(pipeline.stage(*task.also_does).operators, "+"));
+    }
     if (!task.tunable.key.empty()) {
       absl::StrAppend(&label, " (", task.tunable.key, "; ", task.tunable.chosen, ")");
     }
@@ -57,8 +61,10 @@ void Describe(const Pipeline& pipeline, Launch& launch) {
   for (const Strand& strand : launch.strands) {
     absl::StrAppend(&step.label, step.label.empty() ? "" : " | ", LabelOf(pipeline, strand));
     for (const Task& task : strand.tasks) {
-      const std::set<int32_t>& own = pipeline.stage(task.stage).origins;
-      origins.insert(own.begin(), own.end());
+      for (const StageId id : {task.stage, task.also_does.value_or(task.stage)}) {
+        const std::set<int32_t>& own = pipeline.stage(id).origins;
+        origins.insert(own.begin(), own.end());
+      }
       step.flops += Typical(strand.trips) * task.flops;
       step.bytes_moved += Typical(strand.trips) * BytesMoved(pipeline, task);
     }

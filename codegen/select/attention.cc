@@ -1,6 +1,8 @@
 // Attention in one kernel: the softmax is kept running, so the weights never reach memory.
 #include <bit>
+#include <numeric>
 
+#include "codegen/ir/factors.h"
 #include "codegen/ir/index.h"
 #include "codegen/ir/value.h"
 #include "codegen/select/chunks.h"
@@ -13,25 +15,75 @@ constexpr int64_t kChunk = 8;  // Elements.
 
 constexpr int64_t kMaxFewRows = 4;
 
+// A factor of all keys applies to the similarities instead, so that keys are read as they lie.
+Attention WithPlainKeys(Attention attention) {
+  const auto [keys, factor] = WithoutLiteralFactor(attention.keys);
+  attention.keys = keys;
+  attention.score =
+      Substitution({attention.product}, {TimesFactor(attention.product, factor)})(attention.score);
+  return attention;
+}
+
+// From a weighted mean of values, and the total of those weights.
+Expr ResultOf(const Attention& attention, Expr mean, Expr total) {
+  if (attention.zeroes_undefined_rows) mean = Select(Less(0, total), mean, 0);
+  return Select(AtLeast(ExtentOf(attention.key), 1), mean, 0);
+}
+
+// The map that makes the stage's results of those of each split of the keys.
+Stage CombiningMap(const Stage& stage, const Pipeline& pipeline, FieldId parts) {
+  const auto& attention = stage.As<Attention>();
+  const Dim columns = ExtentOf(attention.column);
+  const auto each_split = [&](Expr column) {
+    Exprs loads;
+    for (int64_t split = 0; split < pipeline.field(parts).shape[2].Fixed(); ++split) {
+      loads.push_back(pipeline.Load(parts, {Flatten(attention.batch, ExtentsOf(attention.batch)),
+                                            attention.row, split, column}));
+    }
+    return loads;
+  };
+  const Exprs peaks = each_split(columns + 1);
+  const Expr peak = std::accumulate(peaks.begin() + 1, peaks.end(), peaks[0], Max);
+  const auto combined = [&](Expr column) {
+    Expr sum = Zero(DType::kFloat32);
+    const Exprs terms = each_split(column);
+    for (size_t i = 0; i < terms.size(); ++i)
+      sum = Add(sum, Multiply(terms[i], Apply(Op::kExp, {Subtract(peaks[i], peak)})));
+    return sum;
+  };
+  const Expr total = combined(columns);
+  Point point;
+  point.at.Bind(attention.result,
+                ResultOf(attention, Divide(combined(attention.column), total), total));
+  Exprs axes = attention.batch;
+  axes.insert(axes.end(), {attention.row, attention.column});
+  Stage map{.work = MapStage{axes}};
+  for (const Store& store : stage.stores) map.stores.push_back(point.Place(store));
+  return map;
+}
+
 class AttentionSelector {
  public:
   AttentionSelector(const Stage& stage, const Selection& selection)
       : stage_(stage),
-        attention_(stage.As<Attention>()),
+        attention_(WithPlainKeys(stage.As<Attention>())),
         selection_(selection),
         batches_(CountOf(attention_.batch)),
         rows_(ExtentOf(attention_.row)),
         keys_(ExtentOf(attention_.key)),
-        fetched_keys_(Dim::Max(keys_, 1)) {}
-
-  Task Run() && {
+        fetched_keys_(Dim::Max(keys_, 1)) {
     writer_.Define("ROWS", rows_);
     writer_.Define("KEYS", fetched_keys_);
     writer_.Define("COLUMNS", ExtentOf(attention_.column));
     task_.flops = 2 * Typical(batches_ * rows_ * keys_ *
                               (ExtentOf(attention_.depth) + ExtentOf(attention_.column)));
-    if (!HasFewRows() && selection_.uses_tensor_cores() &&
-        selection_.options.precision == Precision::kFp16) {
+  }
+
+  Task Run() && {
+    if (SharesKeysInAGroup()) {
+      WriteForFewRows(1, std::nullopt);
+    } else if (!HasFewRows() && selection_.uses_tensor_cores() &&
+               selection_.options.precision == Precision::kFp16) {
       WriteForTensorCores();
     } else {
       WritePortable();
@@ -39,10 +91,46 @@ class AttentionSelector {
     return std::move(task_);
   }
 
+  // [batch, row, split, column], then each split's total weight and its greatest score. Nothing if
+  // the rows keep the device busy as it is.
+  std::optional<Dims> ShapeOfParts() const {
+    constexpr int64_t kMaxSplits = 32;
+    const int64_t groups = CeilDiv(Typical(batches_) * TypicalRows(), HeadsThatShareKeys());
+    const int64_t splits = std::min(selection_.target.compute_units / groups, kMaxSplits);
+    if (!SharesKeysInAGroup() || splits < 2) return std::nullopt;
+    return Dims{batches_, Dim::Min(rows_, 2 * kMaxFewRows), splits,
+                ExtentOf(attention_.column) + 2};
+  }
+
+  Task Split(FieldId parts) && {
+    WriteForFewRows(HeadsThatShareKeys(), parts);
+    task_.flops = 0;
+    return std::move(task_);
+  }
+
  private:
   int64_t TypicalRows() const { return selection_.rows > 0 ? selection_.rows : Typical(rows_); }
   // As when a token is decoded: only the keys can be shared out.
   bool HasFewRows() const { return TypicalRows() <= kMaxFewRows; }
+  bool SharesKeysInAGroup() const {
+    constexpr int64_t kLeastKeys = 64;
+    return HasFewRows() && selection_.target.max_team_size > 1 &&
+           (!keys_.is_number() || keys_.Fixed() >= kLeastKeys);
+  }
+
+  // How many neighbours in the batch have the same keys and values, up to four.
+  int64_t HeadsThatShareKeys() const {
+    const Expr last = attention_.batch.empty() ? 0 : attention_.batch.back();
+    for (int64_t heads = 4; heads > 1 && !last->is_free; --heads) {
+      const int64_t count = ExtentOf(last).Fixed();
+      if (count % heads != 0) continue;
+      const Expr head = Variable("head", heads);
+      Substitution at({last}, {(Variable("heads", count / heads) * heads) + head});
+      if (!Mentions(at(attention_.keys), head) && !Mentions(at(attention_.value), head))
+        return heads;
+    }
+    return 1;
+  }
 
   Substitution InBatch() const {
     return {attention_.batch, Unflatten(Variable("batch", batches_), ExtentsOf(attention_.batch))};
@@ -94,24 +182,72 @@ class AttentionSelector {
     for (int64_t lane = 0; lane < lanes; ++lane) {
       const Expr column = (Variable("vector", CeilDiv(columns, lanes)) * lanes) + lane;
       Point point{.at = InBatch(), .inside = Below(column, columns)};
-      point.at.Bind({attention_.row, attention_.column, attention_.result},
-                    {Variable("row", rows_), column,
-                     Select(AtLeast(keys_, 1),
-                            Placeholder(absl::StrCat("sums[", lane, "]"), DType::kFloat32), 0)});
+      point.at.Bind(
+          {attention_.row, attention_.column, attention_.result},
+          {Variable("row", rows_), column,
+           ResultOf(attention_, Placeholder(absl::StrCat("sums[", lane, "]"), DType::kFloat32),
+                    Placeholder("total", DType::kFloat32))});
       for (const Store& store : stage_.stores) stores.push_back(point.Place(store));
     }
-    writer_.AddAccessor("store", "int batch, int row, int vector, const float* sums", {},
-                        std::move(stores));
+    writer_.AddAccessor("store", "int batch, int row, int vector, const float* sums, float total",
+                        {}, std::move(stores));
+  }
+
+  void AddPlainOperands(int64_t depth_chunks, int64_t column_chunks) {
+    AddOperands(depth_chunks, column_chunks, [&](std::string_view name, const Exprs& lanes) {
+      writer_.AddAccessor(name, "int batch, int row, int chunk, float* elements",
+                          AssignEach("elements", lanes));
+    });
+    AddScores(1, fetched_keys_);
+  }
+
+  void AddPartialStore(FieldId parts) {
+    const Dims& shape = selection_.pipeline.field(parts).shape;
+    const Dim columns = ExtentOf(attention_.column);
+    const Expr column = Variable("column", columns);
+    const auto store = [&](Expr place, std::string_view value, Expr guard) {
+      return Store{.field = parts,
+                   .index = {Variable("batch", batches_), Variable("row", rows_),
+                             Variable("split", shape[2]), place},
+                   .value = Placeholder(value, DType::kFloat32),
+                   .guard = guard};
+    };
+    writer_.AddAccessor(
+        "store_part",
+        "int batch, int row, int split, int column, float sum, float total, float peak", {},
+        {store(column, "sum", 1), store(columns, "total", Same(column, 0)),
+         store(columns + 1, "peak", Same(column, 0))});
+  }
+
+  void WriteForFewRows(int64_t heads, std::optional<FieldId> parts) {
+    const int64_t size =
+        std::max(ExtentOf(attention_.depth).Fixed(), ExtentOf(attention_.column).Fixed());
+    const auto lanes = static_cast<int64_t>(std::bit_ceil<uint64_t>(CeilDiv(size, kChunk)));
+    heads = heads <= lanes ? heads : 1;
+    const int64_t group = selection_.target.max_team_size;
+    const int64_t teams = group / lanes;
+    const int64_t turns = std::min(lanes, kChunk) / heads;
+    const Dim splits = parts ? selection_.pipeline.field(*parts).shape[2] : 1;
+    AddPlainOperands(lanes, lanes);
+    if (parts) {
+      AddPartialStore(*parts);
+    } else {
+      AddStore(1);
+    }
+    writer_.Define("GROUP", group);
+    writer_.Define("LANES", lanes);
+    writer_.Define("TURNS", turns);
+    writer_.Define("HEADS", heads);
+    writer_.Define("SPLITS", splits);
+    task_.SetGroups(batches_.FloorDividedBy(heads) * rows_ * splits, group);
+    task_.local_memory_bytes =
+        RoundUp(4 * ((group * kChunk) + (2 * teams) + (heads * teams * turns * (lanes + 2))), 16);
+    writer_.Finish("attention", "attention_few_rows.cl");
   }
 
   void WritePortable() {
-    const int64_t column_chunks = CeilDiv(ExtentOf(attention_.column).Fixed(), kChunk);
-    AddOperands(CeilDiv(ExtentOf(attention_.depth).Fixed(), kChunk), column_chunks,
-                [&](std::string_view name, const Exprs& lanes) {
-                  writer_.AddAccessor(name, "int batch, int row, int chunk, float* elements",
-                                      AssignEach("elements", lanes));
-                });
-    AddScores(1, fetched_keys_);
+    AddPlainOperands(CeilDiv(ExtentOf(attention_.depth).Fixed(), kChunk),
+                     CeilDiv(ExtentOf(attention_.column).Fixed(), kChunk));
     AddStore(kChunk);
     int64_t team = 1;
     const int64_t wanted_items = selection_.target.busy_items() / 4;
@@ -150,7 +286,7 @@ class AttentionSelector {
   }
 
   const Stage& stage_;
-  const Attention& attention_;
+  Attention attention_;
   const Selection& selection_;
   Dim batches_;
   Dim rows_;
@@ -164,6 +300,19 @@ class AttentionSelector {
 
 Task SelectAttention(const Stage& stage, const Selection& selection) {
   return AttentionSelector(stage, selection).Run();
+}
+
+std::vector<Task> SelectSplitAttention(const Stage& stage, Selection& selection) {
+  const std::optional<Dims> shape = AttentionSelector(stage, selection).ShapeOfParts();
+  if (!shape) return {};
+  Field field;
+  field.dtype = DType::kFloat32;
+  field.shape = *shape;
+  field.inner_axis = 3;
+  const FieldId parts = selection.AddScratch(std::move(field));
+  Task combine = SelectMap(CombiningMap(stage, selection.pipeline, parts), selection);
+  combine.flops = 0;
+  return {AttentionSelector(stage, selection).Split(parts), std::move(combine)};
 }
 
 }  // namespace foldc

@@ -1,6 +1,4 @@
 // The GEMM without local memory: for targets where that does not pay, and for rare types.
-#include <bit>
-
 #include "codegen/ir/index.h"
 #include "codegen/ir/value.h"
 #include "codegen/select/product.h"
@@ -29,9 +27,7 @@ Task SelectRegisterGemm(const Stage& stage, Selection& selection) {
   Product product(stage, selection);
   const DType type = stage.As<Contraction>().result->type;
   const RegisterTile& tile = selection.target.register_tile;
-  const int64_t columns = std::clamp<int64_t>(
-      static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(Typical(product.n)))), 4,
-      tile.columns);
+  const int64_t columns = product.RegisterColumns();
   const int64_t rows = product.RowsOfTile(tile.rows);
   const int64_t depth = StepDepth(product, tile.depth);
   const int64_t lanes = product.RunOfA(8) == 8 || depth > 32 ? PowerOfTwoDividing(depth, 8) : depth;

@@ -1,20 +1,21 @@
 #include "codegen/select/product.h"
 
 #include <algorithm>
+#include <bit>
 
 #include "absl/strings/str_join.h"
+#include "codegen/ir/codes.h"
 #include "codegen/ir/index.h"
 #include "codegen/ir/value.h"
+#include "codegen/select/packing.h"
 #include "codegen/select/tiling.h"
 #include "codegen/transform/layout.h"
 
 namespace foldc {
 namespace {
 
-// Packed depths are padded to this, so that any vector of them is whole and aligned.
-constexpr int64_t kDepthAlignment = 8;
-
-Expr Position(ExprSpan variables) { return Flatten(variables, ExtentsOf(variables)); }
+// Then a work-item loads a word of each of four columns at once.
+constexpr int64_t kLeastPanelOfCodes = 4;
 
 }  // namespace
 
@@ -28,51 +29,6 @@ Product::Product(const Stage& stage, Selection& selection)
       selection_(selection),
       b_(stage.As<Contraction>().b) {}
 
-Expr Product::Packed(Expr load, int64_t panel, Narrowing narrowing) {
-  const Contraction& product = stage_.As<Contraction>();
-  const Field& weights = selection_.pipeline.FieldOf(load);
-  if (!weights.is_constant() || !AreNumbers({batches, n, k}) ||
-      weights.count().Fixed() < (batches * n * k).Fixed() ||
-      InBounds(load->operands, weights.shape) != 1) {
-    return load;
-  }
-  Exprs variables = product.batch;
-  variables.insert(variables.end(), product.depth.begin(), product.depth.end());
-  variables.push_back(product.column);
-  const Expr source = Flatten(load->operands, weights.shape);
-  const std::optional<AffineIndex> from = AsAffine(source, variables);
-  if (!from || source->is_free) return load;
-  const Ints steps = FixedShape(from->steps);
-
-  Field packed = ConstantField(weights.constant);
-  packed.shape = {batches, CeilDiv(n, panel), RoundUp(k.Fixed(), kDepthAlignment), panel};
-  packed.inner_axis = 3;
-  if (packed.dtype == DType::kFloat32 && load == product.b) packed.narrowing = narrowing;
-  const Ints strides = DenseStrides(FixedShape(packed.shape));
-  const Expr target = Dot({Position(product.batch), Position(product.depth)}, {strides[0], panel});
-  const std::optional<AffineIndex> to = AsAffine(target, variables);
-  if (!to) return load;
-  const int64_t whole = n.Fixed() / panel;
-  // The whole panels, then the columns that are left.
-  for (const auto& [first, panels, columns] :
-       {std::tuple(int64_t{0}, whole, panel), std::tuple(whole, int64_t{1}, n.Fixed() % panel)}) {
-    if (panels * columns == 0) continue;
-    const int64_t start = ConstantTerm(source) + (first * panel * steps.back());
-    runtime::Pack pack{
-        .source_offset = static_cast<uint64_t>(start * BytesOf(packed.dtype)),
-        .target_offset = static_cast<uint64_t>(first * strides[1] * packed.element_bytes()),
-        .axes = {{panels, panel * steps.back(), strides[1]}}};
-    for (size_t i = 0; i + 1 < variables.size(); ++i) {
-      pack.axes.push_back({ExtentOf(variables[i]).Fixed(), steps[i], to->steps[i].Fixed()});
-    }
-    if (panel > 1) pack.axes.push_back({columns, steps.back(), 1});
-    packed.packs.push_back(std::move(pack));
-  }
-  return selection_.pipeline.Load(selection_.AddConstant(std::move(packed)),
-                                  {Position(product.batch), product.column / panel,
-                                   Position(product.depth), product.column % panel});
-}
-
 bool Product::uses_tensor_cores() const {
   return selection_.uses_tensor_cores() && stage_.As<Contraction>().result->type == DType::kFloat32;
 }
@@ -84,9 +40,19 @@ void Product::PackWeights(int64_t panel) {
   const Narrowing narrowing = halves                ? Narrowing::kHalf
                               : uses_tensor_cores() ? Narrowing::kTf32
                                                     : Narrowing::kNone;
+  if (std::ranges::any_of(Subexpressions({b_}), [](Expr part) { return IsPacked(part->type); }))
+    panel = std::max(panel, kLeastPanelOfCodes);
   Substitution packing;
-  packing.OnLoad([&](Expr load) { return Packed(load, panel, narrowing); });
+  packing.OnLoad([&](Expr load) {
+    return PackedInPanels(load, stage_.As<Contraction>(), panel,
+                          load == b_ ? narrowing : Narrowing::kNone, selection_);
+  });
   b_ = packing(b_);
+}
+
+int64_t Product::RegisterColumns() const {
+  return std::clamp<int64_t>(static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(Typical(n)))),
+                             4, selection_.target.register_tile.columns);
 }
 
 Substitution Product::At(Expr row, Expr depth, Expr column) const {
@@ -98,13 +64,14 @@ Substitution Product::At(Expr row, Expr depth, Expr column) const {
   return at;
 }
 
-Expr Product::A(Expr row, Expr depth) const {
-  const Expr a = stage_.As<Contraction>().a;
+Expr Product::A(Expr row, Expr depth) const { return InA(stage_.As<Contraction>().a, row, depth); }
+
+Expr Product::InA(Expr a, Expr row, Expr depth) const {
   return Select(Below(depth, k), At(row, depth, 0)(a), Zero(a->type));
 }
 
-Expr Product::B(Expr depth, Expr column) const {
-  const Expr b = At(0, depth, column)(b_);
+Expr Product::InB(Expr value, Expr depth, Expr column) const {
+  const Expr b = At(0, depth, column)(value);
   const bool is_padded =
       b->kind == ExprKind::kLoad && k != 1 && !selection_.pipeline.FieldOf(b).packs.empty();
   return is_padded ? b : Select(Below(depth, k), b, Zero(b->type));
@@ -131,6 +98,7 @@ Product::Reading Product::ReadingOfB() const {
   const Field& field = selection_.pipeline.FieldOf(load);
   return {.along_columns =
               FirstStep(AddressOf(field, load->operands), stage_.As<Contraction>().column) == 1,
+          .columns = field.packs.empty() ? Typical(n) : field.shape.back().Fixed(),
           .element_bytes = field.element_bytes()};
 }
 
@@ -176,6 +144,10 @@ void Product::Finish(KernelWriter& writer, int64_t lanes, Task& task) const {
         Placeholder(absl::StrCat(is_signed ? "(" + std::string(ClType(result->type)) + ")" : "",
                                  "sums[", lane, "]"),
                     result->type));
+    if (const Expr next = stage_.As<Contraction>().next_result; !next.is_null()) {
+      if (lane % 2 == 1) continue;
+      point.at.Bind(next, Placeholder(absl::StrCat("sums[", lane + 1, "]"), next->type));
+    }
     for (const Store& store : stage_.stores) stores.push_back(point.Place(store));
   }
   writer.AddAccessor("store", "int batch, int row, int vector, int inside, const ELEMENT* sums", {},

@@ -22,16 +22,23 @@ class Product {
   // 1 runs along the depth. Does nothing unless they are read without padding or gathering.
   void PackWeights(int64_t panel);
   bool uses_tensor_cores() const;
+  // The width of a tile, and so of a panel, where GEMMs use no local memory.
+  int64_t RegisterColumns() const;
 
   // Zero past the depth's end. Past the last row or column they are of no meaning, but safe.
   Expr A(Expr row, Expr depth) const;
-  Expr B(Expr depth, Expr column) const;
+  Expr B(Expr depth, Expr column) const { return InB(b_, depth, column); }
+  // The same for other values of a row and a depth, and for parts of b().
+  Expr InA(Expr a, Expr row, Expr depth) const;
+  Expr InB(Expr value, Expr depth, Expr column) const;
+  Expr b() const { return b_; }
   // How many elements of a row of A, or of a column of B, are neighbours in memory, up to `limit`.
   int64_t RunOfA(int64_t limit) const;
   int64_t RunOfB(int64_t limit) const;
   // How the largest field of B lies in memory.
   struct Reading {
     bool along_columns = false;
+    int64_t columns = 1;  // How many then lie side by side.
     int element_bytes = 4;
   };
   Reading ReadingOfB() const;
@@ -74,7 +81,6 @@ class Product {
  private:
   Substitution At(Expr row, Expr depth, Expr column) const;
   int64_t RunOf(Expr operand, int64_t limit) const;
-  Expr Packed(Expr load, int64_t panel, Narrowing narrowing);
 
   const Stage& stage_;
   Selection& selection_;

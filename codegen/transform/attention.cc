@@ -41,7 +41,7 @@ class AttentionMatcher {
                  .result = product.result};
 
     weights_count_ = pipeline_.FieldOf(product.a).count();
-    if (!TakeSoftmax(product.a) || !TakeScores()) return std::nullopt;
+    if (!TakeSoftmax(BeforeGuards(product.a)) || !TakeScores()) return std::nullopt;
     if (!IsSmall(attention.column) || !IsSmall(attention.depth) || !FitsOneKernel(fused_, {})) {
       pipeline_.Missed(last_, absl::StrCat("attention is one kernel only for heads of up to ",
                                            kMaxHeadSize, " and few operands"));
@@ -60,6 +60,21 @@ class AttentionMatcher {
     }
     const Stage& stage = pipeline_.stage(*field.writers.begin());
     return stage.stores.size() == 1 ? &stage : nullptr;
+  }
+
+  // Exporters round the softmax to half, or replace its NaNs by zeros.
+  Expr BeforeGuards(Expr load) {
+    const Stage* map = SoleSource(load);
+    if (map == nullptr || !IsPlainMap(pipeline_, *map) || map->Loads().size() != 1) return load;
+    const Expr weight = map->Loads()[0];
+    Expr value = map->stores[0].value;
+    if (weight->operands != map->stores[0].index || weight->type != value->type) return load;
+    if (value->op == Op::kRoundToHalf) value = value->operands[0];
+    const bool zeroes = value == Select(IsNan(weight), Zero(weight->type), weight);
+    if (!zeroes && value != weight) return load;
+    fused_.As<Attention>().zeroes_undefined_rows = zeroes;
+    fused_.Absorb(*map);
+    return pipeline_.Load(IdOf(weight), load->operands);
   }
 
   bool TakeSoftmax(Expr load) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "codegen/ir/factors.h"
 #include "codegen/ir/index.h"
 #include "codegen/ir/value.h"
 #include "codegen/transform/cost.h"
@@ -68,6 +69,13 @@ bool RequantizesPartOf(const Field& part, const ElementCost& cost, const Stage& 
          InBounds(loads[0]->operands, part.shape) != 1;
 }
 
+// Attention applies such a factor to its scores instead.
+bool ScalesKeys(const Stage& map, const Attention& attention) {
+  const Store& store = map.stores[0];
+  return attention.keys->kind == ExprKind::kLoad && IdOf(attention.keys) == store.field &&
+         WithoutLiteralFactor(store.value).rest->kind == ExprKind::kLoad;
+}
+
 // A remainder or a clamp by a free size has no range where that is 0, so its bounds tests would not
 // stop a reader that reaches past the map's end.
 bool IsSafeToInline(const Pipeline& pipeline, const Stage& map) {
@@ -104,7 +112,8 @@ bool IsWorthInlining(Pipeline& pipeline, const Stage& map) {
     if (!FitsOneKernel(map, reader) || std::ssize(loads) * cost.size > 2 * int64_t{kMaxFusedSize})
       return stored("a reader's kernel would grow too large");
     if (free) return true;
-    if (reader.Is<Attention>()) return stored("attention reads it many times");
+    if (reader.Is<Attention>())
+      return ScalesKeys(map, reader.As<Attention>()) || stored("attention reads it many times");
     if (reader.Is<GreedyStage>()) return stored("each pick reads it again");
     if (RequantizesPartOf(field, cost, reader, loads)) return true;
     if (Evaluations(reader, id) > field.typical_count())

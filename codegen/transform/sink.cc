@@ -1,11 +1,11 @@
 #include <algorithm>
-#include <numeric>
 #include <optional>
 
 #include "codegen/ir/index.h"
 #include "codegen/ir/value.h"
 #include "codegen/transform/cost.h"
 #include "codegen/transform/fusion.h"
+#include "codegen/transform/invert.h"
 #include "compiler/ops/stores.h"
 
 namespace foldc {
@@ -13,41 +13,10 @@ namespace {
 
 constexpr int kMaxEpilogueLoads = 4;
 
-// For an element of a field, at AxesOf(its shape): the point of a map that reads it, if `guard`.
-struct Reader {
+struct Reader : Inverse {
   StageId stage = 0;
   Expr load;
-  Exprs point;
-  Expr guard = 1;
 };
-
-// Solves `index` == `position` for the `axes` in it. That takes an affine index whose axes are
-// digits: each one's step is larger than the reach of all the finer ones.
-bool Solve(Expr index, Expr position, ExprSpan axes, Reader& reader) {
-  const std::optional<AffineIndex> affine = AsAffine(index, axes);
-  if (!affine) return false;
-  const Dims& steps = affine->steps;
-  Ints order(axes.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, std::greater(), [&](int64_t axis) {
-    return std::pair(Typical(steps[axis]), steps[axis].Roots().size());
-  });
-  Expr rest = position - affine->offset;
-  Dim reach = Greatest(index) - Least(index);
-  for (const int64_t axis : order) {
-    const Dim& step = steps[axis];
-    if (step.Is(0)) continue;
-    reach = reach - (step * Greatest(axes[axis]));
-    if (!IsAtLeast(step - 1, reach) || IsNegative(step) || !reader.point[axis].is_null())
-      return false;
-    // A free step that can be 0 reads one element many times.
-    if (step.is_symbolic() && reach + 1 != step) return false;
-    reader.point[axis] = rest / step;
-    rest = rest % step;
-  }
-  reader.guard = All({reader.guard, Same(rest, 0)});
-  return true;
-}
 
 // A plain map, or one that puts new rows in state.
 bool MayBeEpilogue(const Pipeline& pipeline, const Stage& stage) {
@@ -60,32 +29,12 @@ bool MayBeEpilogue(const Pipeline& pipeline, const Stage& stage) {
 std::optional<Reader> Invert(const Pipeline& pipeline, StageId id, FieldId field) {
   const Stage& map = pipeline.stage(id);
   if (!MayBeEpilogue(pipeline, map)) return std::nullopt;
-  const Exprs& axes = map.As<MapStage>().axes;
   Exprs loads = map.Loads();
   std::erase_if(loads, [&](Expr load) { return IdOf(load) != field; });
-  const Dims& shape = pipeline.field(field).shape;
-  if (loads.size() != 1 || InBounds(loads[0]->operands, shape) != 1) return std::nullopt;
-
-  const Exprs& index = loads[0]->operands;
-  const Exprs position = AxesOf(shape);
-  const Reader unsolved{.stage = id, .load = loads[0], .point = Exprs(axes.size())};
-  Reader reader = unsolved;
-  bool solved = true;
-  for (size_t axis = 0; axis < index.size() && solved; ++axis) {
-    solved = Solve(index[axis], position[axis], axes, reader);
-  }
-  if (!solved) {  // A reshape that merges axes is affine only as a whole.
-    reader = unsolved;
-    if (!Solve(Flatten(index, shape), Flatten(position, shape), axes, reader)) {
-      return std::nullopt;
-    }
-  }
-  for (size_t axis = 0; axis < axes.size(); ++axis) {
-    if (axes[axis]->is_constant()) reader.point[axis] = 0;
-    if (reader.point[axis].is_null()) return std::nullopt;  // A broadcast.
-  }
-  reader.guard = All({reader.guard, InBounds(reader.point, ExtentsOf(axes))});
-  return reader;
+  if (loads.size() != 1) return std::nullopt;
+  std::optional<Inverse> inverse = InverseOf(pipeline, loads[0], map.As<MapStage>().axes);
+  if (!inverse) return std::nullopt;
+  return Reader{*std::move(inverse), id, loads[0]};
 }
 
 // Whether all else that the reader loads is there before stage `first` runs.

@@ -12,6 +12,8 @@ namespace foldc {
 namespace {
 
 constexpr auto kLoweringPasses = std::to_array<Pass>({
+    {"merge_quantized_products", "Quantised products of one input become one",
+     "com.microsoft.MatMulNBits", MergeSiblingProducts},
     {"expand_definitions", "An operator without a kernel becomes its body", "", ExpandDefinition},
     {"require_valid_branch", "An If with an invalid branch becomes a check and the other", "If",
      RequireValidBranch},

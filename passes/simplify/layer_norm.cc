@@ -37,8 +37,9 @@ std::pair<const Node*, int> DivisionByRoot(const Node& node, const Rewriter& rew
 
 Value* EmitNorm(std::string_view type, ValueSpan inputs, Attributes attributes,
                 Rewriter& rewriter) {
+  const int first = type == kLayerNorm ? kLayerNormOpset : kTransformerOpset;
   const OpName op = {.type = std::string(type),
-                     .opset = std::max(kLayerNormOpset, rewriter.model().OpsetOf())};
+                     .opset = std::max(first, rewriter.model().OpsetOf())};
   return rewriter.Insert(op, inputs, std::move(attributes), 1).output();
 }
 

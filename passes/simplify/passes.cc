@@ -126,7 +126,7 @@ constexpr Pass kPasses[] = {
     {"fuse_group_norm", "Makes a GroupNormalization of its formula, from opset 21", "Add",
      Rounding<Since<kGroupNormOpset, FuseGroupNorm>>, kOnlyForFiles},
     {"fuse_rms_norm", "Makes an RMSNormalization of its formula, from opset 23", "Mul Div",
-     Rounding<Since<kTransformerOpset, FuseRmsNorm>>, kOnlyForFiles},
+     Rounding<Since<kTransformerOpset, FuseRmsNorm>>},
     {"fuse_rotary_embedding", "Makes a RotaryEmbedding of its formula, from opset 23", "Add",
      Rounding<Since<kTransformerOpset, FuseRotaryEmbedding>>, kOnlyForFiles},
     {"fuse_attention", "Makes an Attention of its formula, from opset 23", "MatMul",

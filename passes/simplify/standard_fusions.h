@@ -1,5 +1,5 @@
 // Passes that turn a formula into an operator of the model's opset. Code generation fuses these
-// formulas in its own way, so they are only for models that are saved.
+// formulas in its own way, so all but the first are only for models that are saved.
 #ifndef FOLDC_PASSES_SIMPLIFY_STANDARD_FUSIONS_H_
 #define FOLDC_PASSES_SIMPLIFY_STANDARD_FUSIONS_H_
 

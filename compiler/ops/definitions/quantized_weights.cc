@@ -84,8 +84,8 @@ absl::StatusOr<Term> DequantizedRows(const Body& body, int data, int scales, con
                            CodesOf(body, zeros, blocks, blocks.per_row(), columns));
     values = values - AsFloats(points).Slice(1, 0, blocks.per_row()).Reshape(each_block);
   }
-  values = values * body.in(scales).Reshape(each_block).As(DType::kFloat32);
-  return values.Reshape({blocks.rows, padded}).Slice(1, 0, blocks.length).Like(body.in(scales));
+  values = values.Like(body.in(scales)) * body.in(scales).Reshape(each_block);
+  return values.Reshape({blocks.rows, padded}).Slice(1, 0, blocks.length);
 }
 
 // `accuracy_level` allows a runtime to round the input; foldc does not.
