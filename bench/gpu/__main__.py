@@ -22,6 +22,7 @@ import free_sizes
 import movers
 import networks
 import numpy as np
+import quantized
 import tables
 import torch
 import torch_peer
@@ -49,6 +50,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--precisions", nargs="+", choices=list(TOLERANCE), default=list(TOLERANCE))
     add("--models", type=Path, metavar="DIR", help="add those that DIR/models.json lists")
     add("--free-sizes", action="store_true", help="add free sizes beside pinned ones")
+    add("--int8", action="store_true", help="add resnet50 in int8 beside fp16")
     add("--no-movers", action="store_true", help="leave out concat and im2col")
     add("--no-peer", action="store_true", help="time the networks in foldc alone")
     add("--compile", nargs="*", default=[], metavar="PRECISION", help="add torch.compile for these")
@@ -172,6 +174,9 @@ def main() -> int:
             moves.append(row)
             record(row["operation"])
         for row in downloaded.measure(foldc, baseline, options.models) if options.models else []:
+            models.append(row)
+            record(row["network"])
+        for row in quantized.measure(foldc) if options.int8 else []:
             models.append(row)
             record(row["network"])
         for row in free_sizes.measure(foldc) if options.free_sizes else []:

@@ -10,6 +10,7 @@ Row = dict[str, Any]
 PEERS = {
     "untuned_ms": "untuned",
     "baseline_ms": "baseline foldc",
+    "halves_ms": "foldc in fp16",
     "eager_ms": "eager",
     "graph_ms": "CUDA graph",
     "compiled_ms": "torch.compile",

@@ -3,6 +3,7 @@
 // product's result is that of the next one's left operand.
 #define THREADS (2 * BLOCK)
 #define STEPS CEIL_DIV(KEYS, BLOCK)
+#define BYTES 0
 #define KEY_TILE(step) ((1 + (step) % 2) * BLOCK * DEPTH_CHUNKS)
 #define VALUE_TILE(step) (3 * BLOCK * DEPTH_CHUNKS + (step) % 2 * BLOCK * COLUMN_CHUNKS)
 #define BRING(operand, tile, chunks, first, count)                                          \

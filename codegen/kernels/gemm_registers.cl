@@ -26,7 +26,7 @@ ITEM_TASK void NAME(task)(TASK_PARAMS, const uint item) {
       ELEMENT elements[TILE_N];
       NAME(load_b)(ARGS, batch, vector, step, depth, elements);
       const VECTOR b = (VECTOR)(PASTE(LIST_, TILE_N)(elements));
-      EACH_ROW sums[i] = a[i][depth] * b + sums[i];
+      EACH_ROW ADD_PRODUCT(sums[i], a[i][depth], b, TILE_N);
     }
     FLUSH_SUMS(step, EACH_ROW, sums[i], totals[i])
   }

@@ -50,7 +50,7 @@ INLINE void NAME(task)(TASK_PARAMS, const uint group, local uint4* scratch) {
   const uint a_row = warp_row + lane % 16;
   const uint b_row = warp_column + lane % 8 + lane / 16 * 8;
 
-  float sums[ROW_BLOCKS][COLUMN_BLOCKS][4];
+  ELEMENT sums[ROW_BLOCKS][COLUMN_BLOCKS][4];
   EACH_BLOCK UNROLL for (int k = 0; k < 4; ++k) sums[i][j][k] = 0;
   float held_a[CEIL_DIV(BLOCK_M * CHUNKS, THREADS)][8];
   float held_b[CEIL_DIV(BLOCK_N * CHUNKS, THREADS)][8];
@@ -104,7 +104,11 @@ INLINE void NAME(task)(TASK_PARAMS, const uint group, local uint4* scratch) {
       WARP_UNROLL for (int block = 0; block < ROW_BLOCKS * COLUMN_BLOCKS; ++block) {
         const int i = block / COLUMN_BLOCKS;
         const int j = block % COLUMN_BLOCKS;
+#if BYTES
+        BYTE_MMA(sums[i][j], a[i], b[j / 2][j % 2 * 2], b[j / 2][j % 2 * 2 + 1])
+#else
         MMA(sums[i][j], a[i], b[j / 2][j % 2 * 2], b[j / 2][j % 2 * 2 + 1])
+#endif
       }
     }
     if (next < STEPS) { STASH(next) }
@@ -116,11 +120,11 @@ INLINE void NAME(task)(TASK_PARAMS, const uint group, local uint4* scratch) {
   tiles[(((slice) - 1) * ROW_BLOCKS * COLUMN_BLOCKS + i * COLUMN_BLOCKS + j) * (THREADS / SLICES) + \
         id % (THREADS / SLICES)]
   barrier(CLK_LOCAL_MEM_FENCE);
-  if (slice > 0) EACH_BLOCK PARTIAL(slice) = as_uint4((float4)(LIST_4(sums[i][j])));
+  if (slice > 0) EACH_BLOCK PARTIAL(slice) = as_uint4((PASTE(ELEMENT, 4))(LIST_4(sums[i][j])));
   barrier(CLK_LOCAL_MEM_FENCE);
   if (slice > 0) return;
   UNROLL for (int other = 1; other < SLICES; ++other) EACH_BLOCK {
-    const float4 partial = as_float4(PARTIAL(other));
+    const PASTE(ELEMENT, 4) partial = PASTE(as_, PASTE(ELEMENT, 4))(PARTIAL(other));
     sums[i][j][0] += partial.x;
     sums[i][j][1] += partial.y;
     sums[i][j][2] += partial.z;
@@ -132,7 +136,7 @@ INLINE void NAME(task)(TASK_PARAMS, const uint group, local uint4* scratch) {
     UNROLL for (int j = 0; j < COLUMN_BLOCKS; j += LANES / 2) {
       const int row = first_row + warp_row + i * 8 + lane / 4;
       const int vector = (first_column + warp_column + j * 8) / LANES + lane % 4;
-      float results[LANES];
+      ELEMENT results[LANES];
       UNROLL for (int k = 0; k < LANES; ++k) results[k] = sums[i / 2][j + k / 2][i % 2 * 2 + k % 2];
       const bool has_row = M % BLOCK_M == 0 || row < M;
       const bool has_vector = N % BLOCK_N == 0 || vector < CEIL_DIV(N, LANES);

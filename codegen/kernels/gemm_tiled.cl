@@ -64,10 +64,10 @@ INLINE void NAME(task)(TASK_PARAMS, const uint group, local uint4* scratch) {
         const VECTOR a = a_rows[depth * A_PITCH + i * THREADS_M];
         UNROLL for (int j = 0; j < TILE_N / 4; ++j) {
           const VECTOR b = b_rows[depth * B_PITCH + j * THREADS_N];
-          sums[i * 4 + 0][j] += a.x * b;
-          sums[i * 4 + 1][j] += a.y * b;
-          sums[i * 4 + 2][j] += a.z * b;
-          sums[i * 4 + 3][j] += a.w * b;
+          ADD_PRODUCT(sums[i * 4 + 0][j], a.x, b, 4);
+          ADD_PRODUCT(sums[i * 4 + 1][j], a.y, b, 4);
+          ADD_PRODUCT(sums[i * 4 + 2][j], a.z, b, 4);
+          ADD_PRODUCT(sums[i * 4 + 3][j], a.w, b, 4);
         }
       }
     }

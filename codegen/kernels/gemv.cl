@@ -119,7 +119,7 @@ INLINE void NAME(task)(TASK_PARAMS, const uint group, local uint4* scratch) {
     }
 #else
     EACH_SUM next[i][j] = sums[i][j];
-    EACH_DEPTH EACH_SUM next[i][j] += a[i][depth] * VECTOR_OF(ELEMENT, b[j][depth]);
+    EACH_DEPTH EACH_SUM ADD_PRODUCT(next[i][j], a[i][depth], VECTOR_OF(ELEMENT, b[j][depth]), LANES);
 #endif
     EACH_SUM sums[i][j] = IS_LIVE ? next[i][j] : sums[i][j];
     FLUSH_SUMS(turn, EACH_SUM, sums[i][j], totals[i][j])

@@ -1,5 +1,5 @@
 // NVIDIA's warp-wide matrix instructions. Without PTX, slow stand-ins with the same effect let the
-// kernels be tested on any device. A task has `id`, THREADS and HALVES, begins with
+// kernels be tested on any device. A task has `id`, THREADS, HALVES and BYTES, begins with
 // DECLARE_TILES, and reaches every use of these with its whole work-group.
 
 // Where a chunk of 16 bytes lies in a tile with `chunks` to a row: swizzled, so that the eight rows
@@ -8,7 +8,8 @@
   ((row) * (chunks) + ((chunk) ^ ((chunks) == 4 ? (row) >> 1 & 3 : (row) & 7)))
 
 #define CHUNK_OF(x)                                                                              \
-  (HALVES ? (uint4)(narrow_halves(x[0], x[1]), narrow_halves(x[2], x[3]), narrow_halves(x[4], x[5]), \
+  (BYTES  ? as_uint4((float4)(LIST_4(x))) :                                                          \
+   HALVES ? (uint4)(narrow_halves(x[0], x[1]), narrow_halves(x[2], x[3]), narrow_halves(x[4], x[5]), \
                     narrow_halves(x[6], x[7]))                                                   \
           : as_uint4((float4)(round_to_tf32(x[0]), round_to_tf32(x[1]), round_to_tf32(x[2]),     \
                               round_to_tf32(x[3]))))
@@ -18,9 +19,11 @@
 // meaning. They are not copied: many copies of one address would queue at its cache line.
 #define FETCH_CHUNK(operand, slot, held, batch, row, rows, step, chunk)              \
   {                                                                                  \
-    int place[2];                                                                    \
+    int place[3];                                                                    \
     NAME(operand)(ARGS, batch, min((int)(row), rows - 1), step, chunk, place, held); \
-    if (operand##_COPIED) {                                                          \
+    if (operand##_COPIED && place[2] != 0) {                                         \
+      tiles[slot] = (uint4)(place[2]);                                               \
+    } else if (operand##_COPIED) {                                                   \
       COPY_CHUNK(slot, operand##_MEMORY + place[0], place[1] & (int)(row) < rows);   \
     }                                                                                \
   }
@@ -55,6 +58,17 @@
   } else {                                        \
     MMA_OF("m16n8k8", "tf32", sums, a, b0, b1);   \
   }
+#define MMA_OF_BYTES(type, sums, a, b0, b1)                                   \
+  asm("mma.sync.aligned.m16n8k32.row.col.s32." type                           \
+      ".s8.s32 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};" \
+      : "+r"(sums[0]), "+r"(sums[1]), "+r"(sums[2]), "+r"(sums[3])            \
+      : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b0), "r"(b1))
+#define BYTE_MMA(sums, a, b0, b1)          \
+  if (SIGNED_BYTES) {                      \
+    MMA_OF_BYTES("s8", sums, a, b0, b1);   \
+  } else {                                 \
+    MMA_OF_BYTES("u8", sums, a, b0, b1);   \
+  }
 #define SWAP_LANES(to, x, mask) \
   asm volatile("shfl.sync.bfly.b32 %0, %1, %2, 31, -1;" : "=f"(to) : "f"(x), "n"(mask))
 #define IF_FIRST(instruction) "{ .reg .pred p; setp.ne.s32 p, %0, 0; @p " instruction "; }"
@@ -76,14 +90,15 @@
 #define WARP_UNROLL ROLLED
 #define DECLARE_TILES                                    \
   local uint(*exchange)[6] = (local uint(*)[6])scratch; \
-  local uint4* tiles = (local uint4*)(exchange + THREADS)
+  local uint4* tiles = (local uint4*)(exchange + get_local_size(0))
 #define COPY_CHUNK(slot, source, exists) \
   tiles[slot] = (exists) ? *(global const uint4*)(source) : (uint4)0
 #define END_COPIES()
 #define AWAIT_COPIES(pending)
 #define LOAD_MATRICES(to, slot) load_matrices(tiles, exchange, to, slot, false)
 #define LOAD_TRANSPOSED(to, slot) load_matrices(tiles, exchange, to, slot, true)
-#define MMA(sums, a, b0, b1) multiply_matrices(exchange, HALVES, sums, a, b0, b1);
+#define MMA(sums, a, b0, b1) multiply_matrices(exchange, HALVES, sums, 0, a, b0, b1);
+#define BYTE_MMA(sums, a, b0, b1) multiply_matrices(exchange, SIGNED_BYTES, 0, sums, a, b0, b1);
 #define SWAP_LANES(to, x, mask) to = swap_lanes(exchange, x, mask)
 #define STORE_8_IF(condition, target, value) \
   if (condition) target = value
@@ -108,8 +123,9 @@ INLINE void load_matrices(local const uint4* tiles, local uint (*exchange)[6], u
   barrier(CLK_LOCAL_MEM_FENCE);
 }
 
-INLINE void multiply_matrices(local uint (*exchange)[6], bool of_halves, float* sums, const uint* a,
-                              uint b0, uint b1) {
+// `is_special` means halves for `sums`, and a signed left operand for `dots`.
+INLINE void multiply_matrices(local uint (*exchange)[6], bool is_special, float* sums, uint* dots,
+                              const uint* a, uint b0, uint b1) {
   const uint lane = get_local_id(0) % 32;
   local uint(*warp)[6] = exchange + get_local_id(0) - lane;
   for (int i = 0; i < 4; ++i) warp[lane][i] = a[i];
@@ -120,8 +136,12 @@ INLINE void multiply_matrices(local uint (*exchange)[6], bool of_halves, float* 
     for (int k = 0; k < 8; ++k) {
       const uint x = warp[lane / 4 * 4 + k % 4][k / 4 * 2 + i / 2];
       const uint y = warp[(lane % 4 * 2 + i % 2) * 4 + k % 4][4 + k / 4];
-      sums[i] += of_halves ? low_half(x) * low_half(y) + high_half(x) * high_half(y)
-                           : as_float(x & 0xFFFFE000) * as_float(y & 0xFFFFE000);
+      if (dots != 0) {
+        dots[i] = add_dot(dots[i], x, is_special, y);
+      } else {
+        sums[i] += is_special ? low_half(x) * low_half(y) + high_half(x) * high_half(y)
+                              : as_float(x & 0xFFFFE000) * as_float(y & 0xFFFFE000);
+      }
     }
   }
   barrier(CLK_LOCAL_MEM_FENCE);

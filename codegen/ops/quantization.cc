@@ -35,12 +35,30 @@ Expr Parameter(StageBuilder& builder, int input, const QuantizationView& view, E
                  Unflatten(is_shared ? Expr(0) : index[view.axis], builder.shape(input)));
 }
 
+// Adding 1.5 * 2^23 rounds to even and leaves the integer in the low bits, which takes a GPU a
+// quarter of the time of its conversions.
+Expr RoundedCode(Expr steps, Expr zero_point, DType type) {
+  const auto bound = [&](double code) {
+    if (zero_point->kind == ExprKind::kLiteral)
+      return LiteralLike(steps, code - static_cast<double>(zero_point->number));
+    return Subtract(LiteralLike(steps, code), Convert(zero_point, DType::kFloat32));
+  };
+  const Expr shifted = Add(Bounded(steps, bound(LowestOf(type)), bound(HighestOf(type))),
+                           LiteralLike(steps, 0x1.8p23));
+  const Expr bits = Retyped(Op::kBitCast, shifted, DType::kInt32);
+  return Convert(Add(bits, Convert(zero_point, DType::kInt32)), type);
+}
+
 absl::Status QuantizeLinear(StageBuilder& builder) {
   FOLDC_ASSIGN_OR_RETURN(const QuantizationView view, ReadQuantization(builder.operands()));
   const auto real = [](Expr x) { return Convert(x, DType::kFloat32); };
   builder.Map(builder.output(), [&](const Exprs& index) {
     const bool rounds = !IsFloat(view.output);
     Expr steps = Divide(real(builder.In(0, index)), real(Parameter(builder, 1, view, index)));
+    if (rounds && BitsOf(view.output) <= 16 && !IsCoded(view.output)) {
+      const Expr zero = builder.has(2) ? Parameter(builder, 2, view, index) : Zero(view.output);
+      return RoundedCode(steps, zero, view.output);
+    }
     if (rounds) steps = Apply(Op::kRound, {steps});
     if (builder.has(2)) steps = Add(steps, real(Parameter(builder, 2, view, index)));
     if (!rounds) return Convert(steps, view.output, ReadCastOptions(builder.operands()));

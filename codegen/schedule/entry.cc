@@ -30,8 +30,39 @@ class EntryWriter {
   }
 
   Entry Write() && {
-    const bool has_barriers =
-        !rewritten_.empty() || std::ranges::any_of(launch_.Tasks(), &Task::cooperates);
+    std::vector<std::string> parameters;
+    WriteBody();
+    for (const auto& [type, name, argument] : parameters_) {
+      parameters.push_back(absl::StrCat(type, " ", name));
+      entry_.arguments.push_back(argument);
+    }
+    std::string& text = entry_.text = "kernel ";
+    if (HasBarriers())
+      absl::StrAppend(&text, "__attribute__((reqd_work_group_size(", size_, ", 1, 1))) ");
+    absl::StrAppend(&text, "void KERNEL(entry)(\n    ", absl::StrJoin(parameters, ",\n    "),
+                    ") {\n");
+    if (entry_.local_memory_bytes > 0) {
+      absl::StrAppend(&text, "  DECLARE_SCRATCH(", entry_.local_memory_bytes, ", ", size_, ");\n");
+    }
+    absl::StrAppend(&text, body_, "}\n");
+    return std::move(entry_);
+  }
+
+  LinkBody WriteLink(std::vector<const Task*>& functions) && {
+    group_ = "group";
+    item_ = "item";
+    entry_.functions = std::move(functions);
+    WriteBody();
+    functions = std::move(entry_.functions);
+    return {std::move(parameters_), std::move(body_)};
+  }
+
+ private:
+  bool HasBarriers() const {
+    return !rewritten_.empty() || std::ranges::any_of(launch_.Tasks(), &Task::cooperates);
+  }
+
+  void WriteBody() {
     Dim groups = 0;
     if (launch_.live) SkipSpareGroups(*launch_.live);
     for (const Strand& strand : launch_.strands) {
@@ -42,14 +73,14 @@ class EntryWriter {
         AddLoop(strand, first);
         continue;
       }
-      if (!is_last) Open(absl::StrCat("if (get_group_id(0) < ", Text({groups}), ")"));
+      if (!is_last) Open(absl::StrCat("if (", group_, " < ", Text({groups}), ")"));
       if (strand.in_one_group) {
         AddInTurn(strand);
       } else {
         AddSpread(strand.tasks[0], first);
       }
       // Without this, PoCL lets the first work-item's last test decide for all.
-      if (launch_.strands.size() > 1 && has_barriers) Barrier("LOCAL");
+      if (launch_.strands.size() > 1 && HasBarriers()) Barrier("LOCAL");
       if (is_last) continue;
       Line("return;");
       Close();
@@ -57,19 +88,8 @@ class EntryWriter {
     entry_.group_size = size_;
     if (launch_.live) entry_.live_sizes[0] = {groups};
     entry_.items = (launch_.live ? launch_.live->sizes->Bound(groups) : groups) * size_;
-    std::string& text = entry_.text = "kernel ";
-    if (has_barriers)
-      absl::StrAppend(&text, "__attribute__((reqd_work_group_size(", size_, ", 1, 1))) ");
-    absl::StrAppend(&text, "void KERNEL(entry)(\n    ", absl::StrJoin(parameters_, ",\n    "),
-                    ") {\n");
-    if (entry_.local_memory_bytes > 0) {
-      absl::StrAppend(&text, "  DECLARE_SCRATCH(", entry_.local_memory_bytes, ", ", size_, ");\n");
-    }
-    absl::StrAppend(&text, body_, "}\n");
-    return std::move(entry_);
   }
 
- private:
   void Line(std::string_view text) {
     absl::StrAppend(&body_, std::string(2 * depth_, ' '), text, "\n");
   }
@@ -100,7 +120,7 @@ class EntryWriter {
   }
 
   void AddSpread(const Task& task, const Dim& first_group) {
-    std::string number = task.cooperates ? "get_group_id(0)" : "get_global_id(0)";
+    std::string number = task.cooperates ? group_ : item_;
     if (!first_group.Is(0))
       absl::StrAppend(&number, " - ", Text({first_group * (task.cooperates ? 1 : size_)}));
     Call(task, number);
@@ -108,8 +128,8 @@ class EntryWriter {
 
   // Other work-groups take no trips, since PoCL miscompiles a branch around a loop with barriers.
   void AddLoop(const Strand& strand, const Dim& group) {
-    Open(absl::StrCat("ROLLED for (uint trip = 0; trip < (get_group_id(0) == ", Text({group}),
-                      " ? ", Text({strand.trips}), " : 0); ++trip)"));
+    Open(absl::StrCat("ROLLED for (uint trip = 0; trip < (", group_, " == ", Text({group}), " ? ",
+                      Text({strand.trips}), " : 0); ++trip)"));
     AddInTurn(strand);
     Barrier("GLOBAL");
     Close();
@@ -176,10 +196,8 @@ class EntryWriter {
   }
 
   std::string Parameter(std::string_view type, std::string_view prefix, Argument argument) {
-    std::string name = absl::StrCat(prefix, parameters_.size());
-    parameters_.push_back(absl::StrCat(type, " ", name));
-    entry_.arguments.push_back(argument);
-    return name;
+    parameters_.push_back({std::string(type), absl::StrCat(prefix, parameters_.size()), argument});
+    return parameters_.back().name;
   }
 
   std::string Text(const SizeUse& use) {
@@ -216,7 +234,9 @@ class EntryWriter {
   int64_t size_;                // Of a work-group.
   std::set<Memory> rewritten_;  // Where the kernel may read what it wrote itself.
   Entry entry_;
-  std::vector<std::string> parameters_;
+  std::string group_ = "get_group_id(0)";
+  std::string item_ = "get_global_id(0)";
+  std::vector<LinkBody::Parameter> parameters_;
   std::map<std::pair<Memory, std::string>, std::string> memories_;
   std::map<FieldId, std::string> offsets_;
   std::map<uint32_t, std::string> size_names_;
@@ -226,6 +246,11 @@ class EntryWriter {
 };
 
 }  // namespace
+
+LinkBody WriteLink(const Pipeline& pipeline, const Launch& launch, const Addresses& addresses,
+                   SizeTable& sizes, std::vector<const Task*>& functions) {
+  return EntryWriter(pipeline, launch, addresses, sizes).WriteLink(functions);
+}
 
 Entry WriteEntry(const Pipeline& pipeline, const Launch& launch, const Addresses& addresses,
                  SizeTable& sizes) {

@@ -17,7 +17,24 @@ struct Entry {
   Dim items;
   uint64_t group_size = 0;
   uint64_t local_memory_bytes = 0;
+  bool is_chain = false;
 };
+
+// A launch's work as the body of a function, which has the parameters `group`, `item` and `scratch`
+// after these.
+struct LinkBody {
+  struct Parameter {
+    std::string type;
+    std::string name;
+    runtime::Argument argument;
+  };
+  std::vector<Parameter> parameters;
+  std::string text;
+};
+
+// Adds the tasks that it calls to `functions`, unless they are there.
+LinkBody WriteLink(const Pipeline& pipeline, const Launch& launch, const Addresses& addresses,
+                   SizeTable& sizes, std::vector<const Task*>& functions);
 
 Entry WriteEntry(const Pipeline& pipeline, const Launch& launch, const Addresses& addresses,
                  SizeTable& sizes);

@@ -38,6 +38,12 @@ int64_t Launch::GroupSize() const {
   return (fixed == tasks.end() ? tasks[0] : *fixed)->group_size;
 }
 
+bool Launch::TakesAnyGroupSize() const {
+  return std::ranges::none_of(strands, [](const Strand& strand) {
+    return strand.in_one_group || strand.tasks[0].cooperates;
+  });
+}
+
 void Footprint::Add(const Pipeline& pipeline, const Task& task) {
   numbers_ += task.sizes.size() + (task.items.is_number() ? 0 : 1);
   for (const auto [id, writes, start] : task.accesses) {

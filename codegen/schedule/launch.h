@@ -15,6 +15,7 @@ struct Strand {
   std::vector<Task> tasks;
   bool in_one_group = false;
   Dim trips = 1;
+  double trip_cycles = 0;  // An estimate, for a loop.
 };
 
 // Where a launch finds the sizes that the host has yet to read: see defer_reads.h.
@@ -32,6 +33,7 @@ struct Launch {
   bool HasLoop() const;
   // What its tasks that cooperate need, else what suits the first.
   int64_t GroupSize() const;
+  bool TakesAnyGroupSize() const;
   bool jumps() const {
     using Kind = runtime::Step::Kind;
     return step.kind == Kind::kJump || step.kind == Kind::kJumpIfFalse ||

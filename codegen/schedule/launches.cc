@@ -1,10 +1,12 @@
 #include "codegen/schedule/launches.h"
 
+#include <climits>
 #include <map>
 
 #include "absl/algorithm/container.h"
 #include "codegen/schedule/one_group.h"
 #include "codegen/schedule/share.h"
+#include "codegen/schedule/spread_loops.h"
 #include "codegen/schedule/work.h"
 #include "codegen/transform/passes.h"
 
@@ -125,11 +127,36 @@ class Lister {
     return end;
   }
 
-  void EndBlock() {
-    std::vector<Launch> block = std::exchange(block_, {});
+  std::vector<Launch> Merged(std::vector<Launch> block) {
     if (Does(kShareLaunches)) block = ShareLaunches(std::move(block), selection_);
     if (Does(kMergeTinyLaunches)) block = RunInOneGroup(std::move(block), selection_);
-    absl::c_move(block, std::back_inserter(launches_.calls));
+    return block;
+  }
+
+  std::vector<Launch> LaunchesOf(const Strand& loop) {
+    std::set<StageId> stages;
+    for (const Task& task : loop.tasks) stages.insert(task.stage);
+    std::vector<Launch> body;
+    for (const StageId stage : stages) {
+      for (const Task& task : tasks_[stage]) body.push_back({.strands = {{.tasks = {task}}}});
+    }
+    return Merged(std::move(body));
+  }
+
+  void EndBlock() {
+    const auto launches_of = [this](const Strand& loop) { return LaunchesOf(loop); };
+    for (Launch& launch : Merged(std::exchange(block_, {}))) {
+      std::vector<SpreadLoop> loops;
+      if (launch.HasLoop()) loops = SpreadLoops(launch, launches_of, selection_);
+      if (loops.empty()) launches_.calls.push_back(std::move(launch));
+      for (SpreadLoop& loop : loops) {
+        const int label = --spare_label_;
+        labelled_[label] = launches_.calls.size();
+        absl::c_move(loop.body, std::back_inserter(launches_.calls));
+        launches_.calls.push_back(JumpOf(
+            {.work = Flow{.kind = Flow::Kind::kRepeat, .label = label, .size = loop.trips}}));
+      }
+    }
   }
 
   Selection& selection_;
@@ -137,6 +164,7 @@ class Lister {
   std::vector<std::vector<Task>> tasks_;  // Of each stage.
   std::map<int, int> jumps_to_;           // By the label.
   std::map<int, uint32_t> labelled_;
+  int spare_label_ = INT_MAX;
   std::vector<Launch> block_;  // Since the last jump, or place where one lands.
   Launches launches_;
 };

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "codegen/schedule/chains.h"
 #include "codegen/schedule/work.h"
 
 namespace foldc {
@@ -46,10 +47,11 @@ std::optional<Launch> LoopInOneGroup(absl::Span<const Task* const> body, const D
     return std::nullopt;
   }
   const double launching = target.cost.launch_cycles * static_cast<double>(body.size());
-  std::optional<LoneWork> work = ForOneGroup(
-      body, std::min(launching, target.max_kernel_cycles / static_cast<double>(Typical(trips))),
-      selection);
+  const double longest = target.max_kernel_cycles / static_cast<double>(Typical(trips));
+  std::optional<LoneWork> work =
+      ForOneGroup(body, UsesChains(selection) ? HUGE_VAL : std::min(launching, longest), selection);
   if (!work) return std::nullopt;
+  work->strand.trip_cycles = work->cycles;
   work->strand.trips = trips;
   return Launch{.strands = {std::move(work->strand)}};
 }

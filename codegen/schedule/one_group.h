@@ -10,7 +10,7 @@
 
 namespace foldc {
 
-// A whole loop over `body`, if that pays.
+// A whole loop over `body`, if that pays. Where there are chains it need not: see spread_loops.h.
 std::optional<Launch> LoopInOneGroup(absl::Span<const Task* const> body, const Dim& trips,
                                      Selection& selection);
 

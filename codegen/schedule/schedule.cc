@@ -3,10 +3,13 @@
 #include <algorithm>
 
 #include "codegen/schedule/defer_reads.h"
+#include "codegen/schedule/chain_entry.h"
+#include "codegen/schedule/chains.h"
 #include "codegen/schedule/sources.h"
 #include "codegen/schedule/tied_weights.h"
 #include "codegen/schedule/work.h"
 #include "codegen/transform/passes.h"
+#include "codegen/transform/byte_products.h"
 
 namespace foldc {
 namespace {
@@ -49,6 +52,14 @@ Step StepOf(const Pipeline& pipeline, const Launch& launch, const Addresses& add
   return step;
 }
 
+bool HasGemmOfWords(const Pipeline& pipeline) {
+  for (StageId id = 0; id < pipeline.num_stages(); ++id) {
+    const auto* product = pipeline.stage(id).If<Contraction>();
+    if (product != nullptr && MultipliesWords(*product)) return true;
+  }
+  return false;
+}
+
 void ListTunables(absl::Span<const Launch> launches, int signature, CompiledModel& compiled) {
   for (int step = 0; step < std::ssize(launches); ++step) {
     for (const Task* task : launches[step].Tasks()) {
@@ -74,7 +85,9 @@ void AddSchedule(std::vector<Pipeline> pipelines, absl::Span<SizeTable> sizes, c
   if (options.storage == Storage::kImage) schedule.build_options += " -DUSES_IMAGES";
   if (target.max_group_size > 1) schedule.build_options += " -DUSES_BARRIERS";
   sources.AddToPrelude("prelude.cl");
-  if (target.UsesTensorCores(options.precision)) {
+  sources.AddToPrelude("products.cl");
+  if (target.UsesTensorCores(options.precision) ||
+      (target.Has(runtime::kTensorCores) && std::ranges::any_of(pipelines, HasGemmOfWords))) {
     schedule.build_options += " -DALLOW_PTX";
     sources.AddToPrelude("tensor_cores.cl");
     if (target.Has(runtime::kWarpGroups)) sources.AddToPrelude("warp_groups.cl");
@@ -96,7 +109,15 @@ void AddSchedule(std::vector<Pipeline> pipelines, absl::Span<SizeTable> sizes, c
       steps.push_back(StepOf(pipeline, launch, addresses, table, sources, schedule));
     }
     CountRepeats(steps);
+    if (!UsesChains(selection)) continue;
+    for (runtime::Chain& chain : FindChains(launches.calls, steps, selection)) {
+      chain.signature = schedule.steps.size() - 1;
+      chain.kernel =
+          sources.KernelFor(WriteChainEntry(pipeline, launches.calls, addresses, table, chain));
+      schedule.chains.push_back(std::move(chain));
+    }
   }
+  if (!schedule.chains.empty()) sources.AddToPrelude("chain.cl");
   compiled.plan.schedules.push_back(std::move(schedule));
 }
 

@@ -46,7 +46,11 @@ uint32_t SourceTable::KernelFor(const Entry& entry) {
   std::vector<uint32_t> pieces;
   for (size_t number = 0; number < entry.functions.size(); ++number) {
     const Task& task = *entry.functions[number];
-    const std::string name = absl::StrCat("#define NAME(x) KERNEL(t", number, "_##x)\n");
+    std::string name = absl::StrCat("#define NAME(x) KERNEL(t", number, "_##x)\n");
+    if (entry.is_chain && task.cooperates) {
+      absl::StrAppend(&name, "#if !IS_NVIDIA\n#define get_local_id(axis) (get_local_id(axis) % ",
+                      task.group_size, ")\n#endif\n");
+    }
     const std::array<std::string_view, 3> texts = {name, task.instance,
                                                    Template(task.template_file)};
     for (const std::string_view text : texts) pieces.push_back(IndexOf(text));
@@ -55,7 +59,8 @@ uint32_t SourceTable::KernelFor(const Entry& entry) {
   pieces.push_back(IndexOf(entry.text + "#undef KERNEL\n"));
   const auto [kernel, is_new] = kernels_.try_emplace(pieces, schedule_.kernels.size());
   if (is_new) {
-    const std::string prefix = absl::StrCat(entry.functions[0]->family, kernel->second, "_");
+    const std::string prefix =
+        absl::StrCat(entry.is_chain ? "chain" : entry.functions[0]->family, kernel->second, "_");
     pieces.insert(pieces.begin(), IndexOf(absl::StrCat("#define KERNEL(x) ", prefix, "##x\n")));
     schedule_.kernels.push_back({.entry = prefix + "entry", .pieces = std::move(pieces)});
   }

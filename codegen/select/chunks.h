@@ -20,6 +20,9 @@ bool IsCopiedChunk(ExprSpan lanes, const KernelWriter& writer, const Selection& 
 // chunk's address and whether it exists, or computes its elements.
 void AddChunkSource(std::string_view name, std::string_view parameters, ExprSpan lanes,
                     KernelWriter& writer, const Selection& selection);
+// The same for a run that is copied. Where it does not exist, each of its words is `filling`.
+void AddCopiedChunkSource(std::string_view name, std::string_view parameters, const Run& run,
+                          Expr filling, KernelWriter& writer);
 
 }  // namespace foldc
 

@@ -89,8 +89,11 @@ class MapSelector {
         taps > 2 ? kMaxRowElements / results_
                  : std::min<int64_t>(kMaxRowElements / results_, 2 * kMaxFusedSize / cost.size);
     const auto room = static_cast<int64_t>(std::bit_floor(std::clamp<uint64_t>(copies, 2, 16)));
-    const int64_t widest =
-        std::clamp<int64_t>(selection_.target.vector_bytes / target_.element_bytes(), 1, room);
+    // A lone work-group is done soonest if all its work-items take part.
+    const bool is_tiny =
+        selection_.in_one_group && IsAtLeast(selection_.target.max_group_size, Count(extents_));
+    const int64_t widest = std::clamp<int64_t>(
+        selection_.target.vector_bytes / target_.element_bytes(), 1, is_tiny ? 1 : room);
     const Dim inner = extents_.empty() ? 1 : extents_.back();
     int64_t lanes = PowerOfTwoDividing(inner, widest);
     if (target_.is_image) lanes = target_.shape[target_.inner_axis] != 1 ? kTexelChannels : 1;

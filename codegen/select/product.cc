@@ -9,6 +9,7 @@
 #include "codegen/ir/value.h"
 #include "codegen/select/packing.h"
 #include "codegen/select/tiling.h"
+#include "codegen/transform/byte_products.h"
 #include "codegen/transform/layout.h"
 
 namespace foldc {
@@ -30,6 +31,8 @@ Product::Product(const Stage& stage, Selection& selection)
       b_(stage.As<Contraction>().b) {}
 
 bool Product::uses_tensor_cores() const {
+  if (MultipliesWords(stage_.As<Contraction>()))
+    return selection_.target.Has(runtime::kTensorCores);
   return selection_.uses_tensor_cores() && stage_.As<Contraction>().result->type == DType::kFloat32;
 }
 
@@ -84,7 +87,8 @@ int64_t Product::RunOf(Expr operand, int64_t limit) const {
   if (load.is_null() && !loads.empty()) load = loads[0];
   if (depth.empty() || load.is_null()) return 1;
   const Expr address = AddressOf(selection_.pipeline.FieldOf(load), load->operands);
-  return FirstStep(address, depth.back()) == 1 ? std::min(Typical(inner_depth()), limit) : 1;
+  const int64_t step = MultipliesWords(stage_.As<Contraction>()) && operand != b_ ? 4 : 1;
+  return FirstStep(address, depth.back()) == step ? std::min(Typical(inner_depth()), limit) : 1;
 }
 
 int64_t Product::RunOfA(int64_t limit) const { return RunOf(stage_.As<Contraction>().a, limit); }
@@ -153,6 +157,10 @@ void Product::Finish(KernelWriter& writer, int64_t lanes, Task& task) const {
   writer.AddAccessor("store", "int batch, int row, int vector, int inside, const ELEMENT* sums", {},
                      std::move(stores));
   writer.Define("ELEMENT", absl::StrCat(is_signed ? "u" : "", ClType(result->type)));
+  writer.Define("ADD_PRODUCT", !MultipliesWords(stage_.As<Contraction>()) ? "ADD_PLAIN_PRODUCT"
+                               : stage_.As<Contraction>().a->type == DType::kInt32
+                                   ? "ADD_SIGNED_DOTS"
+                                   : "ADD_UNSIGNED_DOTS");
   writer.Define("M", m);
   writer.Define("N", n);
   task.flops = 2 * Typical(batches * m * n * k);
@@ -185,6 +193,8 @@ std::string Product::Key() const {
   if (uses_tensor_cores()) {
     family = selection_.options.precision == Precision::kFp16 ? "mma_fp16" : "mma_tf32";
   }
+  if (MultipliesWords(stage_.As<Contraction>()))
+    family = uses_tensor_cores() ? "mma_bytes" : "gemm_bytes";
   return absl::StrCat(family, " b", Typical(batches), " m", typical_m, " n", Typical(n), " k",
                       absl::StrJoin(Typical(ExtentsOf(stage_.As<Contraction>().depth)), "x"),
                       " run", RunOfA(8), HasPrologue() ? " prologue" : "", " out", EpilogueBytes());

@@ -213,7 +213,10 @@ std::optional<Task> Selection::InOneGroup(const Task& task) {
   const bool is_tuned = !task.tunable.key.empty() && options.tuning.contains(task.tunable.key);
   if (!task.is_alternative &&
       (target.max_group_size == 1 || !(task.cooperates || stage.Is<Contraction>()))) {
-    Task same = task;
+    Selection lone = *this;
+    lone.in_one_group = true;
+    const bool gains = stage.Is<MapStage>() && !is_tuned && target.max_group_size > 1;
+    Task same = gains ? lone.TasksOf(task.stage)[0] : task;
     same.group_size = target.max_group_size;
     if (!is_tuned) same.tunable = {};  // Its time is not measured by itself.
     return same;

@@ -5,6 +5,7 @@
 
 #include "codegen/ir/print.h"
 #include "codegen/ir/verify.h"
+#include "codegen/transform/byte_products.h"
 #include "codegen/transform/fusion.h"
 #include "codegen/transform/in_place.h"
 #include "codegen/transform/layout.h"
@@ -30,6 +31,10 @@ void ByStorage(Pipeline& pipeline, const CodegenOptions& options, const Target* 
 
 void InPlace(Pipeline& pipeline, const CodegenOptions& options, const Target* /*target*/) {
   UpdateInPlace(pipeline, options.state);
+}
+
+void Bytewise(Pipeline& pipeline, const CodegenOptions& options, const Target* /*target*/) {
+  MultiplyBytes(pipeline, options);
 }
 
 void Winograd(Pipeline& pipeline, const CodegenOptions& options, const Target* target) {
@@ -61,6 +66,7 @@ constexpr auto kPasses = std::to_array<PipelinePass>({
     {kUpdateInPlace, "The output of state lies on its input, and only new rows are written",
      InPlace},
     {"tie_tables", "Lookups read a weight that equals their table, transposed", Plain<TieTables>},
+    {"multiply_bytes", "Zero points and scales of a quantised GEMM move to its epilogue", Bytewise},
     {"merge_elementwise", "An elementwise chain becomes one map", Plain<MergeElementwise>},
     {"fuse_attention", "GEMM, softmax and GEMM become one stage", Plain<FuseAttention>},
     {"fuse_epilogues", "A map becomes part of its producer's stores", ByStorage<SinkIntoProducers>},
@@ -73,6 +79,7 @@ constexpr auto kPasses = std::to_array<PipelinePass>({
     {"convert_in_concats", "A concat of many parts requantises as it copies",
      Plain<ConvertInConcats>},
     {"choose_layouts", "Each field gets its innermost axis", Plain<ChooseLayouts>, false, true},
+    {"pack_bytes", "Such a GEMM takes dot products of four bytes", Plain<PackBytesInWords>},
     {"winograd", "A large 3x3 convolution takes fewer multiplications", Winograd, true},
     {"widen_groups", "Narrow groups of a convolution join, for tensor cores", Widen, true},
     {"narrow", "Fields are held as halves, or rounded for tensor cores", Narrow, true},
@@ -83,6 +90,7 @@ constexpr auto kPasses = std::to_array<PipelinePass>({
     {kShareLaunches, "Short tasks that are independent share a launch", nullptr},
     {kMergeTinyLaunches, "One work-group runs a series of tiny tasks", nullptr},
     {kDeferReads, "Sizes that the data decides stay on the device, within their bounds", nullptr},
+    {kChainLaunches, "Short launches that wait for each other become one", nullptr},
 });
 
 // Later passes may have fused what an earlier one left, and then its reason is of no interest.

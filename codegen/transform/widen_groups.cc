@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "absl/strings/match.h"
 #include "codegen/ir/index.h"
 #include "codegen/ir/value.h"
+#include "codegen/transform/tuned.h"
 
 namespace foldc {
 namespace {
@@ -31,15 +31,6 @@ int64_t FactorOf(const Pipeline& pipeline, const Contraction& product) {
   int64_t factor = std::max<int64_t>(kChannels / width, 1);
   while (ExtentOf(group).Fixed() % factor != 0) --factor;
   return factor;
-}
-
-// A variant that was chosen for the narrow groups still holds.
-bool IsTuned(const Contraction& product, const TuningChoices& tuning) {
-  const std::string sizes =
-      absl::StrCat(" b", Typical(CountOf(product.batch)), " m", Typical(CountOf(product.rows)),
-                   " n", Typical(ExtentOf(product.column)), " ");
-  return std::ranges::any_of(
-      tuning, [&](const auto& choice) { return absl::StrContains(choice.first, sizes); });
 }
 
 // The stage that prepares the weights, and the wide product.
@@ -93,7 +84,7 @@ void WidenGroups(Pipeline& pipeline, const CodegenOptions& options) {
     const auto* product = stage.If<Contraction>();
     if (product == nullptr || stage.multiplies_floats) continue;
     const int64_t factor = FactorOf(pipeline, *product);
-    if (factor == 1 || IsTuned(*product, options.tuning)) continue;
+    if (factor == 1 || IsTunedAsItIs(*product, options.tuning)) continue;
     replacements[id] = Widened(pipeline, stage, factor, narrowing);
     pipeline.Take(id);
   }

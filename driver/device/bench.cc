@@ -25,6 +25,19 @@ std::vector<double> TimeCalls(DeviceModel& model, bool host_memory, int64_t leas
   return samples;
 }
 
+// At the typical sizes.
+int LaunchesSavedByChains(const runtime::Schedule& schedule) {
+  std::vector<bool> is_saved(schedule.steps[0].size());
+  for (const runtime::Chain& chain : schedule.chains) {
+    const auto has_items = [&](const runtime::Chain::Link& link) {
+      return schedule.steps[0][link.step].global[0] > 0;
+    };
+    if (chain.signature != 0 || !std::ranges::all_of(chain.links, has_items)) continue;
+    for (size_t i = 1; i < chain.links.size(); ++i) is_saved[chain.links[i].step] = true;
+  }
+  return static_cast<int>(std::ranges::count(is_saved, true));
+}
+
 void DescribeProgram(const runtime::Program& program, BenchResult& result) {
   result.last_run.device = program.device().name;
   result.driver = program.device().driver;
@@ -32,6 +45,7 @@ void DescribeProgram(const runtime::Program& program, BenchResult& result) {
   result.storage =
       absl::StrContains(program.schedule().build_options, "USES_IMAGES") ? "image" : "buffer";
   result.size = SizeOf(program.schedule());
+  if (program.uses_chains()) result.size.launches -= LaunchesSavedByChains(program.schedule());
   result.programs_built = static_cast<int>(program.kernels().built_from_source());
 }
 
@@ -65,8 +79,7 @@ absl::StatusOr<BenchResult> BenchOn(const Job& job, const BenchRequest& request,
   constexpr int kMostProfiledRuns = 21;
   BenchResult result;
   const Stopwatch stopwatch;
-  FOLDC_ASSIGN_OR_RETURN(const auto model,
-                         DeviceModel::Start(job, PinnedToFeed(job), setup, observer));
+  FOLDC_ASSIGN_OR_RETURN(auto model, DeviceModel::Start(job, PinnedToFeed(job), setup, observer));
   result.start_seconds = model->start_seconds();
   result.compile_seconds = stopwatch.Seconds() - result.start_seconds;
   result.last_run.ports = model->output_ports();
@@ -84,6 +97,13 @@ absl::StatusOr<BenchResult> BenchOn(const Job& job, const BenchRequest& request,
   if (!request.profile && !request.ceilings) return result;
 
   std::vector<double> step_seconds;
+  if (request.profile && model->program().uses_chains()) {
+    DeviceSetup apart = setup;
+    apart.start.chains = runtime::StartOptions::Chains::kNever;
+    model.reset();
+    FOLDC_ASSIGN_OR_RETURN(model, DeviceModel::Start(job, PinnedToFeed(job), apart, observer));
+    FOLDC_RETURN_IF_ERROR(model->Run(job.feed).status());
+  }
   if (request.profile) {
     const int runs =
         static_cast<int>(std::min<size_t>(result.call_seconds.size(), kMostProfiledRuns));

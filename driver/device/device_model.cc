@@ -39,6 +39,8 @@ absl::StatusOr<DeviceSetup> SetUpDevice(const DeviceRequest& request,
   }
   FOLDC_RETURN_IF_ERROR(Guarded([&] { setup.device = runtime::DeviceAt(setup.start.device); }));
   if (!request.no_cache) setup.start.cache_folder = runtime::DefaultCacheFolder();
+  if (std::getenv("FOLDC_CHAIN_ANYWHERE") != nullptr)
+    setup.start.chains = runtime::StartOptions::Chains::kAlways;
   FOLDC_ASSIGN_OR_RETURN(setup.codegen, ResolveKernelRequest(request.kernels, &setup.device));
   setup.codegen = WithSizeRanges(std::move(setup.codegen), dims);
   return setup;

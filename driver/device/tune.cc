@@ -57,6 +57,7 @@ class Tuner {
 
  private:
   absl::Status MeasureUntuned() {
+    setup_.start.chains = runtime::StartOptions::Chains::kNever;
     FOLDC_ASSIGN_OR_RETURN(const auto model, DeviceModel::Start(lowered_, setup_, observer_));
     const runtime::Schedule& running = model->program().schedule();
     std::erase_if(setup_.codegen.targets,

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "runtime/plan/chain_table.h"
+
 namespace foldc::runtime {
 namespace {
 
@@ -41,19 +43,38 @@ Executable::Executable(const Program& program, const std::vector<Step>& steps, W
          step.kind == Step::Kind::kReadSizes && i < step.arguments.size(); ++i) {
       read_ids_.push_back(static_cast<SizeId>(step.arguments[i].value));
     }
-    if (step.kind != Step::Kind::kLaunch) continue;
-    const std::string& entry = program.schedule().kernels.at(step.kernel).entry;
-    command.kernel = Make(("create kernel " + entry).c_str(), clCreateKernel,
-                          program.kernels().Holding(step.kernel), entry.c_str());
+    if (step.kind != Step::Kind::kLaunch || program.kernels().Holding(step.kernel) == nullptr)
+      continue;
+    Prepare(command, program, step.kernel, step.arguments, 0);
     if (Failed()) return;
     CheckGroupSize(command.kernel.get(), step, program.device());
-    for (cl_uint index = 0; index < step.arguments.size(); ++index) {
-      Slot slot{index, step.arguments[index], std::nullopt};
-      if (workspace.IsFixed(slot.argument)) {
-        Update(command.kernel.get(), slot);
-      } else {
-        command.slots.push_back(slot);
-      }
+  }
+}
+
+Executable::Executable(const Program& program, size_t signature, Workspace& workspace)
+    : Executable(program, program.schedule().steps.at(signature), workspace) {
+  for (const Chain& chain : program.schedule().chains) {
+    if (Failed() || !program.uses_chains() || chain.signature != signature) continue;
+    if (chains_.empty()) chain_counter_ = ZeroedBuffer(program.context(), workspace.queue(), 4);
+    commands_[chain.first].chains.push_back(chains_.size());
+    ChainCommand& command = chains_.emplace_back();
+    command.chain = &chain;
+    Prepare(command, program, chain.kernel, chain.memories, 2);
+    if (!Failed()) SetArgument(command.kernel.get(), 1, chain_counter_.get());
+  }
+}
+
+void Executable::Prepare(Command& command, const Program& program, uint32_t kernel,
+                         const std::vector<Argument>& arguments, cl_uint first) {
+  const std::string& entry = program.schedule().kernels.at(kernel).entry;
+  command.kernel = Make(("create kernel " + entry).c_str(), clCreateKernel,
+                        program.kernels().Holding(kernel), entry.c_str());
+  for (cl_uint index = 0; index < arguments.size() && !Failed(); ++index) {
+    Slot slot{first + index, arguments[index], std::nullopt};
+    if (workspace_->IsFixed(slot.argument)) {
+      Update(command.kernel.get(), slot);
+    } else {
+      command.slots.push_back(slot);
     }
   }
 }
@@ -75,11 +96,7 @@ void Executable::Update(cl_kernel kernel, Slot& slot) const {
 }
 
 void Executable::Launch(size_t index, Events* events) {
-  // Drivers that batch commands would leave the device idle until the last one is enqueued, and a
-  // phone's watchdog ends a long batch.
-  constexpr size_t kLaunchesPerFlush = 16;
   const Step& step = (*steps_)[index];
-  Command& command = commands_[index];
   size_t global[3];
   size_t local[3];
   for (size_t axis = 0; axis < 3; ++axis) {
@@ -94,13 +111,46 @@ void Executable::Launch(size_t index, Events* events) {
     }
     global[0] = static_cast<size_t>(items);
   }
+  Dispatch(commands_[index], index, global, local, events);
+}
+
+bool Executable::Applies(ChainCommand& command) {
+  if (!command.table.empty() && workspace_->signature().sizes.empty()) return true;
+  const auto number_of = [&](const Argument& argument) { return workspace_->NumberOf(argument); };
+  command.groups = FillChainTable(*command.chain, *steps_, number_of, table_);
+  if (command.groups == 0 || Failed()) return false;
+  if (table_ == command.table) return true;
+  Check(clSetKernelArg(command.kernel.get(), 0, table_.size() * sizeof(uint32_t), table_.data()),
+        "set a chain's table");
+  if (!Failed()) command.table = table_;
+  return true;
+}
+
+size_t Executable::LaunchFrom(size_t index, Events* events) {
+  for (const size_t number : commands_[index].chains) {
+    ChainCommand& command = chains_[number];
+    if (!Applies(command)) continue;
+    const size_t local[3] = {command.chain->group_size, 1, 1};
+    const size_t global[3] = {static_cast<size_t>(command.groups * local[0]), 1, 1};
+    Dispatch(command, index, global, local, events);
+    return command.chain->end;
+  }
+  Launch(index, events);
+  return index + 1;
+}
+
+void Executable::Dispatch(Command& command, size_t index, const size_t* global, const size_t* local,
+                          Events* events) {
+  // Drivers that batch commands would leave the device idle until the last one is enqueued, and a
+  // phone's watchdog ends a long batch.
+  constexpr size_t kLaunchesPerFlush = 16;
   for (Slot& slot : command.slots) Update(command.kernel.get(), slot);
   if (Failed()) return;
   cl_event event = nullptr;
   const cl_int code = clEnqueueNDRangeKernel(workspace_->queue(), command.kernel.get(), 3, nullptr,
                                              global, local[0] == 0 ? nullptr : local, 0, nullptr,
                                              events == nullptr ? nullptr : &event);
-  if (code != CL_SUCCESS) return FailWithCode(code, "launch " + step.label);
+  if (code != CL_SUCCESS) return FailWithCode(code, "launch " + (*steps_)[index].label);
   if (events != nullptr) events->emplace_back(index, Owned<cl_event>(event));
   if (launches_++ % kLaunchesPerFlush == 0 && needs_flushes_ && index + 1 < commands_.size()) {
     clFlush(workspace_->queue());
@@ -179,8 +229,8 @@ void Executable::Enqueue(Events* events) {
   launches_ = 0;
   for (Command& command : commands_) command.trips = 0;  // The last call may have failed halfway.
   for (size_t step = 0; step < commands_.size() && !Failed();) {
-    if (commands_[step].kernel) {
-      Launch(step++, events);
+    if ((*steps_)[step].kind == Step::Kind::kLaunch) {
+      step = LaunchFrom(step, events);
       continue;
     }
     if (launches_ >= kMostQueuedLaunches) {
@@ -196,8 +246,8 @@ void Executable::EnqueueTrial() {
   const auto passes = [&](const SizeCheck& check) { return workspace_->sizes().Passes(check); };
   for (size_t index = 0; index < commands_.size() && !Failed(); ++index) {
     const Step& step = (*steps_)[index];
-    if (commands_[index].kernel) {
-      Launch(index, nullptr);
+    if (step.kind == Step::Kind::kLaunch) {
+      index = LaunchFrom(index, nullptr) - 1;
     } else if (!workspace_->signature().sizes.empty() &&
                (step.kind != Step::Kind::kCheck ||
                 !std::all_of(step.checks.begin(), step.checks.end(), passes))) {

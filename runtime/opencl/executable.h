@@ -15,6 +15,8 @@ class Executable {
  public:
   // All three must outlive this.
   Executable(const Program& program, const std::vector<Step>& steps, Workspace& workspace);
+  // Also takes the signature's chains, if the program uses them.
+  Executable(const Program& program, size_t signature, Workspace& workspace);
 
   // Waits for the device only to read a condition or sizes, or when a loop is far ahead of it. If
   // `events` is given, it receives each launch's step and event.
@@ -32,11 +34,25 @@ class Executable {
     std::optional<uint64_t> value;  // The number, or the memory's serial, that the kernel has.
   };
   struct Command {
-    Owned<cl_kernel> kernel;  // Of a launch.
-    std::vector<Slot> slots;  // Its arguments that may change.
-    int64_t trips = 0;        // Of kRepeat: how many are enqueued.
+    Owned<cl_kernel> kernel;     // Of a launch.
+    std::vector<Slot> slots;     // Its arguments that may change.
+    int64_t trips = 0;           // Of kRepeat: how many are enqueued.
+    std::vector<size_t> chains;  // Those that begin here.
   };
 
+  struct ChainCommand : Command {
+    const Chain* chain = nullptr;
+    uint64_t groups = 0;
+    std::vector<uint32_t> table;  // What the kernel has.
+  };
+
+  void Prepare(Command& command, const Program& program, uint32_t kernel,
+               const std::vector<Argument>& arguments, cl_uint first);
+  void Dispatch(Command& command, size_t index, const size_t* global, const size_t* local,
+                Events* events);
+  bool Applies(ChainCommand& command);
+  // Launches the step, or a chain that begins with it. Returns the next step.
+  size_t LaunchFrom(size_t index, Events* events);
   void Update(cl_kernel kernel, Slot& slot) const;
   void Launch(size_t index, Events* events);
   void ReadMemory(const Step& step, void* target, size_t bytes) const;
@@ -50,11 +66,14 @@ class Executable {
   Workspace* workspace_;
   bool needs_flushes_;
   std::vector<Command> commands_;
+  std::vector<ChainCommand> chains_;
+  Memory chain_counter_;
   std::vector<SizeId> read_ids_;  // Of the sizes that any kReadSizes sets.
   size_t launches_ = 0;           // Since the run began or waited.
   // Kept so that a run allocates nothing.
   std::vector<int64_t> read_sizes_;
   SizeValues late_sizes_;
+  std::vector<uint32_t> table_;
 };
 
 }  // namespace foldc::runtime

@@ -33,7 +33,7 @@ Execution::Execution(std::shared_ptr<const Program> program, cl_command_queue qu
       shapes_(workspace_.signature().inputs.size()) {
   const std::vector<Signature>& signatures = program_->plan().signatures;
   for (size_t index = 0; index < signatures.size() && !Failed(); ++index) {
-    executables_.emplace_back(*program_, program_->schedule().steps.at(index), workspace_);
+    executables_.emplace_back(*program_, index, workspace_);
     if (Failed()) return;
     const auto reserve = [&] { ReserveFor(index, ShapesFrom(signatures[index], &Port::largest)); };
     if (HasFreeInputs(signatures[index])) {

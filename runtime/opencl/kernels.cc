@@ -2,34 +2,15 @@
 
 #include <algorithm>
 #include <mutex>
-#include <thread>
 #include <utility>
 
 #include "runtime/base/parallel.h"
 #include "runtime/opencl/binary_cache.h"
 #include "runtime/opencl/hopper.h"
+#include "runtime/opencl/program_sources.h"
 
 namespace foldc::runtime {
 namespace {
-
-// Each program costs 0.1 s or more, but only separate ones build in parallel.
-size_t ProgramCount(size_t kernels, const Device& device) {
-  // PoCL builds one at a time.
-  const size_t cores = device.Has(kGpu) ? std::thread::hardware_concurrency() : 1;
-  return std::min<size_t>(std::max((kernels + 7) / 8, std::min((kernels + 1) / 2, cores)), 16);
-}
-
-std::string ProgramSource(const Plan& plan, const Schedule& schedule, size_t first, size_t stride) {
-  std::string source;
-  const auto append = [&](const std::vector<uint32_t>& pieces) {
-    for (const uint32_t piece : pieces) source.append(plan.sources[piece]).append("\n");
-  };
-  append(schedule.prelude);
-  for (size_t kernel = first; kernel < schedule.kernels.size(); kernel += stride) {
-    append(schedule.kernels[kernel].pieces);
-  }
-  return source;
-}
 
 // Null if the driver does not take the binary.
 Owned<cl_program> BuildFromBinary(cl_context context, cl_device_id device,
@@ -91,10 +72,12 @@ const char* ExactDivisionOption(const Device& device) {
 
 }  // namespace
 
-Kernels::Kernels(const Plan& plan, const Schedule& schedule, cl_context context,
+Kernels::Kernels(const Plan& plan, const Schedule& schedule, bool uses_chains, cl_context context,
                  const Device& device, std::string cache_folder)
-    : cache_folder_(std::move(cache_folder)),
-      programs_(ProgramCount(schedule.kernels.size(), device)) {
+    : cache_folder_(std::move(cache_folder)) {
+  ProgramSources sources = ShareOut(plan, schedule, uses_chains, device);
+  homes_ = std::move(sources.homes);
+  programs_.resize(sources.texts.size());
   // Some drivers print their compiler's warnings.
   const std::string options = "-w " + schedule.build_options + ExactDivisionOption(device);
   std::mutex turn;
@@ -102,7 +85,7 @@ Kernels::Kernels(const Plan& plan, const Schedule& schedule, cl_context context,
     std::unique_lock<std::mutex> lock(turn, std::defer_lock);
     if (device.quirks.builds_one_at_a_time) lock.lock();
     Built& program = programs_[index];
-    const std::string source = ProgramSource(plan, schedule, index, programs_.size());
+    const std::string& source = sources.texts[index];
     if (!cache_folder_.empty()) {
       program.cache_key = device.platform + '\n' + device.name + '\n' + device.version + '\n' +
                           device.driver + '\n' + options + '\n' + source;

@@ -11,12 +11,14 @@ namespace foldc::runtime {
 // A schedule's kernels, built in parallel as a few programs, or loaded from the cache.
 class Kernels {
  public:
-  // An empty `cache_folder` turns the cache off. A failure carries the build log.
-  Kernels(const Plan& plan, const Schedule& schedule, cl_context context, const Device& device,
-          std::string cache_folder);
+  // Builds those that a call can launch. An empty `cache_folder` turns the cache off. A failure
+  // carries the build log.
+  Kernels(const Plan& plan, const Schedule& schedule, bool uses_chains, cl_context context,
+          const Device& device, std::string cache_folder);
 
+  // Null for one that no call launches.
   cl_program Holding(size_t kernel) const {
-    return programs_[kernel % programs_.size()].handle.get();
+    return homes_[kernel] < programs_.size() ? programs_[homes_[kernel]].handle.get() : nullptr;
   }
   size_t built_from_source() const;
 
@@ -32,6 +34,7 @@ class Kernels {
 
   std::string cache_folder_;
   std::vector<Built> programs_;
+  std::vector<size_t> homes_;  // The program of each kernel.
 };
 
 }  // namespace foldc::runtime

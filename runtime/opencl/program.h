@@ -28,13 +28,14 @@ struct Candidate {
 class Program {
  public:
   Program(const Candidate& candidate, const Connection& connection, const std::string& cache_folder,
-          std::vector<std::string> rejections);
+          bool uses_chains, std::vector<std::string> rejections);
 
   const Plan& plan() const { return plan_; }
   const Schedule& schedule() const { return schedule_; }
   const Device& device() const { return device_; }
   cl_context context() const { return context_.get(); }
   const Kernels& kernels() const { return kernels_; }
+  bool uses_chains() const { return uses_chains_; }
   // Null for an allocation that each Execution has to itself.
   cl_mem weights(size_t allocation) const { return weights_[allocation].get(); }
   // Why each better schedule was passed over.
@@ -45,6 +46,7 @@ class Program {
   const Schedule& schedule_;
   Device device_;
   Owned<cl_context> context_;
+  bool uses_chains_;
   Kernels kernels_;
   std::vector<Owned<cl_mem>> weights_;
   std::vector<std::string> rejections_;

@@ -55,34 +55,49 @@ void RunSetup(const Program& program, cl_command_queue queue) {
   Executable(program, program.schedule().setup, workspace).Enqueue();
 }
 
+std::unique_ptr<Execution> Attempt(const Candidate& candidate, const Connection& connection,
+                                   const std::string& cache_folder, bool uses_chains,
+                                   const std::vector<std::string>& rejections, bool is_last) {
+  CheckLimits(candidate.schedule, connection.device);
+  if (Failed()) return nullptr;
+  const auto program =
+      std::make_shared<const Program>(candidate, connection, cache_folder, uses_chains, rejections);
+  RunSetup(*program, connection.queue.get());
+  if (Failed()) return nullptr;
+  auto execution = std::make_unique<Execution>(program, connection.queue.get());
+  if (Failed()) return nullptr;
+  // Only a launch shows that the driver takes a kernel, and only those that did are cached.
+  const bool wants_proof = !is_last || !cache_folder.empty();
+  if (wants_proof && program->kernels().built_from_source() > 0) execution->TryLaunches();
+  execution->Finish();
+  if (!Failed()) program->kernels().StoreBinaries();
+  return execution;
+}
+
 std::unique_ptr<Execution> FirstThatWorks(size_t count,
                                           const std::function<Candidate(size_t)>& candidate_at,
                                           const Connection& connection,
-                                          const std::string& cache_folder) {
+                                          const StartOptions& options) {
   if (Failed()) return nullptr;
+  using Chains = StartOptions::Chains;
+  const bool may_chain = options.chains == Chains::kAlways ||
+                         (options.chains != Chains::kNever && connection.device.Has(kTensorCores));
   std::vector<std::string> rejections;
   for (size_t index = 0; index < count; ++index) {
     const Candidate candidate = candidate_at(index);
-    std::unique_ptr<Execution> execution;
-    std::string error;
-    const bool works = Guard(error, [&] {
-      CheckLimits(candidate.schedule, connection.device);
-      if (Failed()) return;
-      const auto program =
-          std::make_shared<const Program>(candidate, connection, cache_folder, rejections);
-      RunSetup(*program, connection.queue.get());
-      if (Failed()) return;
-      execution = std::make_unique<Execution>(program, connection.queue.get());
-      if (Failed()) return;
-      // Only a launch shows that the driver takes a kernel, and only those that did are cached.
-      const bool wants_proof = index + 1 < count || !cache_folder.empty();
-      if (wants_proof && program->kernels().built_from_source() > 0) execution->TryLaunches();
-      execution->Finish();
-      if (!Failed()) program->kernels().StoreBinaries();
-    });
-    if (works) return execution;
-    clFinish(connection.queue.get());
-    rejections.push_back("the " + candidate.schedule.target + " schedule: " + error);
+    for (const bool chains : {true, false}) {
+      if (chains && (!may_chain || candidate.schedule.chains.empty())) continue;
+      std::unique_ptr<Execution> execution;
+      std::string error;
+      const bool works = Guard(error, [&] {
+        execution = Attempt(candidate, connection, options.cache_folder, chains, rejections,
+                            !chains && index + 1 == count);
+      });
+      if (works) return execution;
+      clFinish(connection.queue.get());
+      rejections.push_back("the " + candidate.schedule.target + " schedule" +
+                           (chains ? " in chains: " : ": ") + error);
+    }
   }
   std::string message = "the model cannot run on " + connection.device.name;
   for (const std::string& rejection : rejections) message += "\n  " + rejection;
@@ -96,12 +111,12 @@ std::unique_ptr<Execution> Start(const Plan& plan, const Weights& weights,
   const Connection connection = Connect(options);
   const std::vector<const Schedule*> schedules = SuitedSchedules(plan, connection.device);
   const auto candidate = [&](size_t index) { return Candidate{plan, *schedules[index], weights}; };
-  return FirstThatWorks(schedules.size(), candidate, connection, options.cache_folder);
+  return FirstThatWorks(schedules.size(), candidate, connection, options);
 }
 
 std::unique_ptr<Execution> Start(size_t count, const std::function<Candidate(size_t)>& candidate,
                                  const StartOptions& options) {
-  return FirstThatWorks(count, candidate, Connect(options), options.cache_folder);
+  return FirstThatWorks(count, candidate, Connect(options), options);
 }
 
 }  // namespace foldc::runtime

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "runtime/base/error.h"
+#include "runtime/plan/chain_table.h"
 
 namespace foldc::runtime {
 namespace {
@@ -200,6 +201,27 @@ struct StepChecker {
     }
   }
 
+  // Its steps have been checked.
+  void CheckChain(const Chain& chain, const std::vector<Step>& steps) const {
+    constexpr uint32_t kMostTableWords = 8192;
+    ExpectIndex(chain.kernel, schedule.kernels, "kernel of a chain");
+    Expect(chain.first < chain.end && chain.end <= steps.size(), "steps of a chain");
+    Expect(TableWordsOf(chain) <= chain.table_words && chain.table_words <= kMostTableWords,
+           "table of a chain");
+    for (uint32_t index = chain.first; index < chain.end; ++index) {
+      const Step& step = steps[index];
+      Expect(step.kind == Step::Kind::kLaunch ||
+                 (step.kind == Step::Kind::kRepeat && index + 1 == chain.end),
+             "steps of a chain");
+    }
+    for (const Argument& memory : chain.memories) CheckArgument(memory);
+    for (const Chain::Link& link : chain.links) {
+      Expect(link.group_size > 0 && link.group_size <= chain.group_size, "link of a chain");
+      for (const Argument& word : link.words) CheckArgument(word);
+    }
+    Expect(!chain.links.empty(), "link of a chain");
+  }
+
   const Description& description;
   const Signature& signature;
   const Schedule& schedule;
@@ -227,9 +249,13 @@ void CheckSchedule(const Schedule& schedule, const Plan& plan, const Description
   Expect(std::all_of(schedule.setup.begin(), schedule.setup.end(), is_launch), "step of its setup");
   StepChecker{description, Signature(), schedule, none}.Check(schedule.setup);
   for (size_t i = 0; i < count; ++i) {
-    StepChecker{description, plan.signatures[i], schedule,
-                schedule.blocks.empty() ? none : schedule.blocks[i]}
-        .Check(schedule.steps[i]);
+    const StepChecker checker{description, plan.signatures[i], schedule,
+                              schedule.blocks.empty() ? none : schedule.blocks[i]};
+    checker.Check(schedule.steps[i]);
+    for (const Chain& chain : schedule.chains) {
+      ExpectIndex(chain.signature, plan.signatures, "shape set of a chain");
+      if (chain.signature == i) checker.CheckChain(chain, schedule.steps[i]);
+    }
   }
 }
 
