@@ -64,7 +64,11 @@ def main() -> None:
     parser.add_argument("folder", type=Path)
     folder = parser.parse_args().folder
     folder.mkdir(parents=True, exist_ok=True)
-    exporters = {"yolo11n_nms": export_yolo, "ssdlite": export_ssdlite, "faster_rcnn": export_faster_rcnn}
+    exporters = {
+        "yolo11n_nms": export_yolo,
+        "ssdlite": export_ssdlite,
+        "faster_rcnn": export_faster_rcnn,
+    }
     for name, export in exporters.items():
         torch.manual_seed(0)
         export(folder / f"{name}.onnx")

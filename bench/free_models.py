@@ -37,7 +37,9 @@ def sentences(batch: int, length: int) -> Feed:
 
 def page(batch: int, height: int, width: int) -> Feed:
     """Lines of strokes on white, in which a detector finds text."""
-    ink = (uniform(batch, 1, 1, width // 2).repeat(2, 3) < 0.4) & (np.arange(height) % 32 > 19)[:, None]
+    ink = (uniform(batch, 1, 1, width // 2).repeat(2, 3) < 0.4) & (np.arange(height) % 32 > 19)[
+        :, None
+    ]
     return {"x": np.where(ink, -1, 1).astype("f").repeat(3, 1)}
 
 
@@ -111,7 +113,9 @@ def main() -> int:
     misses = 0
     for name in options.models:
         is_exported = name in DETECTORS
-        model = options.detectors / f"{name}.onnx" if is_exported else corpus.entries([name])[0].path
+        model = (
+            options.detectors / f"{name}.onnx" if is_exported else corpus.entries([name])[0].path
+        )
         with tempfile.TemporaryDirectory() as folder:
             misses += count_misses(name, model, Path(folder))
     return 1 if misses else 0

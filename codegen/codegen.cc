@@ -5,6 +5,7 @@
 #include "codegen/ops/translate.h"
 #include "codegen/schedule/schedule.h"
 #include "codegen/schedule/signature.h"
+#include "codegen/schedule/trials.h"
 #include "codegen/transform/in_place.h"
 #include "codegen/transform/passes.h"
 #include "compiler/base/status.h"
@@ -64,6 +65,8 @@ absl::StatusOr<CompiledModel> Generate(absl::Span<const Graph* const> graphs,
     for (Pipeline& pipeline : finished) {
       FOLDC_RETURN_IF_ERROR(RunPipelinePasses(pipeline, own, &target).status());
     }
+    if (own.trial_rounds > 0)
+      AddTrials(finished, absl::MakeSpan(sizes), target, own, weights, compiled);
     AddSchedule(std::move(finished), absl::MakeSpan(sizes), target, own, weights, compiled);
   }
   for (size_t i = 0; i < graphs.size(); ++i) {

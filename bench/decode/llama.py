@@ -69,7 +69,9 @@ class _Writer:
         return outputs[0]
 
     def integers(self, value: int | list[int]) -> str:
-        return self.node("Constant", [], value=onnx.numpy_helper.from_array(np.array(value, np.int64)))
+        return self.node(
+            "Constant", [], value=onnx.numpy_helper.from_array(np.array(value, np.int64))
+        )
 
     def matrix(self, name: str, depth: int, columns: int) -> list[str]:
         if not self.is_quantized:
@@ -106,7 +108,12 @@ class _Writer:
         if not self.is_quantized:
             return self.node("Gather", [self.node("Transpose", table, perm=[1, 0]), "input_ids"])
         rows = self.node("Reshape", [table[0], self.integers([self.shape.words, -1])])
-        settings: dict[str, Any] = {"bits": 4, "block_size": BLOCK, "gather_axis": 0, "quantize_axis": 1}
+        settings: dict[str, Any] = {
+            "bits": 4,
+            "block_size": BLOCK,
+            "gather_axis": 0,
+            "quantize_axis": 1,
+        }
         inputs = [rows, "input_ids", table[1]]
         return self.node("GatherBlockQuantized", inputs, domain="com.microsoft", **settings)
 

@@ -33,8 +33,7 @@ struct Amalgam {
 
 }  // namespace
 
-std::string AmalgamOf(std::initializer_list<std::string_view> headers,
-                      std::string_view name_space) {
+std::string AmalgamOf(const std::vector<std::string_view>& headers, std::string_view name_space) {
   Amalgam amalgam;
   for (const std::string_view header : headers) amalgam.Add(std::string(header));
   while (!amalgam.pending_sources.empty()) {

@@ -28,9 +28,10 @@ std::string PiecesOf(std::string_view text) {
   return pieces;
 }
 
-void AddPlanFields(const runtime::Plan& plan, TemplateFields& fields) {
+void AddPlanFields(const runtime::Plan& plan, const runtime::TuningKit* kit,
+                   TemplateFields& fields) {
   constexpr size_t kNumbersPerLine = 24;
-  const PlanTables tables = TablesOf(plan);
+  const PlanTables tables = TablesOf(plan, kit);
   std::string strings;
   for (const std::string_view text : tables.strings) strings += PiecesOf(text);
   std::string numbers;
@@ -46,6 +47,7 @@ void AddPlanFields(const runtime::Plan& plan, TemplateFields& fields) {
   }
   fields.insert(fields.end(), {{"@STRINGS@", strings},
                                {"@NUMBERS@", numbers},
+                               {"@KIT_START@", absl::StrCat(tables.kit_start)},
                                {"@DEVICE_BYTES@", absl::StrCat(device_bytes)}});
 }
 
@@ -80,14 +82,17 @@ std::string_view WeightsTemplate(WeightsPlace place) {
   return place == WeightsPlace::kLiterals ? "literal_weights.cc.in" : "included_weights.cc.in";
 }
 
-// Lines between @IF_FREE@ and @END@ are only for a model with free sizes.
-std::string TemplateText(std::string_view pattern, bool has_free_ports) {
+// Lines between @IF_FREE@ and @END@ are only for a model with free sizes, and those after
+// @IF_TUNER@ for one with a kit. Either may have an @ELSE@.
+std::string TemplateText(std::string_view pattern, bool has_free_ports, bool has_kit) {
   std::string text;
   bool is_wanted = true;
   for (const std::string_view line :
        absl::StrSplit(RuntimeText(absl::StrCat("runtime/templates/", pattern)), '\n')) {
-    if (line == "@IF_FREE@" || line == "@END@") {
-      is_wanted = line == "@END@" || has_free_ports;
+    if (line == "@IF_FREE@" || line == "@IF_TUNER@") {
+      is_wanted = line == "@IF_FREE@" ? has_free_ports : has_kit;
+    } else if (line == "@ELSE@" || line == "@END@") {
+      is_wanted = line == "@END@" || !is_wanted;
     } else if (is_wanted) {
       absl::StrAppend(&text, line, "\n");
     }
@@ -108,11 +113,12 @@ EmittedRunner EmitRunner(const CompiledModel& model, const EmitOptions& options)
       {"@DEFAULT_SHAPE_SET@", runtime::HasFreePorts(model.plan) ? "kAnyShapeSet" : "0"}};
   // In one pass, so that a field's text is never taken for another field.
   const auto fill = [&](std::string name, std::string_view pattern) {
-    const std::string text = TemplateText(pattern, runtime::HasFreePorts(model.plan));
+    const std::string text =
+        TemplateText(pattern, runtime::HasFreePorts(model.plan), options.kit.has_value());
     return EmittedFile{std::move(name), absl::StrReplaceAll(text, fields), {}};
   };
   AddPortFields(model.plan, fields);
-  AddPlanFields(model.plan, fields);
+  AddPlanFields(model.plan, options.kit ? &*options.kit : nullptr, fields);
   AddWeights(model, options.weights, fields, runner);
   runner.library.push_back(fill(runner.stem + ".h", "runner.h.in"));
   runner.library.back().text += fill("", "c_api.h.in").text;
@@ -121,10 +127,10 @@ EmittedRunner EmitRunner(const CompiledModel& model, const EmitOptions& options)
   const std::string outer = absl::StrCat("foldc::", runner.identifier);
   fields.emplace_back("@WEIGHTS@", fill("", WeightsTemplate(options.weights)).text);
   fields.emplace_back("@C_API@", fill("", "c_api.cc.in").text);
-  fields.emplace_back("@RUNTIME@",
-                      AmalgamOf({"runtime/api/runner.h", "runtime/base/pieces.h",
-                                 "runtime/opencl/binary_cache.h", "runtime/plan/codec.h"},
-                                outer + "::internal"));
+  std::vector<std::string_view> headers = {"runtime/api/runner.h", "runtime/base/pieces.h",
+                                           "runtime/opencl/binary_cache.h", "runtime/plan/codec.h"};
+  if (options.kit) headers.emplace_back("runtime/tuning/tuner.h");
+  fields.emplace_back("@RUNTIME@", AmalgamOf(headers, outer + "::internal"));
   runner.library.push_back(fill(runner.stem + ".cc", "runner.cc.in"));
   fields.back().second =
       AmalgamOf({"runtime/base/files.h", "runtime/arrays/tensor_proto.h"}, outer + "::program");

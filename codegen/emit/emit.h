@@ -2,10 +2,12 @@
 #ifndef FOLDC_CODEGEN_EMIT_EMIT_H_
 #define FOLDC_CODEGEN_EMIT_EMIT_H_
 
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "codegen/codegen.h"
+#include "runtime/tuning/kit.h"
 
 namespace foldc {
 
@@ -19,6 +21,7 @@ struct EmitOptions {
   std::string name;        // Any text: see FileStem and Identifier.
   std::string model_file;  // For a comment.
   WeightsPlace weights = WeightsPlace::kFile;
+  std::optional<runtime::TuningKit> kit;
 };
 
 struct EmittedFile {

@@ -23,10 +23,12 @@ struct TableFormat {
 
 }  // namespace
 
-PlanTables TablesOf(const runtime::Plan& plan) {
+PlanTables TablesOf(const runtime::Plan& plan, const runtime::TuningKit* kit) {
   TableFormat format;
   runtime::FieldWriter write(format);
   write(plan);
+  format.tables.kit_start = format.tables.numbers.size();
+  if (kit != nullptr) write(*kit);
   return std::move(format.tables);
 }
 

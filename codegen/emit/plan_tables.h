@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "runtime/plan/plan.h"
+#include "runtime/tuning/kit.h"
 
 namespace foldc {
 
@@ -13,9 +13,11 @@ namespace foldc {
 struct PlanTables {
   std::vector<int64_t> numbers;
   std::vector<std::string_view> strings;
+  size_t kit_start = 0;  // Among the numbers.
 };
 
-PlanTables TablesOf(const runtime::Plan& plan);
+// `kit` may be null.
+PlanTables TablesOf(const runtime::Plan& plan, const runtime::TuningKit* kit = nullptr);
 
 }  // namespace foldc
 

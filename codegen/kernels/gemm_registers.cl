@@ -1,6 +1,16 @@
 // A product without local memory: each work-item keeps TILE_M vectors of TILE_N sums in registers.
 // A step gathers DEPTH columns of A, CHUNK at a time, so that the inner loop has no index arithmetic.
+// With HALF_TERMS, so many products at a time are summed as FACTORs, which are halves.
 #define VECTOR PASTE(ELEMENT, TILE_N)
+#define FACTORS PASTE(FACTOR, TILE_N)
+// A GPU keeps an array in registers only if every index is a constant.
+#if DEPTH <= 8
+#define UNROLL_ALL UNROLL
+#define UNROLL_DEPTH UNROLL
+#else
+#define UNROLL_ALL
+#define UNROLL_DEPTH _Pragma("unroll 2")
+#endif
 #define EACH_ROW UNROLL for (int i = 0; i < TILE_M; ++i)
 #define TILES_M CEIL_DIV(M, TILE_M)
 #define TILES_N CEIL_DIV(N, TILE_N)
@@ -14,19 +24,34 @@ ITEM_TASK void NAME(task)(TASK_PARAMS, const uint item) {
   VECTOR sums[TILE_M];
   VECTOR totals[TILE_M];
   EACH_ROW sums[i] = totals[i] = 0;
+#if DEPTH <= 8
+  ROLLED
+#endif
   for (int step = 0; step < STEPS; ++step) {
     ELEMENT a[TILE_M][DEPTH];
-    for (int i = 0; i < TILE_M; ++i) {
+    UNROLL_ALL for (int i = 0; i < TILE_M; ++i) {
       const int row = min(first_row + i, M - 1);
-      for (int chunk = 0; chunk < DEPTH / CHUNK; ++chunk) {
+      UNROLL_ALL for (int chunk = 0; chunk < DEPTH / CHUNK; ++chunk) {
         NAME(load_a)(ARGS, batch, row, step, chunk, &a[i][chunk * CHUNK]);
       }
     }
-    _Pragma("unroll 2") for (int depth = 0; depth < DEPTH; ++depth) {
+#if HALF_TERMS
+    FACTORS partial[TILE_M];
+    EACH_ROW partial[i] = 0;
+#endif
+    UNROLL_DEPTH for (int depth = 0; depth < DEPTH; ++depth) {
       ELEMENT elements[TILE_N];
       NAME(load_b)(ARGS, batch, vector, step, depth, elements);
       const VECTOR b = (VECTOR)(PASTE(LIST_, TILE_N)(elements));
+#if HALF_TERMS
+      EACH_ROW partial[i] += (FACTOR)a[i][depth] * PASTE(convert_, FACTORS)(b);
+      if ((depth + 1) % HALF_TERMS == 0 || depth + 1 == DEPTH) EACH_ROW {
+        sums[i] += PASTE(convert_, VECTOR)(partial[i]);
+        partial[i] = 0;
+      }
+#else
       EACH_ROW ADD_PRODUCT(sums[i], a[i][depth], b, TILE_N);
+#endif
     }
     FLUSH_SUMS(step, EACH_ROW, sums[i], totals[i])
   }
@@ -34,7 +59,7 @@ ITEM_TASK void NAME(task)(TASK_PARAMS, const uint item) {
 
   ELEMENT results[TILE_M][TILE_N];
   EACH_ROW PASTE(vstore, TILE_N)(sums[i], 0, results[i]);
-  for (int i = 0; i < TILE_M && first_row + i < M; ++i) {
-    NAME(store)(ARGS, batch, first_row + i, vector, 1, results[i]);
+  UNROLL_ALL for (int i = 0; i < TILE_M; ++i) {
+    if (first_row + i < M) NAME(store)(ARGS, batch, first_row + i, vector, 1, results[i]);
   }
 }

@@ -1,7 +1,9 @@
 // A work-group computes BLOCK_M by BLOCK_N results from double-buffered tiles of DEPTH in local
 // memory; each work-item keeps TILE_M by TILE_N sums. SLICES sets of work-items divide each tile's
 // depth between them. A_RUN and B_RUN say how many neighbouring work-items fetch along a row.
+// With HALF_TERMS, so many products at a time are summed as FACTORs, which are halves.
 #define VECTOR PASTE(ELEMENT, 4)
+#define FACTORS PASTE(FACTOR, 4)
 #define THREADS_M (BLOCK_M / TILE_M)
 #define THREADS_N (BLOCK_N / TILE_N)
 #define THREADS (THREADS_M * THREADS_N * SLICES)
@@ -28,13 +30,13 @@
                  next_b[i]);
 #define STASH(tile)                                                                     \
   EACH_VECTOR(A_VECTORS) UNROLL for (int lane = 0; lane < 4; ++lane) {                  \
-    ((local ELEMENT*)(tile))[(A_CHUNK * 4 + lane) * A_PITCH * 4 + A_ROW] = next_a[i][lane]; \
+    ((local FACTOR*)(tile))[(A_CHUNK * 4 + lane) * A_PITCH * 4 + A_ROW] = next_a[i][lane]; \
   }                                                                                     \
   EACH_VECTOR(B_VECTORS)                                                                \
-    (tile)[DEPTH * A_PITCH + B_DEPTH * B_PITCH + B_VECTOR] = (VECTOR)(LIST_4(next_b[i]));
+    (tile)[DEPTH * A_PITCH + B_DEPTH * B_PITCH + B_VECTOR] = PASTE(convert_, FACTORS)((VECTOR)(LIST_4(next_b[i])));
 
 INLINE void NAME(task)(TASK_PARAMS, const uint group, local uint4* scratch) {
-  local VECTOR* tiles = (local VECTOR*)scratch;
+  local FACTORS* tiles = (local FACTORS*)scratch;
   const int first_vector = group % CEIL_DIV(N, BLOCK_N) * B_PITCH;
   const int first_row = group / CEIL_DIV(N, BLOCK_N) % CEIL_DIV(M, BLOCK_M) * BLOCK_M;
   const int batch = group / (CEIL_DIV(N, BLOCK_N) * CEIL_DIV(M, BLOCK_M));
@@ -56,20 +58,33 @@ INLINE void NAME(task)(TASK_PARAMS, const uint group, local uint4* scratch) {
   ROLLED for (int step = 0; step < STEPS; ++step) {
     barrier(CLK_LOCAL_MEM_FENCE);
     if (step + 1 < STEPS) { FETCH(step + 1) }
-    local const VECTOR* tile = tiles + (step & 1) * TILE_SIZE;
-    local const VECTOR* a_rows = tile + slice * A_PITCH + y;
-    local const VECTOR* b_rows = tile + DEPTH * A_PITCH + slice * B_PITCH + x;
+    local const FACTORS* tile = tiles + (step & 1) * TILE_SIZE;
+    local const FACTORS* a_rows = tile + slice * A_PITCH + y;
+    local const FACTORS* b_rows = tile + DEPTH * A_PITCH + slice * B_PITCH + x;
+#if HALF_TERMS
+#define PARTIAL partial
+    FACTORS partial[TILE_M][TILE_N / 4];
+    EACH_SUM partial[i][j] = 0;
+#else
+#define PARTIAL sums
+#endif
     UNROLL for (int depth = 0; depth < DEPTH; depth += SLICES) {
       UNROLL for (int i = 0; i < TILE_M / 4; ++i) {
-        const VECTOR a = a_rows[depth * A_PITCH + i * THREADS_M];
+        const FACTORS a = a_rows[depth * A_PITCH + i * THREADS_M];
         UNROLL for (int j = 0; j < TILE_N / 4; ++j) {
-          const VECTOR b = b_rows[depth * B_PITCH + j * THREADS_N];
-          ADD_PRODUCT(sums[i * 4 + 0][j], a.x, b, 4);
-          ADD_PRODUCT(sums[i * 4 + 1][j], a.y, b, 4);
-          ADD_PRODUCT(sums[i * 4 + 2][j], a.z, b, 4);
-          ADD_PRODUCT(sums[i * 4 + 3][j], a.w, b, 4);
+          const FACTORS b = b_rows[depth * B_PITCH + j * THREADS_N];
+          ADD_PRODUCT(PARTIAL[i * 4 + 0][j], a.x, b, 4);
+          ADD_PRODUCT(PARTIAL[i * 4 + 1][j], a.y, b, 4);
+          ADD_PRODUCT(PARTIAL[i * 4 + 2][j], a.z, b, 4);
+          ADD_PRODUCT(PARTIAL[i * 4 + 3][j], a.w, b, 4);
         }
       }
+#if HALF_TERMS
+      if ((depth / SLICES + 1) % HALF_TERMS == 0) EACH_SUM {
+        sums[i][j] += convert_float4(partial[i][j]);
+        partial[i][j] = 0;
+      }
+#endif
     }
     if (step + 1 < STEPS) { STASH(tiles + (~step & 1) * TILE_SIZE) }
     FLUSH_SUMS(step, EACH_SUM, sums[i][j], totals[i][j])
@@ -83,13 +98,14 @@ INLINE void NAME(task)(TASK_PARAMS, const uint group, local uint4* scratch) {
     NAME(store)(ARGS, batch, first_row + row, first_vector + vector, 1, results); \
   }
 #if SLICES > 1
+  local VECTOR* parts = (local VECTOR*)scratch;
   barrier(CLK_LOCAL_MEM_FENCE);
 #endif
   EACH_SUM {
     const int row = (i / 4 * THREADS_M + y) * 4 + i % 4;
     const int vector = j * THREADS_N + x;
 #if SLICES > 1
-    tiles[(slice * BLOCK_M + row) * B_PITCH + vector] = sums[i][j];
+    parts[(slice * BLOCK_M + row) * B_PITCH + vector] = sums[i][j];
 #else
     FINISH(row, vector, sums[i][j])
 #endif
@@ -97,8 +113,8 @@ INLINE void NAME(task)(TASK_PARAMS, const uint group, local uint4* scratch) {
 #if SLICES > 1
   barrier(CLK_LOCAL_MEM_FENCE);
   EACH_VECTOR((BLOCK_M * B_PITCH)) {
-    VECTOR sum = tiles[v];
-    UNROLL for (int other = 1; other < SLICES; ++other) sum += tiles[other * BLOCK_M * B_PITCH + v];
+    VECTOR sum = parts[v];
+    UNROLL for (int other = 1; other < SLICES; ++other) sum += parts[other * BLOCK_M * B_PITCH + v];
     const int row = (uint)v / B_PITCH;
     const int vector = (uint)v % B_PITCH;
     FINISH(row, vector, sum)

@@ -1,7 +1,46 @@
 // What every task may use. A task is a template of this folder, preceded by the #defines and
 // accessors that specialise it; NAME(x) makes x the instance's own. Its macros end with it.
-#ifdef cl_khr_fp64
+// The runtime defines each HAS_ macro that is not defined here: see runtime/opencl/fitting.cc.
+#ifdef HAS_NO_DOUBLES
+#define double float
+#define double2 float2
+#define double4 float4
+#define double8 float8
+#define double16 float16
+#elif defined(cl_khr_fp64)
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
+#endif
+
+// Half arithmetic, with floats as its stand-in.
+#if defined(cl_khr_fp16) && defined(WANTS_HALF_ARITHMETIC)
+#pragma OPENCL EXTENSION cl_khr_fp16 : enable
+#define HALF half
+#else
+#define HALF float
+#endif
+
+// SHUFFLE_XOR reaches the work-items whose ITEM_ID differs by less than SHUFFLE_REACH.
+#if defined(HAS_SHUFFLES) || defined(HAS_INTEL_SHUFFLES)
+#ifdef cl_khr_subgroups
+#pragma OPENCL EXTENSION cl_khr_subgroups : enable
+#endif
+#define ITEM_ID (get_sub_group_id() * get_max_sub_group_size() + get_sub_group_local_id())
+#define SHUFFLE_REACH (get_max_sub_group_size() & -get_max_sub_group_size())
+#else
+#define ITEM_ID get_local_id(0)
+#define SHUFFLE_REACH 1
+#endif
+#if defined(HAS_SHUFFLES)
+#define SHUFFLE_XOR sub_group_shuffle_xor
+#elif defined(HAS_INTEL_SHUFFLES)
+#define SHUFFLE_XOR(x, mask) intel_sub_group_shuffle_xor(+(x), mask)
+#else
+#define SHUFFLE_XOR(x, mask) (x)
+#endif
+
+// A long launch comes in parts, and OpenCL adds their offsets only to global ids.
+#ifdef SPLITS_LAUNCHES
+#define get_group_id(axis) (get_group_id(axis) + (uint)get_global_offset(axis) / (uint)get_local_size(axis))
 #endif
 
 #if defined(__NV_CL_C_VERSION) || defined(cl_nv_pragma_unroll)
@@ -88,6 +127,7 @@ INLINE uint in_32_bits(uint x) {
   return x;
 }
 
+#if !defined(__EMBEDDED_PROFILE__) || defined(cles_khr_int64)
 INLINE long integer_power(long base, long exponent) {
   if (exponent < 0) return base == 1 ? 1 : base == -1 ? 1 - 2 * (exponent & 1) : 0;
   ulong result = 1;
@@ -96,6 +136,7 @@ INLINE long integer_power(long base, long exponent) {
   }
   return result;
 }
+#endif
 
 INLINE float from_bfloat(ushort bits) { return as_float((uint)bits << 16); }
 INLINE ushort to_bfloat(float x) {
@@ -170,21 +211,3 @@ INLINE float round_to_tf32(float x) {
 #endif
 
 INLINE float round_to_half(float x) { return low_half(halves(x, 0)); }
-
-#ifdef USES_IMAGES
-constant sampler_t kTexels = CLK_NORMALIZED_COORDS_FALSE | CLK_ADDRESS_CLAMP | CLK_FILTER_NEAREST;
-
-// write_imagef may round towards zero, so it gets floats that are halves already.
-INLINE float4 texel_of(uint first, uint second) {
-  return (float4)(low_half(first), high_half(first), low_half(second), high_half(second));
-}
-INLINE float4 half_texel(float4 v) { return texel_of(halves(v.x, v.y), halves(v.z, v.w)); }
-INLINE float4 narrow_texel(float4 v) {
-  return texel_of(narrow_halves(v.x, v.y), narrow_halves(v.z, v.w));
-}
-
-INLINE float channel_of(float4 texel, int channel) {
-  // By bits: Oclgrind gets the optimised form of a chain of comparisons wrong.
-  return channel & 2 ? (channel & 1 ? texel.w : texel.z) : channel & 1 ? texel.y : texel.x;
-}
-#endif

@@ -12,6 +12,13 @@
   local type(*result##_parts)[GROUP] = (local type(*)[GROUP])spare;                             \
   spare += sizeof(type[LANES][GROUP]);                                                          \
   for (int apart = TEAM / 2; apart > 0; apart /= 2) {                                           \
+    if (apart * MEMBER_STRIDE < SHUFFLE_REACH) {                                                \
+      EACH_LANE {                                                                               \
+        const type other = SHUFFLE_XOR(result[lane], (uint)(apart * MEMBER_STRIDE));            \
+        if (member < apart) NAME(combine_##result)(ARGS, result + lane, other);                 \
+      }                                                                                         \
+      continue;                                                                                 \
+    }                                                                                           \
     if (member >= apart && member < 2 * apart) EACH_LANE result##_parts[lane][id] = result[lane]; \
     barrier(CLK_LOCAL_MEM_FENCE);                                                               \
     if (member < apart) EACH_LANE {                                                             \
@@ -40,7 +47,7 @@
   COMBINE_TEAM(result, type)
 
 INLINE void NAME(task)(TASK_PARAMS, const uint group, local uint4* scratch) {
-  const int id = get_local_id(0);
+  const int id = ITEM_ID;
   const int member = id / MEMBER_STRIDE % TEAM;
   const int own_row = group * TEAMS + (MEMBERS_ADJACENT ? id / TEAM : id % TEAMS);
   const int row = min(own_row, ROWS - 1);  // Spare teams still have to reach the barriers.

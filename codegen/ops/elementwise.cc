@@ -158,9 +158,16 @@ absl::Status Pow(StageBuilder& builder) {
   return Pointwise(builder, [&](const Exprs& in) {
     if (exponent.ok() && *exponent == 2) return Multiply(in[0], in[0]);
     if (exponent.ok() && *exponent == 3) return Multiply(Multiply(in[0], in[0]), in[0]);
-    const DType whole_or_real = IsInteger(in[1]->type) ? DType::kInt64 : DType::kFloat64;
-    return Convert(Apply(Op::kPower, {Convert(in[0], IsFloat(type) ? type : whole_or_real), in[1]}),
-                   type);
+    const auto power = [&](DType as) {
+      return Convert(Apply(Op::kPower, {Convert(in[0], as), in[1]}), type);
+    };
+    if (IsFloat(type) || IsInteger(in[1]->type)) return power(IsFloat(type) ? type : DType::kInt64);
+    // A device without doubles has floats, whose power may fall short of a whole result.
+    const Expr real = Apply(Op::kPower, {Convert(in[0], DType::kFloat64), in[1]});
+    const Expr fits =
+        Less(Apply(Op::kAbs, {real}), LiteralLike(real, BitsOf(type) > 32 ? 0x1p53 : 0x1p31));
+    const Expr is_whole = Equal(Apply(Op::kFloor, {in[1]}), in[1]);
+    return Select(And(fits, is_whole), power(DType::kInt64), Convert(real, type));
   });
 }
 

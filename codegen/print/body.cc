@@ -93,8 +93,7 @@ std::string AccessorBody::TextOf(Expr expr) {
     case ExprKind::kSelect:
       return Filled("$0 ? $1 : $2", in);
     case ExprKind::kTexel:
-      return absl::StrCat("read_imagef(", pointer_of_(IdOf(expr)),
-                          Filled(", kTexels, (int2)($0, $1))", in));
+      return absl::StrCat("TEXEL_", pointer_of_(IdOf(expr)), Filled("($0, $1)", in));
     case ExprKind::kOp:
       if (expr->type == DType::kInt16 && KeepsType(expr->op))
         return absl::StrCat("in_32_bits(", Filled(SpellingOf(expr), in, expr->type), ")");
@@ -242,8 +241,8 @@ void AccessorBody::AddTexelStores(absl::Span<const Store> stores) {
     }
     const std::string x = NameOf(texel.x);
     const std::string y = NameOf(texel.y);
-    AddLine(Guarded(first.guard, absl::StrCat("write_imagef(", pointer_of_(first.field),
-                                              ", (int2)(", x, ", ", y, "), ", value, ")")));
+    AddLine(Guarded(first.guard, absl::StrCat("TEXEL_", pointer_of_(first.field), "(", x, ", ", y,
+                                              ", ", value, ")")));
   }
 }
 

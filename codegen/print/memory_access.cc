@@ -6,6 +6,7 @@
 #include "absl/strings/str_join.h"
 #include "codegen/ir/index.h"
 #include "codegen/ir/value.h"
+#include "codegen/transform/layout.h"
 
 namespace foldc {
 namespace {
@@ -67,6 +68,21 @@ int RunWidth(const Field& field, Expr address, int available, int max_bytes) {
     width *= 2;
   }
   return width;
+}
+
+runtime::Allocation ImageAllocation(const Field& image) {
+  using Kind = runtime::Allocation::Kind;
+  const auto [width, height] = ImageSizeOf(image);
+  const Kind of_floats = image.is_constant() ? Kind::kFloatWeightImage : Kind::kFloatImage;
+  const Kind of_halves = image.is_constant() ? Kind::kHalfWeightImage : Kind::kHalfImage;
+  return {.kind = HoldsHalves(image) ? of_halves : of_floats,
+          .bytes = static_cast<uint64_t>(width * height * kTexelChannels * image.element_bytes()),
+          .width = static_cast<uint32_t>(width),
+          .height = static_cast<uint32_t>(height)};
+}
+
+std::string ImageMacro(int number, std::string_view use) {
+  return absl::StrCat("IMAGE", number, "(", use, ")");
 }
 
 }  // namespace foldc

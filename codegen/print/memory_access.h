@@ -25,6 +25,11 @@ std::string VectorOf(const Field& field, absl::Span<const std::string> elements)
 // ones from there on are wanted.
 int RunWidth(const Field& field, Expr address, int available, int max_bytes);
 
+runtime::Allocation ImageAllocation(const Field& image);
+
+// A macro of images.cl, such as READ, in the form that suits a kernel's image of this number.
+std::string ImageMacro(int number, std::string_view use);
+
 }  // namespace foldc
 
 #endif  // FOLDC_CODEGEN_PRINT_MEMORY_ACCESS_H_

@@ -47,11 +47,13 @@ std::vector<Calls> SmallerCalls(absl::Span<const Launch> launches, const Pipelin
       const Dim rows = CountOf(product->rows);
       const Calls token{rows.Roots(), Calls::kToOne};
       if (product->rows.size() <= 2 && token.ValueOf(rows) == 1 && token.ValueOf(task->items) > 0) {
-        std::ranges::copy_if(token.divided, std::back_inserter(kinds[0].divided), [&](const Dim& root) {
-          return std::ranges::count(kinds[0].divided, root) == 0;
-        });
+        std::ranges::copy_if(
+            token.divided, std::back_inserter(kinds[0].divided),
+            [&](const Dim& root) { return std::ranges::count(kinds[0].divided, root) == 0; });
       } else if (kinds[1].divided.empty() && !token.divided.empty()) {
-        const Calls quarter{{std::ranges::max(token.divided, {}, [](const Dim& root) { return Typical(root); })}, 4};
+        const Calls quarter{
+            {std::ranges::max(token.divided, {}, [](const Dim& root) { return Typical(root); })},
+            4};
         if (quarter.ValueOf(task->items) > 0) kinds[1] = quarter;
       }
     }
@@ -105,7 +107,7 @@ class ChainFinder {
  private:
   bool CanBeLink(const Launch& launch) const {
     const auto has_image = [&](FieldId id) { return pipeline_.field(id).is_image; };
-    return !launch.strands.empty() && !launch.HasLoop() &&
+    return !launch.strands.empty() && !launch.HasLoop() && !launch.live &&
            std::ranges::none_of(launch.Tasks(), &Task::takes_seed) &&
            std::ranges::none_of(launch.Fields(), has_image);
   }

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "absl/strings/str_join.h"
+#include "codegen/print/memory_access.h"
 
 namespace foldc {
 namespace {
@@ -164,7 +165,8 @@ class EntryWriter {
     std::vector<std::string> arguments;
     for (const Access& access : task.accesses) {
       arguments.push_back(MemoryParameter(access));
-      if (pipeline_.field(access.field).has_offset()) {
+      if (const Field& field = pipeline_.field(access.field);
+          field.has_offset() && !field.is_image) {
         std::string& offset = offsets_[access.field];
         if (offset.empty())
           offset = Parameter("uint", "offset", addresses_.at(access.field).offset);
@@ -220,6 +222,8 @@ class EntryWriter {
     const Memory memory = MemoryOf(access.field);
     const bool is_rewritten = rewritten_.contains(memory);
     std::string type = MemoryType(field, access.writes || is_rewritten);
+    // A kernel with images has one task, which numbers them alike.
+    if (field.is_image) type = ImageMacro(images_++, type);
     // Fields that are live together never overlap, which is all that `restrict` promises.
     if (!field.is_image && !is_rewritten) type += " restrict";
     std::string& name = memories_[{memory, type}];
@@ -243,6 +247,7 @@ class EntryWriter {
   std::string seed_;  // The name of that parameter, once there is one.
   std::string body_;
   size_t depth_ = 1;
+  int images_ = 0;
 };
 
 }  // namespace

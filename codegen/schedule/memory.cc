@@ -55,6 +55,9 @@ Addresses MemoryPlanner::Place(const Pipeline& pipeline, Launches& launches, Siz
   std::erase_if(launches.setup,
                 [&](const Launch& setup) { return !PlacePrepared(pipeline, setup, addresses); });
   for (const Launch& launch : launches.calls) PlaceLasting(pipeline, launch, addresses);
+  for (const auto& [step, spares] : launches.spares) {
+    for (const Launch& spare : spares) PlaceLasting(pipeline, spare, addresses);
+  }
   return addresses;
 }
 
@@ -94,13 +97,7 @@ bool MemoryPlanner::PlacePrepared(const Pipeline& pipeline, const Launch& setup,
 // Reuses an image of the same size that is free by then.
 uint32_t MemoryPlanner::ImageFor(const Field& field, const Lifetime& life,
                                  std::map<uint32_t, int>& busy_until) {
-  const ImageSize size = ImageSizeOf(field);
-  const Allocation wanted{
-      .kind = HoldsHalves(field) ? Allocation::Kind::kHalfImage : Allocation::Kind::kFloatImage,
-      .bytes =
-          static_cast<uint64_t>(size.width * size.height * kTexelChannels * field.element_bytes()),
-      .width = static_cast<uint32_t>(size.width),
-      .height = static_cast<uint32_t>(size.height)};
+  const Allocation wanted = ImageAllocation(field);
   uint32_t index = 0;
   for (; index < schedule_.allocations.size(); ++index) {
     const Allocation& image = schedule_.allocations[index];

@@ -42,6 +42,14 @@ void SourceTable::AddToPrelude(std::string_view file) {
   schedule_.prelude.push_back(IndexOf(Template(file)));
 }
 
+void SourceTable::AddImageMacros(int64_t count) {
+  std::string text;
+  for (int64_t image = 0; image < count; ++image) {
+    absl::StrAppend(&text, "#define IMAGE", image, " AS_IMAGE\n");
+  }
+  schedule_.prelude.push_back(IndexOf(text));
+}
+
 uint32_t SourceTable::KernelFor(const Entry& entry) {
   std::vector<uint32_t> pieces;
   for (size_t number = 0; number < entry.functions.size(); ++number) {
@@ -62,7 +70,10 @@ uint32_t SourceTable::KernelFor(const Entry& entry) {
     const std::string prefix =
         absl::StrCat(entry.is_chain ? "chain" : entry.functions[0]->family, kernel->second, "_");
     pieces.insert(pieces.begin(), IndexOf(absl::StrCat("#define KERNEL(x) ", prefix, "##x\n")));
-    schedule_.kernels.push_back({.entry = prefix + "entry", .pieces = std::move(pieces)});
+    schedule_.kernels.push_back(
+        {.entry = prefix + "entry",
+         .pieces = std::move(pieces),
+         .local_memory_bytes = static_cast<uint32_t>(entry.local_memory_bytes)});
   }
   return kernel->second;
 }

@@ -16,6 +16,8 @@ class SourceTable {
 
   // A file of codegen/kernels/.
   void AddToPrelude(std::string_view file);
+  // Defines the macros of ImageMacro, for kernels of up to `count` images.
+  void AddImageMacros(int64_t count);
   // Its index in the schedule's kernels.
   uint32_t KernelFor(const Entry& entry);
 

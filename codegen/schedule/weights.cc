@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "absl/hash/hash.h"
+#include "codegen/print/memory_access.h"
 #include "codegen/schedule/placement.h"
 #include "codegen/transform/layout.h"
 
@@ -84,9 +85,15 @@ WeightPlacer::Location WeightPlacer::Reserve(int64_t bytes) {
 
 WeightPlacer::Location WeightPlacer::Place(const Field& constant) {
   std::vector<Pack> packs = PacksOf(constant, store_.Add(constant.constant.bytes()));
-  const auto [entry, is_new] = placed_.try_emplace(KeyOf(packs, constant.bytes().Fixed()));
+  const auto [entry, is_new] = placed_.try_emplace(KeyOf(packs, constant.bytes().Fixed()) +
+                                                   (constant.is_image ? " image" : ""));
   if (!is_new) return entry->second;
-  entry->second = Reserve(constant.bytes().Fixed());
+  if (constant.is_image) {
+    entry->second = {.allocation = static_cast<uint32_t>(schedule_.allocations.size())};
+    schedule_.allocations.push_back(ImageAllocation(constant));
+  } else {
+    entry->second = Reserve(constant.bytes().Fixed());
+  }
   for (Pack& pack : packs) {
     pack.allocation = entry->second.allocation;
     pack.target_offset += entry->second.offset;

@@ -19,6 +19,29 @@ int64_t StepDepth(const Product& product, int64_t most) {
   return std::min({product.k.Fixed(), most, int64_t{16}});
 }
 
+// The target's own tile, unless tuning found a better one.
+RegisterTile ChooseTile(const Product& product, RegisterTile own, const Selection& selection,
+                        Task& task) {
+  if (!selection.target.Has(runtime::kGpu) || selection.target.max_tiled_sums > 0) return own;
+  std::vector<RegisterTile> tiles;
+  std::vector<std::string> names;
+  const auto offer = [&](int64_t rows, int64_t columns, int64_t group_size) {
+    const RegisterTile tile{product.RowsOfTile(rows), columns, own.depth, group_size};
+    std::string name = absl::StrCat(tile.rows, "x", columns, " group ", group_size);
+    if (columns >= 2 * std::max<int64_t>(Typical(product.n), 4) ||
+        std::ranges::count(names, name) > 0)
+      return;
+    tiles.push_back(tile);
+    names.push_back(std::move(name));
+  };
+  offer(own.rows, own.columns, own.group_size);
+  for (const int64_t group_size : {own.group_size, 2 * own.group_size, own.group_size / 4}) {
+    for (const auto& [rows, columns] : {std::pair(4, 4), {2, 8}, {4, 8}, {2, 4}, {8, 4}, {1, 8}})
+      offer(rows, columns, group_size);
+  }
+  return tiles[selection.Choose(product.Key(), std::move(names), task)];
+}
+
 }  // namespace
 
 Task SelectRegisterGemm(const Stage& stage, Selection& selection) {
@@ -26,12 +49,14 @@ Task SelectRegisterGemm(const Stage& stage, Selection& selection) {
   KernelWriter writer(selection, task);
   Product product(stage, selection);
   const DType type = stage.As<Contraction>().result->type;
-  const RegisterTile& tile = selection.target.register_tile;
-  const int64_t columns = product.RegisterColumns();
+  RegisterTile own = selection.target.register_tile;
+  own.columns = product.RegisterColumns();
+  const RegisterTile tile = ChooseTile(product, own, selection, task);
+  const int64_t columns = tile.columns;
   const int64_t rows = product.RowsOfTile(tile.rows);
   const int64_t depth = StepDepth(product, tile.depth);
   const int64_t lanes = product.RunOfA(8) == 8 || depth > 32 ? PowerOfTwoDividing(depth, 8) : depth;
-  product.PackWeights(columns);
+  product.PackWeights(own.columns);
 
   const Expr start = LoopVariable("step", product.Steps(depth)) * depth;
   const Expr chunk = start + (LoopVariable("chunk", depth / lanes) * lanes);
@@ -55,6 +80,7 @@ Task SelectRegisterGemm(const Stage& stage, Selection& selection) {
   const bool columns_first = Typical(product.n * product.k) * BytesOf(type) <= kCacheBytes ||
                              Typical(product.m) > Typical(product.n);
 
+  product.DefineFactors(writer);
   writer.Define("BATCHES", product.batches);
   writer.Define("TILE_M", rows);
   writer.Define("TILE_N", columns);

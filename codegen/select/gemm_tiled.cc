@@ -39,6 +39,7 @@ Task SelectTiledGemm(const Stage& stage, Selection& selection) {
 
   AddLoads(product, variant, writer);
   product.Finish(writer, kLanes, task);
+  product.DefineFactors(writer);
   writer.Define("BLOCK_M", variant.block_m);
   writer.Define("BLOCK_N", variant.block_n);
   writer.Define("TILE_M", variant.tile_m);

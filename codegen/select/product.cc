@@ -36,6 +36,26 @@ bool Product::uses_tensor_cores() const {
   return selection_.uses_tensor_cores() && stage_.As<Contraction>().result->type == DType::kFloat32;
 }
 
+// Only beside other images, since a kernel that has one joins no others.
+bool Product::WantsWeightsInImage() const {
+  const Pipeline& pipeline = selection_.pipeline;
+  const auto is_image = [&](FieldId id) { return pipeline.field(id).is_image; };
+  return selection_.target.weights_in_images && !selection_.in_one_group &&
+         b_->kind == ExprKind::kLoad && pipeline.FieldOf(b_).is_constant() &&
+         b_->type == DType::kFloat32 && pipeline.FieldOf(b_).dtype != DType::kBFloat16 &&
+         (is_image(stage_.stores[0].field) || std::ranges::any_of(stage_.Reads(), is_image));
+}
+
+// A panel of four columns is a row of texels.
+void Product::PutWeightsInImage() {
+  Field image = selection_.pipeline.FieldOf(b_);
+  if (image.packs.empty()) return;
+  const auto [width, height] = ImageSizeOf(image);
+  if (std::max(width, height) > selection_.target.max_image_side) return;
+  image.is_image = true;
+  b_ = selection_.pipeline.Load(selection_.AddConstant(std::move(image)), b_->operands);
+}
+
 void Product::PackWeights(int64_t panel) {
   // A CPU is bound by converting halves, not by reading them.
   const bool halves =
@@ -45,12 +65,15 @@ void Product::PackWeights(int64_t panel) {
                                                     : Narrowing::kNone;
   if (std::ranges::any_of(Subexpressions({b_}), [](Expr part) { return IsPacked(part->type); }))
     panel = std::max(panel, kLeastPanelOfCodes);
+  const bool wants_image = WantsWeightsInImage();
+  if (wants_image) panel = kTexelChannels;
   Substitution packing;
   packing.OnLoad([&](Expr load) {
     return PackedInPanels(load, stage_.As<Contraction>(), panel,
                           load == b_ ? narrowing : Narrowing::kNone, selection_);
   });
   b_ = packing(b_);
+  if (wants_image) PutWeightsInImage();
 }
 
 int64_t Product::RegisterColumns() const {
@@ -175,6 +198,15 @@ void Product::DefineSteps(KernelWriter& writer, int64_t depth, int64_t terms, in
                         IsAtLeast(kMaxPlainTerms, CeilDiv(steps, team) * terms);
   writer.Define("STEPS", steps);
   writer.Define("FLUSH", is_plain ? 0 : CeilDiv(kFlushedTerms, terms));
+}
+
+void Product::DefineFactors(KernelWriter& writer) const {
+  const bool halves = selection_.options.half_arithmetic &&
+                      selection_.options.precision == Precision::kFp16 &&
+                      selection_.target.Has(runtime::kGpu) &&
+                      stage_.As<Contraction>().result->type == DType::kFloat32;
+  writer.Define("FACTOR", halves ? "HALF" : "ELEMENT");
+  writer.Define("HALF_TERMS", halves ? 4 : 0);
 }
 
 GemmProblem Product::Problem() const {

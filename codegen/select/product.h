@@ -62,6 +62,9 @@ class Product {
   // second one every so many steps.
   void DefineSteps(KernelWriter& writer, int64_t depth, int64_t terms, int64_t team = 1) const;
 
+  // Defines FACTOR, the type that is multiplied, and HALF_TERMS.
+  void DefineFactors(KernelWriter& writer) const;
+
   GemmProblem Problem() const;
   // Names the problem for tuning.
   std::string Key() const;
@@ -81,6 +84,9 @@ class Product {
  private:
   Substitution At(Expr row, Expr depth, Expr column) const;
   int64_t RunOf(Expr operand, int64_t limit) const;
+
+  bool WantsWeightsInImage() const;
+  void PutWeightsInImage();
 
   const Stage& stage_;
   Selection& selection_;

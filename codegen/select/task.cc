@@ -187,7 +187,7 @@ void Task::SetGroups(const Dim& count, int64_t size) {
 }
 
 std::string MemoryType(const Field& field, bool writes) {
-  if (field.is_image) return writes ? "write_only image2d_t" : "read_only image2d_t";
+  if (field.is_image) return writes ? "WRITE_ONLY" : "READ_ONLY";
   return writes ? "global uchar*" : "global const uchar*";
 }
 

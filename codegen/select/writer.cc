@@ -34,7 +34,6 @@ Expr ReadOf(const Field& field, Expr load) {
 }
 
 std::string PointerType(const Field& field, bool written) {
-  if (field.is_image) return MemoryType(field, written);
   return absl::StrCat("global ", written ? "" : "const ", VectorType(field, 1), "*");
 }
 
@@ -141,12 +140,37 @@ std::string KernelWriter::PointerTo(FieldId id) {
                       "))");
 }
 
+int KernelWriter::ImagesBefore(int slot) const {
+  return static_cast<int>(std::count_if(
+      task_.accesses.begin(), task_.accesses.begin() + slot,
+      [&](const Access& access) { return selection_.pipeline.field(access.field).is_image; }));
+}
+
+std::string KernelWriter::ParameterType(int slot, bool is_typed) const {
+  const Access& access = task_.accesses[slot];
+  const Field& field = selection_.pipeline.field(access.field);
+  if (field.is_image) return ImageMacro(ImagesBefore(slot), MemoryType(field, access.writes));
+  return is_typed ? PointerType(field, access.writes) : MemoryType(field, access.writes);
+}
+
+void KernelWriter::DefineTexelAccess(int slot) {
+  const auto [id, writes, start] = task_.accesses[slot];
+  const Field& field = selection_.pipeline.field(id);
+  const auto [width, height] = ImageSizeOf(field);
+  const std::string_view rest = writes ? "x, y, texel" : "x, y";
+  Define(absl::StrCat("TEXEL_p", slot, "(", rest, ")"),
+         absl::StrCat(ImageMacro(ImagesBefore(slot), writes ? "WRITE" : "READ"), "(p", slot, ", ",
+                      width, ", ", height, ", ", HoldsHalves(field) ? 1 : 0, ", ", rest, ")"));
+}
+
 void KernelWriter::DefineAccessorArguments() {
   std::vector<std::string> parameters;
   std::vector<std::string> arguments;
   for (const auto [id, written, start] : task_.accesses) {
     const Field& field = selection_.pipeline.field(id);
-    parameters.push_back(absl::StrCat(PointerType(field, written), " p", parameters.size()));
+    const int slot = static_cast<int>(parameters.size());
+    parameters.push_back(absl::StrCat(ParameterType(slot, true), " p", slot));
+    if (field.is_image) DefineTexelAccess(slot);
     arguments.push_back(PointerTo(id) +
                         (start == 0 ? "" : absl::StrCat(" + start", arguments.size())));
     task_.needs_double |= field.dtype == DType::kFloat64;
@@ -168,8 +192,9 @@ void KernelWriter::Finish(std::string family, std::string template_file) {
   for (int slot = 0; slot < std::ssize(task_.accesses); ++slot) {
     const auto [id, written, start] = task_.accesses[slot];
     const Field& field = selection_.pipeline.field(id);
-    parameters.push_back(absl::StrCat(MemoryType(field, written), " memory", slot));
-    if (field.has_offset()) parameters.push_back(absl::StrCat("uint offset", slot));
+    parameters.push_back(absl::StrCat(ParameterType(slot, false), " memory", slot));
+    if (field.has_offset() && !field.is_image)
+      parameters.push_back(absl::StrCat("uint offset", slot));
     if (start != 0) parameters.push_back(absl::StrCat("uint start", slot));
   }
   for (const SizeUse& use : task_.sizes) parameters.push_back("const int " + NameOf(use));

@@ -69,6 +69,10 @@ class KernelWriter {
   std::string NameOf(const SizeUse& use);
   int64_t StartOf(FieldId field, int64_t offered);
   void DefineAccessorArguments();
+  // Of the parameter for an access, as plain memory or with the field's type.
+  std::string ParameterType(int slot, bool is_typed) const;
+  int ImagesBefore(int slot) const;
+  void DefineTexelAccess(int slot);
   // Replaces loads by reads of memory.
   Substitution Addressing() const;
 

@@ -87,6 +87,8 @@ class CompileCommand : public Command {
               request_.device);
     flags.Add({"--depfile", "FILE", "Write the files that NAME.cc depends on, in make's syntax"},
               request_.depfile);
+    flags.Add({"--dump-kernels", "DIR", "Also write each kernel as DIR/TARGET/KERNEL.cl"},
+              request_.kernel_folder);
     DeclareReportFlag(flags, request_.report_path);
   }
 
@@ -115,6 +117,18 @@ class CompileCommand : public Command {
                        "NAME.weights (default: auto embeds up to 8 MiB)",
                .choices = {"auto", "embed", "source", "file"}},
               request_.weights);
+    flags.Add({"--tuner", "",
+               "Add references and variants of the kernels, for NAME_runner --tune on a device"},
+              request_.tuner);
+    flags.IdleIf(
+        [this] { return !request_.tuner; }, "there is no --tuner",
+        [&] {
+          flags.Add({"--tuner-rounds", "N", "How many more variants of each kernel (default: 8)"},
+                    request_.tuner_rounds);
+          flags.Add(
+              {"--tuner-input", "NAME=FILE", "What the results are checked on (default: random)"},
+              request_.tuner_inputs);
+        });
   }
 
   CompileRequest request_;

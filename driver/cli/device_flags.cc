@@ -33,6 +33,14 @@ void DeclareKernelFlags(Flags& flags, KernelRequest& request) {
        .choices = {"fp32", "tf32", "fp16"}},
       request.precision);
   DeclareHalfFlags(flags, request.half, request.precision, "--precision");
+  flags.IdleIf(
+      [&request] { return request.precision != "fp16"; }, "there is no --precision fp16",
+      [&] {
+        flags.Add(
+            {"--half-arithmetic", "",
+             "Multiply in halves where the device can, and add every four products to a float"},
+            request.half_arithmetic);
+      });
   flags.Add({.names = "--storage",
              .help = "Where activations live (default: image for adreno and mali, else buffer)",
              .choices = {"buffer", "image"}},

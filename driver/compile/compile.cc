@@ -11,10 +11,12 @@
 #include "driver/common/overwrites.h"
 #include "driver/common/tensor_file.h"
 #include "driver/common/usage.h"
+#include "driver/compile/kernel_files.h"
 #include "driver/compile/last_position.h"
 #include "driver/compile/model_description.h"
 #include "driver/compile/runner_build.h"
 #include "driver/compile/state.h"
+#include "driver/compile/tuning_kit.h"
 #include "driver/device/device_model.h"
 #include "driver/device/job.h"
 #include "driver/device/remedies.h"
@@ -72,6 +74,7 @@ std::vector<std::string> SourcesOf(const Model& model, const CompileRequest& req
                     std::back_inserter(sources));
   std::ranges::move(FilesNamedIn(request.kernels.half.samples, *model.graph),
                     std::back_inserter(sources));
+  std::ranges::move(FilesNamedIn(request.tuner_inputs, *model.graph), std::back_inserter(sources));
   return sources;
 }
 
@@ -219,6 +222,12 @@ absl::StatusOr<CompileResult> Compile(const Model& model, const CompileRequest& 
   FOLDC_ASSIGN_OR_RETURN(CodegenOptions codegen, CodegenFor(request));
   const fs::path model_path = request.model_path;
   FOLDC_ASSIGN_OR_RETURN(const auto sets, ResolveShapeSets(request.model, *model.graph));
+  if (request.tuner && (sets.size() > 1 || !request.state.empty())) {
+    return WithRemedy(BadUsage("--tuner takes one shape set, and no --state"),
+                      "tune without them; the tuning file then applies with them too");
+  }
+  if (request.tuner)
+    codegen.trial_rounds = static_cast<int>(std::clamp<int64_t>(request.tuner_rounds, 0, 100)) + 1;
   FOLDC_RETURN_IF_ERROR(WithSubject(
       AddFp32Nodes(model, sets[0], request.kernels.half, codegen, observer), request.model_path));
   FOLDC_ASSIGN_OR_RETURN(
@@ -226,6 +235,9 @@ absl::StatusOr<CompileResult> Compile(const Model& model, const CompileRequest& 
       About(request.model_path, CompileShapeSets(model, sets, codegen, observer, request.state)));
   FOLDC_RETURN_IF_ERROR(CheckState(compiled.plan));
   NoteUnusedTuning(codegen, compiled, observer);
+  if (!request.kernel_folder.empty()) {
+    FOLDC_RETURN_IF_ERROR(WriteKernelFiles(compiled.plan, request.kernel_folder));
+  }
   if (HasCompiledExtension(request.folder)) {
     observer.Begin("writing the file");
     return WriteOneFile(model, request, sets[0], std::move(compiled));
@@ -234,6 +246,9 @@ absl::StatusOr<CompileResult> Compile(const Model& model, const CompileRequest& 
   observer.Begin("writing the runner");
   EmitOptions emit{.name = request.name.empty() ? model_path.stem().string() : request.name,
                    .model_file = model_path.filename().string()};
+  if (request.tuner) {
+    FOLDC_ASSIGN_OR_RETURN(emit.kit, MakeTuningKit(request, compiled, observer));
+  }
   FOLDC_ASSIGN_OR_RETURN(emit.weights, PlaceOfWeights(request.weights, compiled.plan));
   const EmittedRunner runner = EmitRunner(compiled, emit);
   if (runner.stem != emit.name) {

@@ -25,6 +25,10 @@ struct CompileRequest {
   bool build = false;
   std::vector<std::string> state;          // "INPUT=OUTPUT" or "auto".
   std::vector<std::string> last_position;  // Outputs that keep only that.
+  std::string kernel_folder;               // If given, receives each kernel's source.
+  bool tuner = false;                      // Whether the runner can check and tune itself.
+  int64_t tuner_rounds = 8;
+  std::vector<std::string> tuner_inputs;  // "NAME=FILE"
 };
 
 struct CompileResult {

@@ -42,10 +42,12 @@ void DescribeProgram(const runtime::Program& program, BenchResult& result) {
   result.last_run.device = program.device().name;
   result.driver = program.device().driver;
   result.target = program.schedule().family;
-  result.storage =
-      absl::StrContains(program.schedule().build_options, "USES_IMAGES") ? "image" : "buffer";
+  const std::string& options = program.schedule().build_options;
+  const bool has_images =
+      absl::StrContains(options, "USES_IMAGES") && !absl::StrContains(options, "HAS_NO_IMAGES");
+  result.storage = has_images ? "image" : "buffer";
   result.size = SizeOf(program.schedule());
-  if (program.uses_chains()) result.size.launches -= LaunchesSavedByChains(program.schedule());
+  result.size.launches -= LaunchesSavedByChains(program.schedule());
   result.programs_built = static_cast<int>(program.kernels().built_from_source());
 }
 
@@ -97,7 +99,7 @@ absl::StatusOr<BenchResult> BenchOn(const Job& job, const BenchRequest& request,
   if (!request.profile && !request.ceilings) return result;
 
   std::vector<double> step_seconds;
-  if (request.profile && model->program().uses_chains()) {
+  if (request.profile && !model->program().schedule().chains.empty()) {
     DeviceSetup apart = setup;
     apart.start.chains = runtime::StartOptions::Chains::kNever;
     model.reset();

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <iostream>
+#include <set>
 
 #include "absl/strings/str_join.h"
 #include "codegen/ops/translate.h"
@@ -15,20 +16,6 @@
 #include "runtime/opencl/memory.h"
 
 namespace foldc {
-namespace {
-
-// A device's images may be too small or too few. The last GPU target and the CPU's try without.
-void AddBufferFallbacks(std::vector<Target>& targets) {
-  for (size_t i = 0; i < targets.size(); ++i) {
-    const bool is_last = i + 1 == targets.size() || !targets[i + 1].Has(runtime::kGpu);
-    if (!is_last || targets[i].storage != Storage::kImage) continue;
-    Target fallback = targets[i];
-    fallback.storage = Storage::kBuffer;
-    targets.insert(targets.begin() + static_cast<ptrdiff_t>(++i), std::move(fallback));
-  }
-}
-
-}  // namespace
 
 absl::StatusOr<CodegenOptions> ResolveKernelRequest(const KernelRequest& request,
                                                     const runtime::Device* device) {
@@ -45,6 +32,7 @@ absl::StatusOr<CodegenOptions> ResolveKernelRequest(const KernelRequest& request
   } else if (request.storage != "buffer" && !request.storage.empty()) {
     return BadUsage("the storage is buffer or image, not ", Quoted(request.storage));
   }
+  options.half_arithmetic = request.half_arithmetic;
   options.skipped_passes = request.skipped_passes;
   options.dumped_passes = request.dumped_passes;
   options.dump = [](std::string_view pass, std::string_view pipeline) {
@@ -61,7 +49,6 @@ absl::StatusOr<CodegenOptions> ResolveKernelRequest(const KernelRequest& request
     for (Target& target : options.targets) target.storage = options.storage;
     options.storage = Storage::kBuffer;
   }
-  AddBufferFallbacks(options.targets);
   if (!request.tuning_path.empty()) {
     FOLDC_ASSIGN_OR_RETURN(const TuningResults results, ReadTuningFile(request.tuning_path));
     for (const auto& [key, result] : results) options.tuning[key] = result.variant;
@@ -96,14 +83,20 @@ absl::Status AddFp32Nodes(const Model& model, const OptimizeOptions& options,
 }
 
 ScheduleSize SizeOf(const runtime::Schedule& schedule) {
-  ScheduleSize size{.kernels = static_cast<int>(schedule.kernels.size())};
+  std::set<uint32_t> kernels;  // Without the spares.
+  for (const runtime::Step& step : schedule.setup) kernels.insert(step.kernel);
+  for (const std::vector<runtime::Step>& steps : schedule.steps) {
+    for (const runtime::Step& step : steps) {
+      if (step.kind == runtime::Step::Kind::kLaunch) kernels.insert(step.kernel);
+    }
+  }
+  ScheduleSize size{.kernels = static_cast<int>(kernels.size())};
   size.launches =
       static_cast<int>(std::ranges::count_if(schedule.steps[0], [](const runtime::Step& step) {
         return step.kind == runtime::Step::Kind::kLaunch && step.global[0] > 0;
       }));
   for (const runtime::Allocation& allocation : schedule.allocations) {
-    const bool holds_weights = allocation.kind == runtime::Allocation::Kind::kWeights;
-    (holds_weights ? size.weight_bytes : size.activation_bytes) +=
+    (runtime::HoldsWeights(allocation) ? size.weight_bytes : size.activation_bytes) +=
         static_cast<int64_t>(runtime::BytesOf(allocation));
   }
   return size;

@@ -21,6 +21,7 @@ struct KernelRequest {
   std::vector<std::string> targets;  // Of TargetNames().
   std::string tuning_path;
   HalfRequest half;
+  bool half_arithmetic = false;
   std::vector<std::string> skipped_passes;  // Of PipelinePasses().
   std::vector<std::string> dumped_passes;
 };

@@ -123,6 +123,7 @@ void DeviceModel::NoteRejections(Observer& observer) const {
     observer.Note(absl::StrCat("falling back to the ", program().schedule().target,
                                " schedule from ", rejection));
   }
+  for (const std::string& concession : program().concessions()) observer.Note(concession);
 }
 
 void DeviceModel::FetchOutputs() {

@@ -32,6 +32,7 @@ class Tuner {
     setup_.start.cache_folder.clear();  // Most of these programs never run again.
     setup_.codegen.skipped_passes.emplace_back(kShareLaunches);  // Each task needs its own time.
     tolerance_ = ToleranceOf(*job.model.graph);
+    for (Target& target : setup_.codegen.targets) target.spare = {};  // It would be timed instead.
     if (setup_.codegen.precision != Precision::kFp32) {
       tolerance_ = std::max(tolerance_, kReducedPrecisionTolerance);
     }

@@ -7,14 +7,8 @@
 
 namespace foldc::runtime {
 
-Runner::Runner(const Plan& plan, const WeightsSource& weights, const StartOptions& options)
-    : plan_(plan),
-      input_ports_(CallerPorts(plan, PortSide::kInputs)),
-      output_ports_(CallerPorts(plan, PortSide::kOutputs)),
-      shapes_(PortCount(plan.signatures.at(0))),
-      pointers_(shapes_.size()),
-      sizes_(shapes_.size(), kAnyBytes),
-      buffers_(shapes_.size()) {
+void UseWeights(const Plan& plan, const WeightsSource& weights,
+                const std::function<void(const Weights&)>& use) {
   std::optional<FileContent> file;
   Weights parsed;
   const bool in_memory = weights.embedded || !weights.file_content.empty();
@@ -26,9 +20,23 @@ Runner::Runner(const Plan& plan, const WeightsSource& weights, const StartOption
                                                  weights.checksum);
   });
   if (!is_whole) Fail("weights file " + (in_memory ? "in memory" : weights.path) + ": " + error);
-  if (!Failed()) execution_ = Start(plan, parsed, options);
+  if (!Failed()) use(parsed);
+}
+
+Runner::Runner(const Plan& plan, const WeightsSource& weights, const StartOptions& options)
+    : plan_(plan),
+      input_ports_(CallerPorts(plan, PortSide::kInputs)),
+      output_ports_(CallerPorts(plan, PortSide::kOutputs)),
+      shapes_(PortCount(plan.signatures.at(0))),
+      pointers_(shapes_.size()),
+      sizes_(shapes_.size(), kAnyBytes),
+      buffers_(shapes_.size()) {
+  UseWeights(plan, weights,
+             [&](const Weights& parsed) { execution_ = Start(plan, parsed, options); });
   if (Failed()) return;
   for (const std::string& rejection : program().rejections()) fallback_reasons_ += rejection + "\n";
+  for (const std::string& concession : program().concessions())
+    fallback_reasons_ += concession + "\n";
 }
 
 cl_mem Runner::LatestBuffer(size_t output) const {

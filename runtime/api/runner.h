@@ -2,6 +2,7 @@
 #ifndef FOLDC_RUNTIME_API_RUNNER_H_
 #define FOLDC_RUNTIME_API_RUNNER_H_
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -19,6 +20,10 @@ struct WeightsSource {
   std::string path;
   uint64_t checksum = 0;
 };
+
+// Calls `use`, unless the weights are missing or damaged.
+void UseWeights(const Plan& plan, const WeightsSource& weights,
+                const std::function<void(const Weights&)>& use);
 
 // One of the caller's inputs, on the host or on the device. A pinned one needs no shape.
 struct CallInput {
@@ -65,7 +70,7 @@ class Runner {
   const char* schedule_name() const { return program().schedule().family.c_str(); }
   Execution& execution() const { return *execution_; }
   const Program& program() const { return *execution_->program(); }
-  // A line for each better schedule that was passed over.
+  // A line for each better schedule that was passed over, and for what this one gave up.
   const std::string& fallback_reasons() const { return fallback_reasons_; }
 
  private:

@@ -132,6 +132,9 @@ void Model::StartOnlyPlan(ModelFile file) {
     note_ +=
         (note_.empty() ? "a slower schedule runs, since the device refuses " : "; ") + rejection;
   }
+  for (const std::string& concession : started.program->concessions()) {
+    note_ += (note_.empty() ? "" : "; ") + concession;
+  }
 }
 
 std::shared_ptr<StartedPlan> Model::PlanFor(const InputShapes& shapes) {

@@ -1,6 +1,7 @@
 #include "runtime/opencl/device.h"
 
 #include <algorithm>
+#include <cstdlib>
 #include <mutex>
 
 #include "runtime/opencl/memory.h"
@@ -11,6 +12,8 @@ namespace {
 // From cl_nv_device_attribute_query.
 constexpr cl_device_info kNvidiaMajor = 0x4000;
 constexpr cl_device_info kNvidiaMinor = 0x4001;
+// From cl_qcom_recordable_queues.
+constexpr cl_device_info kRecordableLaunches = 0x41DE;
 
 template <typename Result>
 Result Property(cl_device_id id, cl_device_info name) {
@@ -18,9 +21,7 @@ Result Property(cl_device_id id, cl_device_info name) {
 }
 
 void Require(uint64_t needed, uint64_t offered, const char* what) {
-  if (needed <= offered) return;
-  Fail("it needs " + std::to_string(needed) + " " + what + ", and the device allows " +
-       std::to_string(offered));
+  if (needed > offered) Fail(Shortage(needed, offered, what));
 }
 
 std::vector<cl_device_id> DevicesOf(cl_platform_id platform) {
@@ -39,9 +40,19 @@ void CheckImageCount(const Step& step, const Schedule& schedule, const Device& d
            IsImage(schedule.allocations.at(argument.value));
   };
   const auto images = std::count_if(step.arguments.begin(), step.arguments.end(), is_image);
-  if (images < 2) return;
-  Require(static_cast<uint64_t>(images),
-          Property<cl_uint>(device.id, CL_DEVICE_MAX_READ_IMAGE_ARGS), "images in one kernel");
+  Require(static_cast<uint64_t>(images), device.max_read_images, "images in one kernel");
+}
+
+bool Contains(const std::string& text, const char* part) {
+  return text.find(part) != std::string::npos;
+}
+
+// OpenCL C 1.2, the default, has only Intel's sub-groups.
+std::string SubGroupOptions(const std::string& version, const std::string& extensions) {
+  if (Contains(extensions + " ", "cl_intel_subgroups ")) return " -DHAS_INTEL_SHUFFLES";
+  if (!Contains(extensions, "cl_khr_subgroup_shuffle")) return "";
+  if (Contains(version, "OpenCL 2.")) return " -DHAS_SHUFFLES -cl-std=CL2.0";
+  return Contains(version, "OpenCL 3.") ? " -DHAS_SHUFFLES -cl-std=CL3.0" : "";
 }
 
 void DescribeNvidia(Device& device) {
@@ -75,7 +86,14 @@ Device DescribeDevice(cl_device_id id) {
   }
   device.compute_units = Property<cl_uint>(id, CL_DEVICE_MAX_COMPUTE_UNITS);
   device.shares_host_memory = Property<cl_bool>(id, CL_DEVICE_HOST_UNIFIED_MEMORY) != 0;
-  device.has_double = extensions.find("cl_khr_fp64") != std::string::npos;
+  device.has_double = Contains(extensions, "cl_khr_fp64");
+  device.has_long = Property<std::string>(id, CL_DEVICE_PROFILE) != "EMBEDDED_PROFILE" ||
+                    Contains(extensions, "cles_khr_int64");
+  device.sub_group_options = SubGroupOptions(device.version, extensions);
+  if (Contains(extensions, "cl_qcom_recordable_queues") &&
+      std::getenv("FOLDC_NO_RECORDING") == nullptr) {
+    device.recordable_launches = Property<cl_uint>(id, kRecordableLaunches);
+  }
   device.memory_bytes = Property<cl_ulong>(id, CL_DEVICE_GLOBAL_MEM_SIZE);
   device.max_allocation_bytes = Property<cl_ulong>(id, CL_DEVICE_MAX_MEM_ALLOC_SIZE);
   device.local_memory_bytes = Property<cl_ulong>(id, CL_DEVICE_LOCAL_MEM_SIZE);
@@ -83,11 +101,14 @@ Device DescribeDevice(cl_device_id id) {
   if (Property<cl_bool>(id, CL_DEVICE_IMAGE_SUPPORT) != 0) {
     device.max_image_side = std::min(Property<size_t>(id, CL_DEVICE_IMAGE2D_MAX_WIDTH),
                                      Property<size_t>(id, CL_DEVICE_IMAGE2D_MAX_HEIGHT));
+    device.max_read_images = Property<cl_uint>(id, CL_DEVICE_MAX_READ_IMAGE_ARGS);
   }
   device.max_group_size = Property<size_t>(id, CL_DEVICE_MAX_WORK_GROUP_SIZE);
   device.max_group_sides = Property<std::array<size_t, 3>>(id, CL_DEVICE_MAX_WORK_ITEM_SIZES);
   device.quirks.builds_one_at_a_time = device.platform == "Oclgrind";
-  if (extensions.find("cl_nv_device_attribute_query") != std::string::npos) DescribeNvidia(device);
+  device.quirks.fails_on_large_programs = Contains(device.name, "Adreno");
+  if (Contains(device.name, "PowerVR")) device.quirks.launches_per_flush = 4;
+  if (Contains(extensions, "cl_nv_device_attribute_query")) DescribeNvidia(device);
   return device;
 }
 
@@ -156,9 +177,23 @@ uint64_t UsableLocalMemory(const Requirements& needs, const Device& device) {
          (is_own_make ? device.quirks.unreported_local_memory_bytes : 0);
 }
 
+uint64_t AllowedGroupSize(cl_kernel kernel, const Device& device) {
+  if (device.quirks.understates_group_size) return device.max_group_size;
+  return Query<size_t>(clGetKernelWorkGroupInfo, kernel, device.id,
+                       cl_uint{CL_KERNEL_WORK_GROUP_SIZE});
+}
+
+std::string Shortage(uint64_t needed, uint64_t offered, const char* what) {
+  return "it needs " + std::to_string(needed) + " " + what + ", and the device allows " +
+         std::to_string(offered);
+}
+
 void CheckLimits(const Schedule& schedule, const Device& device) {
   if (schedule.needs_double && !device.has_double) {
     return Fail("it needs double precision (cl_khr_fp64), which the device lacks");
+  }
+  if (schedule.needs_long && !device.has_long) {
+    return Fail("it needs 64-bit integers (cles_khr_int64), which the device lacks");
   }
   Require(schedule.local_memory_bytes, UsableLocalMemory(schedule.needs, device),
           "bytes of local memory");

@@ -21,10 +21,16 @@ void SetArgument(cl_kernel kernel, cl_uint index, const Value& value) {
         "set a kernel's argument");
 }
 
+bool IsRecordable(const Step& step) {
+  return step.kind == Step::Kind::kLaunch || step.kind == Step::Kind::kCheck;
+}
+
+bool IsSplit(const Step& step, const Grid& grid) {
+  return step.items_per_launch > 0 && grid.global[0] > step.items_per_launch;
+}
+
 void CheckGroupSize(cl_kernel kernel, const Step& step, const Device& device) {
-  if (device.quirks.understates_group_size) return;
-  const auto allowed = Query<size_t>(clGetKernelWorkGroupInfo, kernel, device.id,
-                                     cl_uint{CL_KERNEL_WORK_GROUP_SIZE});
+  const uint64_t allowed = AllowedGroupSize(kernel, device);
   const uint64_t needed = step.local[0] * step.local[1] * step.local[2];
   if (needed <= allowed) return;
   Fail(step.label + " needs " + std::to_string(needed) +
@@ -36,7 +42,12 @@ void CheckGroupSize(cl_kernel kernel, const Step& step, const Device& device) {
 Executable::Executable(const Program& program, const std::vector<Step>& steps, Workspace& workspace)
     : steps_(&steps),
       workspace_(&workspace),
-      needs_flushes_(!program.device().quirks.slowed_by_flushes) {
+      launches_per_flush_(program.device().quirks.slowed_by_flushes
+                              ? 0
+                              : program.device().quirks.launches_per_flush) {
+  if (std::all_of(steps.begin(), steps.end(), IsRecordable)) {
+    recorder_ = Recorder::For(program.context(), program.device());
+  }
   for (const Step& step : steps) {
     Command& command = commands_.emplace_back();
     for (size_t i = kFirstReadSize;
@@ -54,7 +65,8 @@ Executable::Executable(const Program& program, const std::vector<Step>& steps, W
 Executable::Executable(const Program& program, size_t signature, Workspace& workspace)
     : Executable(program, program.schedule().steps.at(signature), workspace) {
   for (const Chain& chain : program.schedule().chains) {
-    if (Failed() || !program.uses_chains() || chain.signature != signature) continue;
+    if (Failed() || chain.signature != signature) continue;
+    recorder_.reset();
     if (chains_.empty()) chain_counter_ = ZeroedBuffer(program.context(), workspace.queue(), 4);
     commands_[chain.first].chains.push_back(chains_.size());
     ChainCommand& command = chains_.emplace_back();
@@ -95,23 +107,48 @@ void Executable::Update(cl_kernel kernel, Slot& slot) const {
   slot.value = Failed() ? std::nullopt : std::optional(value);
 }
 
-void Executable::Launch(size_t index, Events* events) {
+Grid Executable::GridOf(size_t index) {
   const Step& step = (*steps_)[index];
-  size_t global[3];
-  size_t local[3];
+  Command& command = commands_[index];
+  Grid grid;
   for (size_t axis = 0; axis < 3; ++axis) {
-    global[axis] = static_cast<size_t>(step.global[axis]);
-    local[axis] = static_cast<size_t>(step.local[axis]);
+    grid.global[axis] = static_cast<size_t>(step.global[axis]);
+    grid.local[axis] = static_cast<size_t>(step.local[axis]);
   }
   if (step.free_global != kNoSize) {
     const int64_t items = workspace_->KnownSize(step.free_global);
-    if (items <= 0) return;
-    if (items > UINT32_MAX) {
-      return Fail(step.label + " needs 2^32 work-items or more; use smaller inputs");
-    }
-    global[0] = static_cast<size_t>(items);
+    if (items > UINT32_MAX) Fail(step.label + " needs 2^32 work-items or more; use smaller inputs");
+    grid.global[0] = static_cast<size_t>(std::max<int64_t>(items, 0));
   }
-  Dispatch(commands_[index], index, global, local, events);
+  if (grid.global[0] == 0) return grid;
+  for (Slot& slot : command.slots) Update(command.kernel.get(), slot);
+  return grid;
+}
+
+// Drivers that batch commands would leave the device idle until the last one is enqueued, and a
+// phone's watchdog ends a long batch.
+void Executable::Dispatch(const Command& command, size_t index, const Grid& grid, Events* events) {
+  cl_event event = nullptr;
+  const cl_int code =
+      grid.Enqueue(workspace_->queue(), command.kernel.get(), events == nullptr ? nullptr : &event);
+  if (code != CL_SUCCESS) return FailWithCode(code, "launch " + (*steps_)[index].label);
+  if (events != nullptr) events->emplace_back(index, Owned<cl_event>(event));
+  if (launches_per_flush_ > 0 && launches_ % launches_per_flush_ == 0 &&
+      index + 1 < commands_.size()) {
+    clFlush(workspace_->queue());
+  }
+  ++launches_;
+}
+
+void Executable::Launch(size_t index, Events* events) {
+  const Step& step = (*steps_)[index];
+  const Grid grid = GridOf(index);
+  const bool is_split = IsSplit(step, grid);
+  const size_t most = is_split ? step.items_per_launch : grid.global[0];
+  for (size_t first = 0; first < grid.global[0] && !Failed(); first += most) {
+    Dispatch(commands_[index], index, grid.Part(first, most), events);
+    if (is_split) clFlush(workspace_->queue());
+  }
 }
 
 bool Executable::Applies(ChainCommand& command) {
@@ -130,31 +167,30 @@ size_t Executable::LaunchFrom(size_t index, Events* events) {
   for (const size_t number : commands_[index].chains) {
     ChainCommand& command = chains_[number];
     if (!Applies(command)) continue;
-    const size_t local[3] = {command.chain->group_size, 1, 1};
-    const size_t global[3] = {static_cast<size_t>(command.groups * local[0]), 1, 1};
-    Dispatch(command, index, global, local, events);
+    for (Slot& slot : command.slots) Update(command.kernel.get(), slot);
+    const size_t size = command.chain->group_size;
+    const Grid grid{{static_cast<size_t>(command.groups * size), 1, 1}, {size, 1, 1}};
+    if (!Failed()) Dispatch(command, index, grid, events);
     return command.chain->end;
   }
   Launch(index, events);
   return index + 1;
 }
 
-void Executable::Dispatch(Command& command, size_t index, const size_t* global, const size_t* local,
-                          Events* events) {
-  // Drivers that batch commands would leave the device idle until the last one is enqueued, and a
-  // phone's watchdog ends a long batch.
-  constexpr size_t kLaunchesPerFlush = 16;
-  for (Slot& slot : command.slots) Update(command.kernel.get(), slot);
-  if (Failed()) return;
-  cl_event event = nullptr;
-  const cl_int code = clEnqueueNDRangeKernel(workspace_->queue(), command.kernel.get(), 3, nullptr,
-                                             global, local[0] == 0 ? nullptr : local, 0, nullptr,
-                                             events == nullptr ? nullptr : &event);
-  if (code != CL_SUCCESS) return FailWithCode(code, "launch " + (*steps_)[index].label);
-  if (events != nullptr) events->emplace_back(index, Owned<cl_event>(event));
-  if (launches_++ % kLaunchesPerFlush == 0 && needs_flushes_ && index + 1 < commands_.size()) {
-    clFlush(workspace_->queue());
+bool Executable::Replay() {
+  recorder_->Begin();
+  for (size_t index = 0; index < commands_.size() && !Failed(); ++index) {
+    if (!commands_[index].kernel) {
+      Control(index);
+      continue;
+    }
+    const Grid grid = GridOf(index);
+    if (IsSplit((*steps_)[index], grid)) return false;  // Its launches cost nothing beside it.
+    if (grid.global[0] == 0) continue;
+    recorder_->AddLaunch(commands_[index].kernel.get(), grid);
+    for (const Slot& slot : commands_[index].slots) recorder_->AddArgument(slot.value.value_or(0));
   }
+  return !Failed() && recorder_->Replay(workspace_->queue());
 }
 
 void Executable::ReadMemory(const Step& step, void* target, size_t bytes) const {
@@ -226,6 +262,7 @@ size_t Executable::Control(size_t index) {
 void Executable::Enqueue(Events* events) {
   // Each command that waits in the queue takes memory.
   constexpr size_t kMostQueuedLaunches = 32768;
+  if (recorder_ && events == nullptr && Replay()) return;
   launches_ = 0;
   for (Command& command : commands_) command.trips = 0;  // The last call may have failed halfway.
   for (size_t step = 0; step < commands_.size() && !Failed();) {

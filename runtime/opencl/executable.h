@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "runtime/opencl/recorder.h"
 #include "runtime/opencl/workspace.h"
 
 namespace foldc::runtime {
@@ -15,7 +16,7 @@ class Executable {
  public:
   // All three must outlive this.
   Executable(const Program& program, const std::vector<Step>& steps, Workspace& workspace);
-  // Also takes the signature's chains, if the program uses them.
+  // Also takes the signature's chains.
   Executable(const Program& program, size_t signature, Workspace& workspace);
 
   // Waits for the device only to read a condition or sizes, or when a loop is far ahead of it. If
@@ -48,13 +49,15 @@ class Executable {
 
   void Prepare(Command& command, const Program& program, uint32_t kernel,
                const std::vector<Argument>& arguments, cl_uint first);
-  void Dispatch(Command& command, size_t index, const size_t* global, const size_t* local,
-                Events* events);
+  void Dispatch(const Command& command, size_t index, const Grid& grid, Events* events);
   bool Applies(ChainCommand& command);
   // Launches the step, or a chain that begins with it. Returns the next step.
   size_t LaunchFrom(size_t index, Events* events);
   void Update(cl_kernel kernel, Slot& slot) const;
   void Launch(size_t index, Events* events);
+  // Sets the launch's arguments. Its grid is empty if it is skipped.
+  Grid GridOf(size_t index);
+  bool Replay();
   void ReadMemory(const Step& step, void* target, size_t bytes) const;
   bool ConditionOf(const Step& step) const;
   void ReadSizes(size_t index);
@@ -64,12 +67,13 @@ class Executable {
 
   const std::vector<Step>* steps_;
   Workspace* workspace_;
-  bool needs_flushes_;
+  size_t launches_per_flush_;  // 0 for never.
   std::vector<Command> commands_;
   std::vector<ChainCommand> chains_;
   Memory chain_counter_;
-  std::vector<SizeId> read_ids_;  // Of the sizes that any kReadSizes sets.
-  size_t launches_ = 0;           // Since the run began or waited.
+  std::unique_ptr<Recorder> recorder_;  // Null unless every call can be recorded.
+  std::vector<SizeId> read_ids_;        // Of the sizes that any kReadSizes sets.
+  size_t launches_ = 0;                 // Since the run began or waited.
   // Kept so that a run allocates nothing.
   std::vector<int64_t> read_sizes_;
   SizeValues late_sizes_;

@@ -72,10 +72,10 @@ const char* ExactDivisionOption(const Device& device) {
 
 }  // namespace
 
-Kernels::Kernels(const Plan& plan, const Schedule& schedule, bool uses_chains, cl_context context,
+Kernels::Kernels(const Plan& plan, const Schedule& schedule, cl_context context,
                  const Device& device, std::string cache_folder)
     : cache_folder_(std::move(cache_folder)) {
-  ProgramSources sources = ShareOut(plan, schedule, uses_chains, device);
+  ProgramSources sources = ShareOut(plan, schedule, device);
   homes_ = std::move(sources.homes);
   programs_.resize(sources.texts.size());
   // Some drivers print their compiler's warnings.

@@ -13,8 +13,8 @@ class Kernels {
  public:
   // Builds those that a call can launch. An empty `cache_folder` turns the cache off. A failure
   // carries the build log.
-  Kernels(const Plan& plan, const Schedule& schedule, bool uses_chains, cl_context context,
-          const Device& device, std::string cache_folder);
+  Kernels(const Plan& plan, const Schedule& schedule, cl_context context, const Device& device,
+          std::string cache_folder);
 
   // Null for one that no call launches.
   cl_program Holding(size_t kernel) const {

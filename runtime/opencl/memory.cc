@@ -43,6 +43,36 @@ bool RunsOnProcessor(cl_command_queue queue) {
          CL_DEVICE_TYPE_CPU;
 }
 
+bool HoldsHalfTexels(const Allocation& allocation) {
+  return allocation.kind == Allocation::Kind::kHalfImage ||
+         allocation.kind == Allocation::Kind::kHalfWeightImage;
+}
+
+Owned<cl_mem> MakeImage(cl_context context, const Allocation& allocation, cl_mem_flags flags,
+                        void* texels) {
+  cl_image_format format{CL_RGBA, CL_FLOAT};
+  if (HoldsHalfTexels(allocation)) format.image_channel_data_type = CL_HALF_FLOAT;
+  cl_image_desc description{};
+  description.image_type = CL_MEM_OBJECT_IMAGE2D;
+  description.image_width = std::max(allocation.width, 1U);
+  description.image_height = std::max(allocation.height, 1U);
+  return Make("allocate an image", clCreateImage, context, flags, &format, &description, texels);
+}
+
+void ApplyPacks(const std::vector<const Pack*>& packs, const Weights& weights, char* target,
+                size_t bytes) {
+  ForEachInParallel(packs.size(), [&](size_t index) {
+    ApplyPack(*packs[index], weights.at(packs[index]->weight), target, bytes);
+  });
+}
+
+Owned<cl_mem> MakePackedImage(const Allocation& allocation, const std::vector<const Pack*>& packs,
+                              const Weights& weights, cl_context context) {
+  std::vector<char> texels(BufferBytes(BytesOf(allocation)));
+  ApplyPacks(packs, weights, texels.data(), texels.size());
+  return MakeImage(context, allocation, CL_MEM_READ_ONLY | CL_MEM_COPY_HOST_PTR, texels.data());
+}
+
 Owned<cl_mem> MakePacked(const Allocation& allocation, const std::vector<const Pack*>& packs,
                          const Weights& weights, cl_context context, cl_command_queue queue) {
   const size_t bytes = BufferBytes(allocation.bytes);
@@ -68,9 +98,7 @@ Owned<cl_mem> MakePacked(const Allocation& allocation, const std::vector<const P
   if (!host) return Fail<Owned<cl_mem>>(kOutOfMemory);
   PreferHugePages(host.get(), bytes);
   if (is_mapped) std::memset(host.get(), 0, bytes);
-  ForEachInParallel(packs.size(), [&](size_t index) {
-    ApplyPack(*packs[index], weights.at(packs[index]->weight), host.get(), bytes);
-  });
+  ApplyPacks(packs, weights, host.get(), bytes);
   if (!is_mapped && !Failed()) {
     Check(clEnqueueWriteBuffer(queue, buffer.get(), CL_TRUE, 0, bytes, host.get(), 0, nullptr,
                                nullptr),
@@ -83,13 +111,19 @@ Owned<cl_mem> MakePacked(const Allocation& allocation, const std::vector<const P
 }  // namespace
 
 bool IsImage(const Allocation& allocation) {
-  return allocation.kind == Allocation::Kind::kFloatImage ||
-         allocation.kind == Allocation::Kind::kHalfImage;
+  return allocation.kind != Allocation::Kind::kWeights &&
+         allocation.kind != Allocation::Kind::kScratch;
+}
+
+bool HoldsWeights(const Allocation& allocation) {
+  return allocation.kind == Allocation::Kind::kWeights ||
+         allocation.kind == Allocation::Kind::kFloatWeightImage ||
+         allocation.kind == Allocation::Kind::kHalfWeightImage;
 }
 
 uint64_t BytesOf(const Allocation& allocation) {
   if (!IsImage(allocation)) return allocation.bytes;
-  const uint64_t texel_bytes = allocation.kind == Allocation::Kind::kHalfImage ? 8 : 16;
+  const uint64_t texel_bytes = HoldsHalfTexels(allocation) ? 8 : 16;
   return texel_bytes * allocation.width * allocation.height;
 }
 
@@ -122,18 +156,10 @@ Memory ZeroedBuffer(cl_context context, cl_command_queue queue, uint64_t bytes) 
 }
 
 Memory ZeroedImage(cl_context context, cl_command_queue queue, const Allocation& allocation) {
-  cl_image_format format{CL_RGBA, CL_FLOAT};
-  if (allocation.kind == Allocation::Kind::kHalfImage)
-    format.image_channel_data_type = CL_HALF_FLOAT;
-  cl_image_desc description{};
-  description.image_type = CL_MEM_OBJECT_IMAGE2D;
-  description.image_width = std::max(allocation.width, 1U);
-  description.image_height = std::max(allocation.height, 1U);
-  auto image = Make("allocate an image", clCreateImage, context, cl_mem_flags{CL_MEM_READ_WRITE},
-                    &format, &description, nullptr);
+  auto image = MakeImage(context, allocation, CL_MEM_READ_WRITE, nullptr);
   if (Failed()) return {};
   const size_t origin[3] = {};
-  const size_t region[3] = {description.image_width, description.image_height, 1};
+  const size_t region[3] = {std::max(allocation.width, 1U), std::max(allocation.height, 1U), 1};
   Check(clEnqueueFillImage(queue, image.get(), kZeros, origin, region, 0, nullptr, nullptr),
         "fill an image");
   return {std::move(image), BytesOf(allocation)};
@@ -155,8 +181,10 @@ std::vector<Owned<cl_mem>> UploadWeights(const Schedule& schedule, const Weights
   std::vector<Owned<cl_mem>> memory(packs.size());
   for (size_t index = 0; index < packs.size(); ++index) {
     const Allocation& allocation = schedule.allocations[index];
-    if (allocation.kind != Allocation::Kind::kWeights) continue;
-    memory[index] = MakePacked(allocation, packs[index], weights, context, queue);
+    if (!HoldsWeights(allocation)) continue;
+    memory[index] = IsImage(allocation)
+                        ? MakePackedImage(allocation, packs[index], weights, context)
+                        : MakePacked(allocation, packs[index], weights, context, queue);
   }
   return memory;
 }

@@ -9,6 +9,7 @@
 namespace foldc::runtime {
 
 bool IsImage(const Allocation& allocation);
+bool HoldsWeights(const Allocation& allocation);
 // Also of an image.
 uint64_t BytesOf(const Allocation& allocation);
 

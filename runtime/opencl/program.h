@@ -1,10 +1,11 @@
 #ifndef FOLDC_RUNTIME_OPENCL_PROGRAM_H_
 #define FOLDC_RUNTIME_OPENCL_PROGRAM_H_
 
+#include <memory>
 #include <string>
 #include <vector>
 
-#include "runtime/opencl/kernels.h"
+#include "runtime/opencl/fitting.h"
 
 namespace foldc::runtime {
 
@@ -21,6 +22,7 @@ struct Candidate {
   const Plan& plan;
   const Schedule& schedule;
   const Weights& weights;
+  std::shared_ptr<const Fitting> fitting{};  // Start puts here what holds the fitted `schedule`.
 };
 
 // One schedule's built kernels and packed weights on one device. It never changes, so any number
@@ -28,25 +30,26 @@ struct Candidate {
 class Program {
  public:
   Program(const Candidate& candidate, const Connection& connection, const std::string& cache_folder,
-          bool uses_chains, std::vector<std::string> rejections);
+          std::vector<std::string> rejections);
 
   const Plan& plan() const { return plan_; }
   const Schedule& schedule() const { return schedule_; }
   const Device& device() const { return device_; }
   cl_context context() const { return context_.get(); }
   const Kernels& kernels() const { return kernels_; }
-  bool uses_chains() const { return uses_chains_; }
   // Null for an allocation that each Execution has to itself.
   cl_mem weights(size_t allocation) const { return weights_[allocation].get(); }
   // Why each better schedule was passed over.
   const std::vector<std::string>& rejections() const { return rejections_; }
+  // What this one gave up to fit the device.
+  const std::vector<std::string>& concessions() const { return fitting_->concessions; }
 
  private:
   const Plan& plan_;
+  std::shared_ptr<const Fitting> fitting_;
   const Schedule& schedule_;
   Device device_;
   Owned<cl_context> context_;
-  bool uses_chains_;
   Kernels kernels_;
   std::vector<Owned<cl_mem>> weights_;
   std::vector<std::string> rejections_;

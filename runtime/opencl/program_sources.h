@@ -14,8 +14,10 @@ struct ProgramSources {
   std::vector<size_t> homes;  // Each kernel's program; SIZE_MAX for one that no call launches.
 };
 
-ProgramSources ShareOut(const Plan& plan, const Schedule& schedule, bool uses_chains,
-                        const Device& device);
+// What follows the schedule's prelude in a program.
+std::string KernelSource(const Plan& plan, const Kernel& kernel);
+
+ProgramSources ShareOut(const Plan& plan, const Schedule& schedule, const Device& device);
 
 }  // namespace foldc::runtime
 

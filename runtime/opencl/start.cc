@@ -55,23 +55,49 @@ void RunSetup(const Program& program, cl_command_queue queue) {
   Executable(program, program.schedule().setup, workspace).Enqueue();
 }
 
-std::unique_ptr<Execution> Attempt(const Candidate& candidate, const Connection& connection,
-                                   const std::string& cache_folder, bool uses_chains,
-                                   const std::vector<std::string>& rejections, bool is_last) {
-  CheckLimits(candidate.schedule, connection.device);
-  if (Failed()) return nullptr;
-  const auto program =
-      std::make_shared<const Program>(candidate, connection, cache_folder, uses_chains, rejections);
-  RunSetup(*program, connection.queue.get());
-  if (Failed()) return nullptr;
-  auto execution = std::make_unique<Execution>(program, connection.queue.get());
-  if (Failed()) return nullptr;
-  // Only a launch shows that the driver takes a kernel, and only those that did are cached.
-  const bool wants_proof = !is_last || !cache_folder.empty();
-  if (wants_proof && program->kernels().built_from_source() > 0) execution->TryLaunches();
-  execution->Finish();
-  if (!Failed()) program->kernels().StoreBinaries();
-  return execution;
+// Tries again for as long as a failure shows something that the schedule can do without. Null if
+// it does not work; then `error` says why.
+std::unique_ptr<Execution> StartFitted(const Candidate& candidate, const Connection& connection,
+                                       const StartOptions& options, bool is_last,
+                                       const std::vector<std::string>& rejections,
+                                       std::string& error) {
+  using Chains = StartOptions::Chains;
+  const std::string& cache_folder = options.cache_folder;
+  Findings findings;
+  findings.may_chain = options.chains == Chains::kAlways ||
+                       (options.chains != Chains::kNever && connection.device.Has(kTensorCores));
+  while (true) {
+    const auto fitting = std::make_shared<const Fitting>(
+        FitToDevice(candidate.schedule, connection.device, findings));
+    if (!Guard(error, [&] { CheckLimits(fitting->schedule, connection.device); })) return nullptr;
+    std::shared_ptr<const Program> program;
+    std::unique_ptr<Execution> execution;
+    const bool works = Guard(error, [&] {
+      const Candidate fitted{candidate.plan, fitting->schedule, candidate.weights, fitting};
+      auto built = std::make_shared<const Program>(fitted, connection, cache_folder, rejections);
+      if (Failed()) return;
+      program = std::move(built);
+      RunSetup(*program, connection.queue.get());
+      if (Failed()) return;
+      execution = std::make_unique<Execution>(program, connection.queue.get());
+      if (Failed()) return;
+      // Only a launch shows that the driver takes a kernel, and only those that did are cached.
+      const bool wants_proof = !is_last || fitting->has_extras || !cache_folder.empty();
+      if (wants_proof && program->kernels().built_from_source() > 0) execution->TryLaunches();
+      execution->Finish();
+      if (!Failed()) program->kernels().StoreBinaries();
+    });
+    if (works) return execution;
+    clFinish(connection.queue.get());
+    if (program &&
+        FindRefusedGroups(fitting->schedule, program->kernels(), connection.device, findings)) {
+      program->kernels().StoreBinaries();  // The next start asks them the same.
+    } else if (fitting->has_extras) {
+      findings.failure = "at first it failed, with: " + error.substr(0, error.find('\n'));
+    } else {
+      return nullptr;
+    }
+  }
 }
 
 std::unique_ptr<Execution> FirstThatWorks(size_t count,
@@ -79,25 +105,14 @@ std::unique_ptr<Execution> FirstThatWorks(size_t count,
                                           const Connection& connection,
                                           const StartOptions& options) {
   if (Failed()) return nullptr;
-  using Chains = StartOptions::Chains;
-  const bool may_chain = options.chains == Chains::kAlways ||
-                         (options.chains != Chains::kNever && connection.device.Has(kTensorCores));
   std::vector<std::string> rejections;
   for (size_t index = 0; index < count; ++index) {
     const Candidate candidate = candidate_at(index);
-    for (const bool chains : {true, false}) {
-      if (chains && (!may_chain || candidate.schedule.chains.empty())) continue;
-      std::unique_ptr<Execution> execution;
-      std::string error;
-      const bool works = Guard(error, [&] {
-        execution = Attempt(candidate, connection, options.cache_folder, chains, rejections,
-                            !chains && index + 1 == count);
-      });
-      if (works) return execution;
-      clFinish(connection.queue.get());
-      rejections.push_back("the " + candidate.schedule.target + " schedule" +
-                           (chains ? " in chains: " : ": ") + error);
-    }
+    std::string error;
+    auto execution =
+        StartFitted(candidate, connection, options, index + 1 == count, rejections, error);
+    if (execution) return execution;
+    rejections.push_back("the " + candidate.schedule.target + " schedule: " + error);
   }
   std::string message = "the model cannot run on " + connection.device.name;
   for (const std::string& rejection : rejections) message += "\n  " + rejection;

@@ -194,7 +194,8 @@ struct StepChecker {
     for (const Step& step : steps) {
       for (const Argument& argument : step.arguments) CheckArgument(argument);
       Expect(SuitsKind(step), "step");
-      Expect(step.target <= steps.size(), "target of a jump");
+      Expect(step.target <= (step.kind == Step::Kind::kLaunch ? 0 : steps.size()),
+             "target of a jump");
       if (step.free_global != kNoSize) ExpectIndex(step.free_global, signature.sizes, "grid");
       CheckSizeChecks(step.checks, signature);
       for (const int32_t origin : step.origins) ExpectIndex(origin, description.nodes, "node");
@@ -235,7 +236,8 @@ void CheckSchedule(const Schedule& schedule, const Plan& plan, const Description
   }
   for (const Allocation& allocation : schedule.allocations) {
     constexpr uint32_t kLongestSide = 1 << 20;
-    Expect(allocation.kind <= Allocation::Kind::kHalfImage && allocation.bytes <= kMostBytes &&
+    Expect(allocation.kind <= Allocation::Kind::kHalfWeightImage &&
+               allocation.bytes <= kMostBytes &&
                std::max(allocation.width, allocation.height) <= kLongestSide,
            "allocation");
   }
@@ -256,6 +258,16 @@ void CheckSchedule(const Schedule& schedule, const Plan& plan, const Description
       ExpectIndex(chain.signature, plan.signatures, "shape set of a chain");
       if (chain.signature == i) checker.CheckChain(chain, schedule.steps[i]);
     }
+  }
+  for (const Spare& spare : schedule.spares) {
+    ExpectIndex(spare.signature, schedule.steps, "shape set of a spare");
+    ExpectIndex(spare.step, schedule.steps[spare.signature], "step of a spare");
+    Expect(is_launch(schedule.steps[spare.signature][spare.step]) && !spare.launches.empty() &&
+               std::all_of(spare.launches.begin(), spare.launches.end(), is_launch),
+           "spare");
+    StepChecker{description, plan.signatures[spare.signature], schedule,
+                schedule.blocks.empty() ? none : schedule.blocks[spare.signature]}
+        .Check(spare.launches);
   }
 }
 

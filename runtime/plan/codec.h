@@ -148,10 +148,11 @@ class PlanReader {
   const std::string_view* strings_;
 };
 
-inline Plan ReadPlan(const int64_t* numbers, const std::string_view* strings) {
-  Plan plan;
-  PlanReader(numbers, strings)(plan);
-  return plan;
+template <typename Whole = Plan>
+Whole ReadPlan(const int64_t* numbers, const std::string_view* strings) {
+  Whole whole;
+  PlanReader(numbers, strings)(whole);
+  return whole;
 }
 
 }  // namespace foldc::runtime

@@ -21,7 +21,9 @@ def test_run_takes_and_gives_a_sequence(tmp_path):
     inputs = [f"--input=xs={tmp_path}/xs.pb", f"--input=y={tmp_path}/y.npy"]
     foldc("run", model, *inputs, "-o", tmp_path, "--device=opencl")
     sums, has = reference(model, feed)
-    got = numpy_helper.to_list(onnx.SequenceProto.FromString((tmp_path / "output_0.pb").read_bytes()))
+    got = numpy_helper.to_list(
+        onnx.SequenceProto.FromString((tmp_path / "output_0.pb").read_bytes())
+    )
     assert_matches(got, sums, 0)
     assert np.load(tmp_path / "output_1.npy") == has
     foldc("verify", model, *inputs)

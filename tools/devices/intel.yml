@@ -1,0 +1,3 @@
+channels: [conda-forge]
+dependencies:
+  - intel-opencl-rt

@@ -1,0 +1,3 @@
+channels: [conda-forge]
+dependencies:
+  - rocm-device-libs=6.4
