@@ -14,8 +14,9 @@ constant sampler_t kTexels = CLK_NORMALIZED_COORDS_FALSE | CLK_ADDRESS_CLAMP | C
 #define READ_ONLY_BUFFER global const float4*
 #define WRITE_ONLY_BUFFER global float4*
 INLINE float4 READ_BUFFER(global const float4* texels, uint width, uint height, int is_half, uint x, uint y) {
-  if (x >= width || y >= height) return 0;
-  return is_half ? vload_half4(y * width + x, (global const half*)texels) : texels[y * width + x];
+  const int inside = -((x < width) & (y < height));  // Branches would slow compilers down.
+  const uint at = (y * width + x) & inside;
+  return as_float4(as_int4(is_half ? vload_half4(at, (global const half*)texels) : texels[at]) & inside);
 }
 INLINE void WRITE_BUFFER(global float4* texels, uint width, uint height, int is_half, uint x, uint y, float4 texel) {
   if (is_half) {

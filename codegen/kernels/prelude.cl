@@ -19,25 +19,6 @@
 #define HALF float
 #endif
 
-// SHUFFLE_XOR reaches the work-items whose ITEM_ID differs by less than SHUFFLE_REACH.
-#if defined(HAS_SHUFFLES) || defined(HAS_INTEL_SHUFFLES)
-#ifdef cl_khr_subgroups
-#pragma OPENCL EXTENSION cl_khr_subgroups : enable
-#endif
-#define ITEM_ID (get_sub_group_id() * get_max_sub_group_size() + get_sub_group_local_id())
-#define SHUFFLE_REACH (get_max_sub_group_size() & -get_max_sub_group_size())
-#else
-#define ITEM_ID get_local_id(0)
-#define SHUFFLE_REACH 1
-#endif
-#if defined(HAS_SHUFFLES)
-#define SHUFFLE_XOR sub_group_shuffle_xor
-#elif defined(HAS_INTEL_SHUFFLES)
-#define SHUFFLE_XOR(x, mask) intel_sub_group_shuffle_xor(+(x), mask)
-#else
-#define SHUFFLE_XOR(x, mask) (x)
-#endif
-
 // A long launch comes in parts, and OpenCL adds their offsets only to global ids.
 #ifdef SPLITS_LAUNCHES
 #define get_group_id(axis) (get_group_id(axis) + (uint)get_global_offset(axis) / (uint)get_local_size(axis))
@@ -84,6 +65,39 @@
 #define LIST_8(x) LIST_4(x), LIST_4((x) + 4)
 #define LIST_16(x) LIST_8(x), LIST_8((x) + 8)
 
+// SHUFFLE_XOR reaches the work-items whose ITEM_ID differs by less than SHUFFLE_REACH.
+#if HAS_PTX
+#define ITEM_ID get_local_id(0)
+#define SHUFFLE_REACH 32
+INLINE uint shuffle_word(uint word, uint mask) {
+  asm volatile("shfl.sync.bfly.b32 %0, %0, %1, 31, -1;" : "+r"(word) : "r"(mask));
+  return word;
+}
+#define SHUFFLE_XOR(type, x, mask) ({                                  \
+  union { uint words[2]; type value; } both = {{0, 0}};                \
+  both.value = (x);                                                    \
+  both.words[0] = shuffle_word(both.words[0], mask);                   \
+  if (sizeof(x) > 4) both.words[1] = shuffle_word(both.words[1], mask); \
+  both.value; })
+#elif defined(HAS_SHUFFLES) || defined(HAS_INTEL_SHUFFLES)
+#ifdef cl_khr_subgroups
+#pragma OPENCL EXTENSION cl_khr_subgroups : enable
+#endif
+#define ITEM_ID (get_sub_group_id() * get_max_sub_group_size() + get_sub_group_local_id())
+#define SHUFFLE_REACH (get_max_sub_group_size() & -get_max_sub_group_size())
+#ifdef HAS_SHUFFLES
+#define SHUFFLE_XOR(type, x, mask) sub_group_shuffle_xor(x, mask)
+#else
+#define SHUFFLE_XOR(type, x, mask) intel_sub_group_shuffle_xor(+(x), mask)
+#endif
+#else
+#define ITEM_ID get_local_id(0)
+#define SHUFFLE_REACH 1
+#define SHUFFLE_XOR(type, x, mask) (x)
+#endif
+
+// A GEMM's ADD_PRODUCT adds a scalar times a vector of `lanes` to `sums`.
+#define ADD_PLAIN_PRODUCT(sums, a, b, lanes) sums = (a) * (b) + sums
 // A long sum loses accuracy, so every FLUSH turns it moves into a second one. `each` is a loop's head.
 #define FLUSH_SUMS(turn, each, sum, total) \
   if (FLUSH > 0 && (uint)((turn) + 1) % GREATER(FLUSH, 1) == 0) each { total += sum; sum = 0; }

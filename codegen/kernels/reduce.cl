@@ -14,7 +14,7 @@
   for (int apart = TEAM / 2; apart > 0; apart /= 2) {                                           \
     if (apart * MEMBER_STRIDE < SHUFFLE_REACH) {                                                \
       EACH_LANE {                                                                               \
-        const type other = SHUFFLE_XOR(result[lane], (uint)(apart * MEMBER_STRIDE));            \
+        const type other = SHUFFLE_XOR(type, result[lane], (uint)(apart * MEMBER_STRIDE));      \
         if (member < apart) NAME(combine_##result)(ARGS, result + lane, other);                 \
       }                                                                                         \
       continue;                                                                                 \

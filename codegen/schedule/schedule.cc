@@ -123,11 +123,12 @@ void AddSchedule(std::vector<Pipeline> pipelines, absl::Span<SizeTable> sizes, c
   if (target.max_group_size > 1) schedule.build_options += " -DUSES_BARRIERS";
   if (options.half_arithmetic) schedule.build_options += " -DWANTS_HALF_ARITHMETIC";
   sources.AddToPrelude("prelude.cl");
-  sources.AddToPrelude("products.cl");
+  const bool multiplies_bytes = std::ranges::any_of(pipelines, HasGemmOfWords);
+  if (multiplies_bytes) sources.AddToPrelude("byte_products.cl");
   if (options.storage == Storage::kImage) sources.AddToPrelude("images.cl");
   int64_t images = 0;
   if (target.UsesTensorCores(options.precision) ||
-      (target.Has(runtime::kTensorCores) && std::ranges::any_of(pipelines, HasGemmOfWords))) {
+      (target.Has(runtime::kTensorCores) && multiplies_bytes)) {
     schedule.build_options += " -DALLOW_PTX";
     sources.AddToPrelude("tensor_cores.cl");
     if (target.Has(runtime::kWarpGroups)) sources.AddToPrelude("warp_groups.cl");

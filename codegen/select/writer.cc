@@ -128,7 +128,8 @@ std::optional<Run> KernelWriter::FindRun(ExprSpan lanes) const {
 std::string KernelWriter::AddressOfBytes(FieldId id, bool written) {
   const int slot = SlotOf(id);
   task_.accesses[slot].writes |= written;
-  const bool has_offset = selection_.pipeline.field(id).has_offset();
+  const Field& field = selection_.pipeline.field(id);
+  const bool has_offset = field.has_offset() && !field.is_image;
   return absl::StrCat("memory", slot, has_offset ? absl::StrCat(" + offset", slot) : "");
 }
 

@@ -133,8 +133,8 @@ class ConcatPlacer {
     const std::vector<bool> movable = MovableParts(id, home);
     const bool may_be_image = storage_ == Storage::kImage && IsFloat(pipeline_.field(result).dtype);
     // The table holds fixed columns, for any number of rows.
-    const auto is_fixed = [&](FieldId id) {
-      const Field& field = pipeline_.field(id);
+    const auto is_fixed = [&](FieldId part) {
+      const Field& field = pipeline_.field(part);
       return field.outer_axis < 0 && AreNumbers(DimSpan(field.shape).subspan(concat.axis));
     };
     const bool searches = (!may_be_image || concat.parts.size() > kMaxFusedFields) &&

@@ -21,6 +21,7 @@ std::map<uint32_t, uint64_t> GroupSizes(const runtime::Schedule& schedule) {
   };
   add(schedule.setup);
   std::ranges::for_each(schedule.steps, add);
+  for (const runtime::Chain& chain : schedule.chains) sizes[chain.kernel] = chain.group_size;
   return sizes;
 }
 

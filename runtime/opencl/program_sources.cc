@@ -56,8 +56,7 @@ std::string KernelSource(const Plan& plan, const Kernel& kernel) {
 
 ProgramSources ShareOut(const Plan& plan, const Schedule& schedule, const Device& device) {
   std::string prelude;
-  for (const uint32_t piece : schedule.prelude) prelude.append(plan.sources[piece]).append("
-");
+  for (const uint32_t piece : schedule.prelude) prelude.append(plan.sources[piece]).append("\n");
   const std::vector<bool> launched = LaunchedKernels(schedule);
   std::vector<std::string> texts(launched.size());
   std::vector<size_t> order;

@@ -182,7 +182,7 @@ struct StepChecker {
     return false;
   }
 
-  void Check(const std::vector<Step>& steps) const {
+  void CheckBlocks(const std::vector<Step>& steps) const {
     for (const Block& block : blocks) {
       ExpectIndex(block.allocation, schedule.allocations, "allocation of a block");
       Expect(schedule.allocations[block.allocation].kind == Allocation::Kind::kScratch,
@@ -191,6 +191,9 @@ struct StepChecker {
       Expect(block.first_step <= block.last_step && block.last_step <= steps.size(),
              "lifetime of a block");
     }
+  }
+
+  void Check(const std::vector<Step>& steps) const {
     for (const Step& step : steps) {
       for (const Argument& argument : step.arguments) CheckArgument(argument);
       Expect(SuitsKind(step), "step");
@@ -253,6 +256,7 @@ void CheckSchedule(const Schedule& schedule, const Plan& plan, const Description
   for (size_t i = 0; i < count; ++i) {
     const StepChecker checker{description, plan.signatures[i], schedule,
                               schedule.blocks.empty() ? none : schedule.blocks[i]};
+    checker.CheckBlocks(schedule.steps[i]);
     checker.Check(schedule.steps[i]);
     for (const Chain& chain : schedule.chains) {
       ExpectIndex(chain.signature, plan.signatures, "shape set of a chain");

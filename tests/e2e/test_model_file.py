@@ -51,7 +51,7 @@ def test_the_inputs_choose_the_sizes(flags, tmp_path):
         (lambda content: content + b"x", "too long"),
         (lambda content: content[:99] + b"\xff" + content[100:], "damaged"),
         (lambda content: content[:-1] + b"\xff", "damaged"),
-        (lambda content: content[:8] + b"\2" + content[9:], "upgrade foldc"),
+        (lambda content: content[:8] + b"\77" + content[9:], "upgrade foldc"),
         (lambda _: b"something else", "not a .foldc file"),
     ],
 )

@@ -1,7 +1,8 @@
-"""Runners on a second OpenCL implementation and on Windows' libraries: ./dev test --devices."""
+"""Other OpenCL implementations, processors and systems. ./dev test --devices runs them all."""
 
 import pytest
 from harness import (
+    FOLDC,
     ROOT,
     assert_matches,
     foldc,
@@ -15,28 +16,64 @@ from harness import (
 )
 from runners import OPENCL_HEADERS, STRICT, small_network, with_weights
 
-pytestmark = pytest.mark.devices
-
-INTEL = ROOT / "build/intel-opencl"
+DEVICES = ROOT / "build/devices"
+TOOLS = ROOT / "tools/device_tools.sh"
+INTEL = DEVICES / "intel"
 ON_INTEL = {"OCL_ICD_VENDORS": INTEL / "etc/OpenCL/vendors"}
+# Sub-groups sum its rows, and where the device has them, dot products multiply its bytes.
+NETWORK = """g (float[n,8,12,12] x) => (float[n,16,12,12] y, int32[n,16,12,12] z)
+    <float scale = {0.05}, uint8 zero = {99}> {
+    c = Conv<pads=[1,1,1,1]>(x, w)  i = InstanceNormalization(c, gain, gain)  y = Conv(i, v)
+    q = QuantizeLinear(x, scale, zero)  k = QuantizeLinear(w, scale, zero)
+    z = ConvInteger<pads=[1,1,1,1]>(q, k, zero, zero) }"""
+
+
+def on(name, *command):
+    if not (DEVICES / name / "foldc").exists():
+        pytest.skip(f"{TOOLS} install {name} has not run")
+    return run(TOOLS, "run", name, *command)
 
 
 @pytest.mark.parametrize(
-    "flags",
-    [["--target=cpu"], ["--target=gpu"], ["--target=gpu", "--storage=image", "--precision=fp16"]],
-    ids=" ".join,
+    ("name", "flags"),
+    [
+        ("intel", "--target=intel --precision=fp16 --half-arithmetic"),
+        ("rusticl", "--target=mali --precision=fp16"),
+        *(
+            pytest.param(name, flags, marks=pytest.mark.devices)
+            for name in ("intel", "rusticl")
+            for target in ("cpu", "gpu", "adreno", "mali", "intel", "amd")
+            for flags in (f"--target={target}", f"--target={target} --dim=n=1:2:4")
+        ),
+    ],
 )
-def test_intel_matches_onnx_runtime(tmp_path, flags):
-    assert "Intel(R) OpenCL" in foldc("devices", env=ON_INTEL).stdout
-    model = write_model(tmp_path / "net.onnx", small_network())
+def test_another_opencl_matches_onnx_runtime(tmp_path, name, flags):
+    assert name in on(name, FOLDC, "devices").stdout.lower()
+    network = with_weights(NETWORK, w=(16, 8, 3, 3), gain=(16,), v=(16, 16, 1, 1))
+    model = write_model(tmp_path / "net.onnx", network)
     feed = random_inputs(model, {"x": [3, 8, 12, 12]})
-    for sizes in [[], ["--dim=n=1:2:4"]]:
-        inputs = input_flags(feed, tmp_path)
-        foldc("run", model, *inputs, *flags, *sizes, "-o", tmp_path, env=ON_INTEL)
-        tolerance = 2e-2 if "--precision=fp16" in flags else 1e-4
-        assert_matches(read_outputs(tmp_path), reference(model, feed), tolerance=tolerance)
+    done = on(name, FOLDC, "run", model, *input_flags(feed, tmp_path), *flags.split(), "-o", tmp_path)
+    assert "failed" not in done.stderr
+    assert_matches(read_outputs(tmp_path), reference(model, feed), 2e-2 if "fp16" in flags else 1e-4)
 
 
+@pytest.mark.devices
+def test_a_runner_for_arm_runs_and_tunes_itself_under_qemu(tmp_path):
+    model = write_model(tmp_path / "net.onnx", small_network())
+    flags = ["--target=mali", "--input-shape=2,8,12,12", "--tuner", "--tuner-rounds=1"]
+    foldc("compile", model, "-o", tmp_path, *flags)
+    flags = ["-std=c++17", *STRICT, *OPENCL_HEADERS, "-DFOLDC_LOAD_OPENCL", "-fno-exceptions"]
+    compiler = required_program("aarch64-linux-gnu-g++")
+    run(compiler, *flags, "net.cc", "main.cc", "-o", "net", cwd=tmp_path)
+    feed = random_inputs(model, {"x": [2, 8, 12, 12]})
+    on("arm64", tmp_path / "net", *input_flags(feed, tmp_path), "-o", tmp_path)
+    assert_matches(read_outputs(tmp_path), reference(model, feed))
+    tuning = tmp_path / "tuning.json"
+    assert "matches its reference" in on("arm64", tmp_path / "net", "--tune", tuning).stdout
+    assert "mali" in tuning.read_text()
+
+
+@pytest.mark.devices
 def test_a_windows_runner_with_included_weights_runs_under_wine(tmp_path):
     text = "g (float[n,1500] x) => (float[n,1500] y) { y = MatMul(x, w) }"
     model = write_model(tmp_path / "wide.onnx", with_weights(text, w=(1500, 1500)))

@@ -67,7 +67,7 @@ def padded(past, fresh):
 # The model, the shape of an empty cache, and the other inputs for a past and a fresh length.
 FORMS = {
     "concat": (
-        with_weights(CONCAT, w=(8, 24)),
+        with_weights(CONCAT, 18, w=(8, 24)),
         (2, 2, 0, 4),
         lambda _, fresh: {"x": tokens(fresh)},
     ),
@@ -110,7 +110,10 @@ class Decoder:
             y, *caches = reference(self.path, feed | self.caches)
             self.caches = dict(zip(self.caches, caches, strict=True))
             self.length += fresh
-            assert_matches(self.session.run(None, feed), [y])
+            (got,) = self.session.run(None, feed)
+            # The result for padding means nothing.
+            is_real = feed["mask"][:, -fresh:] > 0 if "mask" in feed else ...
+            assert_matches([got[is_real]], [y[is_real]])
 
 
 @pytest.mark.parametrize("target", ["cpu", "gpu"])

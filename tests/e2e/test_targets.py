@@ -65,13 +65,3 @@ def test_a_choice_for_any_gpu_holds_for_a_family(tmp_path):
         flags = [f"--target={target}", "--tuning", tmp_path / "t.json", "--format=json"]
         (step,) = json.loads(foldc("inspect", model, *flags).stdout)["plan"]["steps"]
         assert choice["variant"] in step["label"]
-
-
-def test_too_few_images_leave_a_family_its_schedule_with_buffers(network, tmp_path):
-    feed = random_inputs(network)
-    flags = [*input_flags(feed, tmp_path), "--target=mali", "--runs=1", "-o", tmp_path]
-    env = {"LD_PRELOAD": build_faulty_opencl(tmp_path), "OPENCL_FAULTS": "one_image"}
-    done = foldc("bench", network, *flags, env=env)
-    assert "mali, fp32, buffer storage" in done.stdout
-    assert "images in one kernel" in done.stderr
-    assert_matches(read_outputs(tmp_path), reference(network, feed))

@@ -1,6 +1,5 @@
-// A GEMM's ADD_PRODUCT(sums, a, b, lanes) adds a scalar times a vector of `lanes` to `sums`. Where
-// the operands are words, their product is the dot product of their bytes, of which b's are signed.
-#define ADD_PLAIN_PRODUCT(sums, a, b, lanes) sums = (a) * (b) + sums
+// The ADD_PRODUCT of a GEMM whose operands are words: the dot product of their bytes, of which b's
+// are signed.
 #define ADD_SIGNED_DOTS(sums, a, b, lanes) sums = PASTE(add_dots, lanes)(sums, a, true, b)
 #define ADD_UNSIGNED_DOTS(sums, a, b, lanes) sums = PASTE(add_dots, lanes)(sums, a, false, b)
 
@@ -30,12 +29,13 @@ INLINE uint4 add_dots4(uint4 sums, uint a, bool is_signed, uint4 b) {
 INLINE uint8 add_dots8(uint8 sums, uint a, bool is_signed, uint8 b) {
 #if defined(__AVX2__) && defined(POCL_DEVICE_ADDRESS_BITS)
   // The even bytes, then the odd ones, as pairs of shorts.
+  typedef short Shorts __attribute__((vector_size(32)));
   const short16 x = as_short16((uint8)(a));
   const short16 y = as_short16(b);
   const short16 even = is_signed ? x << 8 >> 8 : x & (short)0xFF;
   const short16 odd = is_signed ? x >> 8 : as_short16(as_ushort16(x) >> 8);
-  return sums + as_uint8((int8)__builtin_ia32_pmaddwd256(even, y << 8 >> 8)) +
-         as_uint8((int8)__builtin_ia32_pmaddwd256(odd, y >> 8));
+  return sums + __builtin_astype(__builtin_ia32_pmaddwd256(__builtin_astype(even, Shorts), __builtin_astype(y << 8 >> 8, Shorts)), uint8) +
+         __builtin_astype(__builtin_ia32_pmaddwd256(__builtin_astype(odd, Shorts), __builtin_astype(y >> 8, Shorts)), uint8);
 #else
   return (uint8)(add_dots4(sums.lo, a, is_signed, b.lo), add_dots4(sums.hi, a, is_signed, b.hi));
 #endif

@@ -1,0 +1,54 @@
+"""GEMMs and convolutions that multiply bytes as they lie, in each target's own way."""
+
+import numpy as np
+import onnx
+import pytest
+from harness import assert_matches, foldc, foldc_run, parse_model, reference, write_model
+
+TARGETS = ["cpu", "gpu", "nvidia", pytest.param("mali", marks=pytest.mark.slow)]
+RANDOM = np.random.default_rng(0)
+
+
+def whole_range(kind, *shape):
+    return RANDOM.integers(np.iinfo(kind).min, np.iinfo(kind).max + 1, shape).astype(kind)
+
+
+def check(folder, text, constants, feed, target):
+    model = parse_model(text)
+    model.graph.initializer.extend(
+        onnx.numpy_helper.from_array(np.asarray(value), name) for name, value in constants.items()
+    )
+    path = write_model(folder / "m.onnx", model)
+    flags = [f"--target={target}", "--dump-after=pack_bytes", "-o", folder / "m.foldc"]
+    assert "uint32" in foldc("compile", path, *flags).stderr
+    return foldc_run(path, feed, folder, f"--target={target}"), reference(path, feed)
+
+
+@pytest.mark.portable
+@pytest.mark.parametrize("target", TARGETS)
+@pytest.mark.parametrize(("kind", "rows", "spread"), [("uint8", 101, 1), ("int8", 2, 0)])
+def test_integer_products_are_exact(tmp_path, target, kind, rows, spread):
+    text = f"""g ({kind}[{rows},602] x, {kind} zero) => (int32[{rows},301] y) {{
+        y = MatMulInteger(x, w, zero, zeros) }}"""
+    constants = {"w": whole_range(kind, 602, 301), "zeros": spread * whole_range(kind, 301)}
+    feed = {"x": whole_range(kind, rows, 602), "zero": whole_range(kind)}
+    got, _ = check(tmp_path, text, constants, feed, target)
+    left = feed["x"].astype("i4") - feed["zero"]
+    assert_matches(got, [left @ (constants["w"].astype("i4") - constants["zeros"])])
+
+
+@pytest.mark.portable
+@pytest.mark.parametrize("target", TARGETS)
+def test_padding_counts_as_the_zero_point(tmp_path, target):
+    text = """g (uint8[2,32,9,11] x) => (float[2,24,5,6] y) {
+        d = DequantizeLinear(x, scale, zero)  k = DequantizeLinear<axis=0>(w, scales)
+        y = Conv<pads=[1,1,1,1], strides=[2,2]>(d, k, bias) }"""
+    constants = {
+        "scale": np.float32(0.03),
+        "zero": np.uint8(77),
+        "w": whole_range("int8", 24, 32, 3, 3),
+        "scales": RANDOM.uniform(0.001, 0.01, 24).astype("f4"),
+        "bias": RANDOM.standard_normal(24, "f4"),
+    }
+    feed = {"x": whole_range("uint8", 2, 32, 9, 11)}
+    assert_matches(*check(tmp_path, text, constants, feed, target))
