@@ -46,7 +46,7 @@ struct Field {
   bool is_used() const { return !readers.empty() || !writers.empty(); }
   // Inputs, outputs and images have their memory to themselves.
   bool has_offset() const {
-    return is_constant() || role == Role::kPrepared || (is_scratch() && !is_image);
+    return !is_image && (is_constant() || role == Role::kPrepared || is_scratch());
   }
   Dim count() const { return Count(shape); }
   int64_t typical_count() const { return Count(Typical(shape)); }

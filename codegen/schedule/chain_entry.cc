@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "absl/strings/match.h"
+#include "codegen/schedule/chains.h"
 #include "runtime/plan/chain_table.h"
 
 namespace foldc {
@@ -22,18 +23,46 @@ uint32_t PlaceIn(std::vector<Item>& list, const Item& item) {
   return static_cast<uint32_t>(place - list.begin());
 }
 
+constexpr std::string_view kPrefetched = "prefetched";
+
+// Adds the memory, offset and bytes of a GEMM's weights as the last parameters, if they are large.
+void AddPrefetch(const Pipeline& pipeline, const Launch& launch, const Addresses& addresses,
+                 LinkBody& body) {
+  constexpr int64_t kLeastBytes = 256 << 10;
+  const Task& task = *launch.Tasks()[0];
+  if (launch.Tasks().size() > 1 || !pipeline.stage(task.stage).Is<Contraction>()) return;
+  const auto weights = std::ranges::find_if(task.accesses, [&](const Access& access) {
+    const Field& field = pipeline.field(access.field);
+    return !field.packs.empty() && field.bytes().Fixed() >= kLeastBytes;
+  });
+  if (weights == task.accesses.end()) return;
+  const Address& address = addresses.at(weights->field);
+  const Argument bytes{.value =
+                           static_cast<uint32_t>(pipeline.field(weights->field).bytes().Fixed())};
+  body.parameters.insert(
+      body.parameters.end(),
+      {{"global const uchar*", absl::StrCat(kPrefetched, "_memory"), address.memory},
+       {"uint", absl::StrCat(kPrefetched, "_offset"), address.offset},
+       {"uint", absl::StrCat(kPrefetched, "_bytes"), bytes}});
+}
+
 class ChainWriter {
  public:
-  ChainWriter(const Pipeline& pipeline, absl::Span<const Launch> launches,
+  ChainWriter(const Selection& selection, absl::Span<const Launch> launches,
               const Addresses& addresses, SizeTable& sizes, runtime::Chain& chain)
-      : chain_(chain) {
+      : chain_(chain), target_(selection.target) {
+    const Pipeline& pipeline = selection.pipeline;
+    // So that no compute unit takes two work-groups while another has none.
+    entry_.local_memory_bytes = RoundUp(target_.local_memory_bytes / 2, 1024) + 1024;
     for (const runtime::Chain::Link& link : chain.links) {
       const Launch& launch = launches[link.step];
       bodies_.push_back(WriteLink(pipeline, launch, addresses, sizes, entry_.functions));
       launches_.push_back(&launch);
+      AddPrefetch(pipeline, launch, addresses, bodies_.back());
+      const LinkParts parts = PartsOf(launch, chain.group_size, target_);
+      entry_.local_memory_bytes =
+          std::max<uint64_t>(entry_.local_memory_bytes, parts.at_once * parts.local_memory_bytes);
       for (const Task* task : launch.Tasks()) {
-        entry_.local_memory_bytes =
-            std::max<uint64_t>(entry_.local_memory_bytes, task->local_memory_bytes);
         for (const Access& access : task->accesses) {
           const Argument memory = addresses.at(access.field).memory;
           if (access.writes) written_.emplace(memory.kind, memory.value);
@@ -50,12 +79,14 @@ class ChainWriter {
     chain_.table_words = RoundUp(runtime::TableWordsOf(chain_), 64);
     std::string& text = entry_.text;
     for (size_t number = 0; number < cases_.size(); ++number) {
-      absl::StrAppend(&text, "INLINE void KERNEL(link", number, ")", cases_[number].function);
+      absl::StrAppend(&text, AsPartOfChain(launches_[cases_[number].link]->GroupSize()),
+                      "INLINE void KERNEL(link", number, ")", cases_[number].function,
+                      "#undef get_local_id\n#undef barrier\n");
     }
     absl::StrAppend(&text, "typedef struct { uint words[", chain_.table_words,
                     "]; } KERNEL(Table);\nkernel __attribute__((reqd_work_group_size(",
                     chain_.group_size, ", 1, 1))) void KERNEL(entry)(\n",
-                    "    const KERNEL(Table) table, global uint* counter");
+                    "    const KERNEL(Table) table, global uint* counters");
     for (size_t i = 0; i < memories_.size(); ++i) {
       // The compiler may take `const restrict` memory for unchanging.
       const bool changes = written_.contains(memories_[i]);
@@ -63,11 +94,10 @@ class ChainWriter {
                       " memory", i);
       chain_.memories.push_back({memories_[i].first, memories_[i].second});
     }
-    absl::StrAppend(&text, ") {\n  DECLARE_SCRATCH(",
-                    std::max<uint64_t>(entry_.local_memory_bytes, 16), ", ", chain_.group_size,
-                    ");\n  BEGIN_CHAIN();\n  switch (WORD_OF_LINK(0)) {\n");
+    absl::StrAppend(&text, ") {\n  DECLARE_SCRATCH(", entry_.local_memory_bytes, ", ",
+                    chain_.group_size, ");\n  BEGIN_TURNS()\n  switch (WORD_OF_LINK(0)) {\n");
     for (size_t number = 0; number < cases_.size(); ++number) AddCase(number);
-    absl::StrAppend(&text, "  }\n  END_CHAIN();\n}\n");
+    absl::StrAppend(&text, "  }\n  END_TURNS()\n}\n");
     return std::move(entry_);
   }
 
@@ -116,28 +146,45 @@ class ChainWriter {
     }
   }
 
-  void AddCase(size_t number) {
-    const Case& own = cases_[number];
-    std::string& text = entry_.text;
-    absl::StrAppend(&text, "    case ", number,
-                    ":\n      AWAIT_EARLIER_LINKS();\n      KERNEL(link", number, ")(");
+  std::vector<std::string> ArgumentsOf(const Case& own) const {
+    std::vector<std::string> arguments;
     int words = 0;
     for (const std::vector<uint32_t>& memories : own.memories) {
       const std::string word =
           memories.size() == 1 ? "" : absl::StrCat("WORD_OF_LINK(", ++words, ")");
+      std::string& text = arguments.emplace_back();
       for (size_t i = 0; i + 1 < memories.size(); ++i) {
         absl::StrAppend(&text, word, " == ", memories[i], " ? memory", memories[i], " : ");
       }
-      absl::StrAppend(&text, memories.empty() ? word : absl::StrCat("memory", memories.back()),
-                      ", ");
+      text += memories.empty() ? word : absl::StrCat("memory", memories.back());
     }
+    return arguments;
+  }
+
+  void AddCase(size_t number) {
+    const Case& own = cases_[number];
     const Launch& launch = *launches_[own.link];
-    absl::StrAppend(
-        &text, launch.TakesAnyGroupSize() ? absl::StrCat("item / ", launch.GroupSize()) : "group",
-        ", item, scratch);\n      break;\n");
+    const std::vector<std::string> arguments = ArgumentsOf(own);
+    const auto [at_once, bytes] = PartsOf(launch, chain_.group_size, target_);
+    const int64_t size = launch.GroupSize();
+    const bool cooperates = !launch.TakesAnyGroupSize();
+    std::string& text = entry_.text;
+    absl::StrAppend(&text, "    case ", number, ":\n");
+    if (absl::StartsWith(bodies_[own.link].parameters.back().name, kPrefetched)) {
+      absl::StrAppend(&text, "      PREFETCH(",
+                      absl::StrJoin(absl::MakeSpan(arguments).last(3), ", "), ")\n");
+    }
+    absl::StrAppend(&text, "      AWAIT_EARLIER_LINKS();\n      ",
+                    cooperates ? "EACH_COOPERATING_GROUP(" : "EACH_GROUP(", size, ", ", at_once,
+                    ") {\n        KERNEL(link", number, ")(", absl::StrJoin(arguments, ", "),
+                    ", group, ", cooperates ? "COOPERATING_ITEM(" : "ITEM_OF_GROUP(", size,
+                    "), scratch + part * ", bytes / 16, ");\n",
+                    bytes > 0 ? absl::StrCat("        barrier_of_part(", size, ");\n") : "",
+                    "      }\n      break;\n");
   }
 
   runtime::Chain& chain_;
+  const Target& target_;
   Entry entry_{.is_chain = true};
   std::vector<const Launch*> launches_;  // Of each link.
   std::vector<LinkBody> bodies_;
@@ -148,9 +195,9 @@ class ChainWriter {
 
 }  // namespace
 
-Entry WriteChainEntry(const Pipeline& pipeline, absl::Span<const Launch> launches,
+Entry WriteChainEntry(const Selection& selection, absl::Span<const Launch> launches,
                       const Addresses& addresses, SizeTable& sizes, runtime::Chain& chain) {
-  return ChainWriter(pipeline, launches, addresses, sizes, chain).Write();
+  return ChainWriter(selection, launches, addresses, sizes, chain).Write();
 }
 
 }  // namespace foldc

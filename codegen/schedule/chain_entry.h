@@ -8,7 +8,7 @@ namespace foldc {
 
 // `chain` has its links' steps and all group sizes, and gets its memories and its table's words.
 // The text is the same whatever the order of links, and however often one repeats.
-Entry WriteChainEntry(const Pipeline& pipeline, absl::Span<const Launch> launches,
+Entry WriteChainEntry(const Selection& selection, absl::Span<const Launch> launches,
                       const Addresses& addresses, SizeTable& sizes, runtime::Chain& chain);
 
 }  // namespace foldc

@@ -6,6 +6,7 @@
 #include "codegen/ir/index.h"
 #include "codegen/select/ranking.h"
 #include "codegen/transform/passes.h"
+#include "runtime/plan/chain_table.h"
 
 namespace foldc {
 namespace {
@@ -62,18 +63,14 @@ std::vector<Calls> SmallerCalls(absl::Span<const Launch> launches, const Pipelin
   return kinds;
 }
 
-// A kernel gives every work-group the most that any of its tasks needs.
-GroupLoad Covering(GroupLoad a, const GroupLoad& b) {
-  a.threads = std::max(a.threads, b.threads);
-  a.registers = std::max(a.registers, b.registers);
-  a.local_bytes = std::max(a.local_bytes, b.local_bytes);
-  return a;
-}
+// Hopper's tensor cores read tiles that are aligned so.
+constexpr int64_t kLocalAlignment = 1024;
 
 struct Candidate {
   uint32_t step = 0;
   const Launch* launch = nullptr;
   GroupLoad load;
+  double cycles = 0;  // At least, by its arithmetic and its bytes.
 };
 
 class ChainFinder {
@@ -108,6 +105,8 @@ class ChainFinder {
   bool CanBeLink(const Launch& launch) const {
     const auto has_image = [&](FieldId id) { return pipeline_.field(id).is_image; };
     return !launch.strands.empty() && !launch.HasLoop() && !launch.live &&
+           launch.GroupSize() % target_.cost.sub_group_size == 0 &&
+           PartsOf(launch, target_.max_group_size, target_).at_once > 0 &&
            std::ranges::none_of(launch.Tasks(), &Task::takes_seed) &&
            std::ranges::none_of(launch.Fields(), has_image);
   }
@@ -115,70 +114,73 @@ class ChainFinder {
   Candidate CandidateAt(uint32_t step) const {
     const Launch& launch = launches_[step];
     Candidate candidate{step, &launch, {.threads = launch.GroupSize()}};
+    GroupLoad& load = candidate.load;
+    int64_t typical_groups = 0;
     for (const Strand& strand : launch.strands) {
-      candidate.load.groups +=
-          strand.in_one_group ? 1
-                              : CeilDiv(calls_.ItemsOf(strand.tasks[0]), candidate.load.threads);
+      const Task& task = strand.tasks[0];
+      load.groups += strand.in_one_group ? 1 : CeilDiv(calls_.ItemsOf(task), load.threads);
+      typical_groups += strand.in_one_group ? 1 : CeilDiv(Calls().ItemsOf(task), load.threads);
     }
     for (const Task* task : launch.Tasks()) {
-      candidate.load = Covering(
-          candidate.load, {.registers = task->registers, .local_bytes = task->local_memory_bytes});
+      load.registers = std::max(load.registers, task->registers);
+      load.local_bytes = std::max(load.local_bytes, task->local_memory_bytes);
+    }
+    const ChainRates& rate = target_.cost.chain;
+    // A GEMM of few rows streams its weights as well in a chain as outside.
+    if (typical_groups > 0 && launch.Tasks()[0]->family != "gemv") {
+      candidate.cycles =
+          std::max(static_cast<double>(steps_[step].flops) / rate.flops_per_cycle,
+                   static_cast<double>(steps_[step].bytes_moved) / rate.bytes_per_cycle) /
+          target_.compute_units * static_cast<double>(load.groups) /
+          static_cast<double>(typical_groups);
     }
     return candidate;
   }
 
-  // Work-items that do not cooperate fill the chain's work-groups once every unit has one.
-  int64_t GroupSizeIn(const GroupLoad& chain, const Candidate& link) const {
-    return link.launch->TakesAnyGroupSize() && link.load.groups > target_.compute_units
-               ? chain.threads
-               : link.load.threads;
+  // The largest work-group whose work-items can each have so many registers.
+  int64_t SizeFor(int64_t registers) const {
+    constexpr int64_t kStep = 128;
+    return std::min(target_.cost.unit_registers / std::min<int64_t>(registers, 255) / kStep * kStep,
+                    target_.max_group_size);
   }
 
-  int64_t GroupsIn(const GroupLoad& chain, const Candidate& link) const {
-    return CeilDiv(link.load.groups * link.load.threads, GroupSizeIn(chain, link));
-  }
-
-  int64_t Slots(const GroupLoad& load) const {
-    return target_.compute_units * GroupsPerUnit(load, target_);
-  }
-
-  // In the time between two launches. A chain saves that, but may take more waves of work-groups.
-  double CostOf(absl::Span<const Candidate> links, const GroupLoad& load) const {
-    constexpr double kWave = 0.25;
-    constexpr double kMoreWaves = 0.6;
-    if (links.size() == 1) return 1;
-    const int64_t slots = Slots(load);
-    double cost = 1;
-    for (const Candidate& link : links) {
-      const int64_t waves = CeilDiv(GroupsIn(load, link), slots);
-      const int64_t own_waves = CeilDiv(link.load.groups, Slots(link.load));
-      cost += (kMoreWaves * static_cast<double>(std::max<int64_t>(waves - own_waves, 0))) +
-              (kWave * static_cast<double>(waves));
-    }
-    return cost;
+  // The cycles that it adds to a chain of that size, beyond what its own launch works.
+  double CostOf(const Candidate& link, int64_t size) const {
+    const ChainRates& rate = target_.cost.chain;
+    if (link.load.threads > size) return HUGE_VAL;
+    const int64_t in_a_turn = CeilDiv(link.load.groups, target_.compute_units);
+    const int64_t rounds = CeilDiv(in_a_turn, PartsOf(*link.launch, size, target_).at_once);
+    const int64_t waves = CeilDiv(in_a_turn, GroupsPerUnit(link.load, target_));
+    return rate.link_cycles +
+           (rate.round_cycles * static_cast<double>(std::max<int64_t>(rounds - waves, 0))) +
+           (link.cycles * (rounds > 1 ? rate.slowing_of_rounds : rate.slowing));
   }
 
   // Cuts the run into the chains and plain launches of least cost.
   void EndRun(uint32_t end) {
     constexpr size_t kMostLinks = 200;
     constexpr size_t kMostFunctions = 16;  // Compilers take more than linear time.
-    const size_t most_words = std::min<int64_t>(target_.parameter_bytes, 4096) / 4 - 64;
+    const size_t most_words = (std::min<int64_t>(target_.parameter_bytes, 4096) / 4) - 64;
     std::vector<std::pair<double, size_t>> best(run_.size() + 1, {HUGE_VAL, 0});
     best[0].first = 0;
-    std::vector<std::vector<int>> functions = FunctionsOfRun();
+    const std::vector<std::vector<int>> functions = FunctionsOfRun();
     for (size_t first = 0; first < run_.size(); ++first) {
-      GroupLoad load = run_[first].load;
       std::set<int> distinct;
       size_t words = 0;
+      int64_t size = target_.max_group_size;
+      double links = 0;
       for (size_t last = first; last < std::min(run_.size(), first + kMostLinks); ++last) {
-        load = Covering(load, run_[last].load);
         distinct.insert(functions[last].begin(), functions[last].end());
         words += WordsOf(steps_[run_[last].step]);
-        if (last > first && (distinct.size() > kMostFunctions || words > most_words ||
-                             load.threads * load.registers > target_.cost.unit_registers)) {
-          break;
+        if (last > first && (distinct.size() > kMostFunctions || words > most_words)) break;
+        if (SizeFor(run_[last].load.registers) < size) {
+          size = SizeFor(run_[last].load.registers);
+          links = 0;
+          for (size_t i = first; i < last; ++i) links += CostOf(run_[i], size);
         }
-        const double cost = best[first].first + CostOf({&run_[first], last + 1 - first}, load);
+        links += CostOf(run_[last], size);
+        const double cost =
+            best[first].first + target_.cost.chain.launch_cycles + (last == first ? 0 : links);
         best[last + 1] = std::min(best[last + 1], {cost, first});
       }
     }
@@ -203,7 +205,7 @@ class ChainFinder {
 
   // Its row and its entry, and for a port the room of another pointer among the arguments.
   static size_t WordsOf(const Step& step) {
-    size_t words = 4;
+    size_t words = runtime::kChainLinkWords + 4;  // With its case and what it prefetches.
     for (const runtime::Argument& argument : step.arguments) {
       using Kind = runtime::Argument::Kind;
       words += argument.kind == Kind::kInput || argument.kind == Kind::kOutput ? 3 : 1;
@@ -225,14 +227,16 @@ class ChainFinder {
   }
 
   Chain ChainOf(absl::Span<const Candidate> links) const {
-    GroupLoad load;
-    for (const Candidate& link : links) load = Covering(load, link.load);
+    int64_t size = target_.max_group_size;
+    for (const Candidate& link : links) size = std::min(size, SizeFor(link.load.registers));
     Chain chain{.first = links.front().step,
                 .end = links.back().step + 1,
-                .group_size = static_cast<uint32_t>(load.threads)};
+                .group_size = static_cast<uint32_t>(size)};
     for (const Candidate& link : links) {
-      chain.links.push_back({link.step, static_cast<uint32_t>(GroupSizeIn(load, link))});
-      chain.most_groups += 2 * std::max(GroupsIn(load, link), Slots(load));
+      chain.links.push_back({link.step});
+      const int64_t one_round =
+          target_.compute_units * PartsOf(*link.launch, size, target_).at_once;
+      chain.most_groups += 2 * std::max(link.load.groups, one_round);
     }
     return chain;
   }
@@ -250,8 +254,23 @@ class ChainFinder {
 }  // namespace
 
 bool UsesChains(const Selection& selection) {
-  return selection.target.Has(runtime::kTensorCores) &&
+  return selection.target.has_chains &&
          std::ranges::count(selection.options.skipped_passes, kChainLaunches) == 0;
+}
+
+LinkParts PartsOf(const Launch& link, int64_t chain_size, const Target& target) {
+  constexpr int64_t kMostBarriers = 15;
+  LinkParts parts{.at_once = std::min(chain_size / link.GroupSize(), kMostBarriers)};
+  for (const Task* task : link.Tasks()) {
+    parts.local_memory_bytes =
+        std::max(parts.local_memory_bytes, RoundUp(task->local_memory_bytes, kLocalAlignment));
+  }
+  if (parts.local_memory_bytes > 0) {
+    // The chain keeps a word of its own.
+    const int64_t room = target.local_memory_bytes - kLocalAlignment;
+    parts.at_once = std::min(parts.at_once, room / parts.local_memory_bytes);
+  }
+  return parts;
 }
 
 std::vector<Chain> FindChains(absl::Span<const Launch> launches, absl::Span<const Step> steps,

@@ -8,7 +8,14 @@ namespace foldc {
 
 bool UsesChains(const Selection& selection);
 
-// Each has its steps, its links and their group sizes. `steps` are those of `launches`.
+// How a link's work-groups lie side by side in one of a chain's.
+struct LinkParts {
+  int64_t at_once = 1;
+  int64_t local_memory_bytes = 0;  // Of each.
+};
+LinkParts PartsOf(const Launch& link, int64_t chain_size, const Target& target);
+
+// Each has its steps, its links and its group size. `steps` are those of `launches`.
 std::vector<runtime::Chain> FindChains(absl::Span<const Launch> launches,
                                        absl::Span<const runtime::Step> steps,
                                        const Selection& selection);

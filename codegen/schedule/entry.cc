@@ -165,8 +165,7 @@ class EntryWriter {
     std::vector<std::string> arguments;
     for (const Access& access : task.accesses) {
       arguments.push_back(MemoryParameter(access));
-      if (const Field& field = pipeline_.field(access.field);
-          field.has_offset() && !field.is_image) {
+      if (pipeline_.field(access.field).has_offset()) {
         std::string& offset = offsets_[access.field];
         if (offset.empty())
           offset = Parameter("uint", "offset", addresses_.at(access.field).offset);
@@ -255,6 +254,11 @@ class EntryWriter {
 LinkBody WriteLink(const Pipeline& pipeline, const Launch& launch, const Addresses& addresses,
                    SizeTable& sizes, std::vector<const Task*>& functions) {
   return EntryWriter(pipeline, launch, addresses, sizes).WriteLink(functions);
+}
+
+std::string AsPartOfChain(int64_t size) {
+  return absl::StrCat("#define get_local_id(axis) ((uint)get_local_id(axis) % ", size,
+                      ")\n#define barrier(fence) barrier_of_part(", size, ")\n");
 }
 
 Entry WriteEntry(const Pipeline& pipeline, const Launch& launch, const Addresses& addresses,

@@ -36,6 +36,9 @@ struct LinkBody {
 LinkBody WriteLink(const Pipeline& pipeline, const Launch& launch, const Addresses& addresses,
                    SizeTable& sizes, std::vector<const Task*>& functions);
 
+// Macros that make a part of a chain's work-group seem a whole one of `size`, to a task or a link.
+std::string AsPartOfChain(int64_t size);
+
 Entry WriteEntry(const Pipeline& pipeline, const Launch& launch, const Addresses& addresses,
                  SizeTable& sizes);
 

@@ -165,7 +165,7 @@ void AddSchedule(std::vector<Pipeline> pipelines, absl::Span<SizeTable> sizes, c
     for (runtime::Chain& chain : FindChains(launches.calls, steps, selection)) {
       chain.signature = schedule.steps.size() - 1;
       chain.kernel =
-          sources.KernelFor(WriteChainEntry(pipeline, launches.calls, addresses, table, chain));
+          sources.KernelFor(WriteChainEntry(selection, launches.calls, addresses, table, chain));
       schedule.chains.push_back(std::move(chain));
     }
   }

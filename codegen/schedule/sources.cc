@@ -55,10 +55,7 @@ uint32_t SourceTable::KernelFor(const Entry& entry) {
   for (size_t number = 0; number < entry.functions.size(); ++number) {
     const Task& task = *entry.functions[number];
     std::string name = absl::StrCat("#define NAME(x) KERNEL(t", number, "_##x)\n");
-    if (entry.is_chain && task.cooperates) {
-      absl::StrAppend(&name, "#if !IS_NVIDIA\n#define get_local_id(axis) (get_local_id(axis) % ",
-                      task.group_size, ")\n#endif\n");
-    }
+    if (entry.is_chain && task.cooperates) name += AsPartOfChain(task.group_size);
     const std::array<std::string_view, 3> texts = {name, task.instance,
                                                    Template(task.template_file)};
     for (const std::string_view text : texts) pieces.push_back(IndexOf(text));

@@ -224,9 +224,10 @@ class AttentionSelector {
         std::max(ExtentOf(attention_.depth).Fixed(), ExtentOf(attention_.column).Fixed());
     const auto lanes = static_cast<int64_t>(std::bit_ceil<uint64_t>(CeilDiv(size, kChunk)));
     heads = heads <= lanes ? heads : 1;
-    const int64_t group = selection_.target.max_team_size;
+    constexpr int64_t kMostTurns = 4;  // Each holds a key's and a value's chunk in registers.
+    const int64_t group = selection_.target.max_group_size;
     const int64_t teams = group / lanes;
-    const int64_t turns = std::min(lanes, kChunk) / heads;
+    const int64_t turns = std::min(lanes, kMostTurns) / heads;
     const Dim splits = parts ? selection_.pipeline.field(*parts).shape[2] : 1;
     AddPlainOperands(lanes, lanes);
     if (parts) {
@@ -262,6 +263,7 @@ class AttentionSelector {
     writer_.Define("GROUP", group);
     task_.SetGroups(CeilDiv(batches_ * rows_, group / team), group);
     task_.local_memory_bytes = team > 1 ? group * (kChunk + 2) * 4 : 0;
+    task_.registers += (ExtentOf(attention_.depth) + ExtentOf(attention_.column)).Fixed();
     writer_.Finish("attention", "attention.cl");
   }
 
@@ -282,6 +284,7 @@ class AttentionSelector {
     writer_.Define("BLOCK", kBlock);
     task_.SetGroups(batches_ * CeilDiv(rows_, kBlock), 2 * kBlock);
     task_.local_memory_bytes = kBlock * ((3 * depth_chunks) + (2 * column_chunks)) * kChunkBytes;
+    task_.registers = 72 + (4 * column_chunks);
     writer_.Finish("attention", "attention_tensor_cores.cl");
   }
 

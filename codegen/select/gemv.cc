@@ -97,7 +97,7 @@ class GemvSelector {
   }
 
   int64_t TeamFor(int64_t panels) const {
-    const int64_t wanted_items = selection_.in_one_group ? LargestGroup() : target_.busy_items();
+    const int64_t wanted_items = selection_.in_one_group ? LargestGroup() : target_.linked_items();
     int64_t team = 1;
     while (team < LargestTeam() &&
            (2 * team * Tiles(panels) <= wanted_items || team * run_ < kLineItems)) {

@@ -128,8 +128,7 @@ std::optional<Run> KernelWriter::FindRun(ExprSpan lanes) const {
 std::string KernelWriter::AddressOfBytes(FieldId id, bool written) {
   const int slot = SlotOf(id);
   task_.accesses[slot].writes |= written;
-  const Field& field = selection_.pipeline.field(id);
-  const bool has_offset = field.has_offset() && !field.is_image;
+  const bool has_offset = selection_.pipeline.field(id).has_offset();
   return absl::StrCat("memory", slot, has_offset ? absl::StrCat(" + offset", slot) : "");
 }
 
@@ -194,8 +193,7 @@ void KernelWriter::Finish(std::string family, std::string template_file) {
     const auto [id, written, start] = task_.accesses[slot];
     const Field& field = selection_.pipeline.field(id);
     parameters.push_back(absl::StrCat(ParameterType(slot, false), " memory", slot));
-    if (field.has_offset() && !field.is_image)
-      parameters.push_back(absl::StrCat("uint offset", slot));
+    if (field.has_offset()) parameters.push_back(absl::StrCat("uint offset", slot));
     if (start != 0) parameters.push_back(absl::StrCat("uint start", slot));
   }
   for (const SizeUse& use : task_.sizes) parameters.push_back("const int " + NameOf(use));

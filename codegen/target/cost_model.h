@@ -62,6 +62,18 @@ struct LoneGroupRates {
   double round_cycles = 400;  // For each of its work-items to load, compute and store once.
 };
 
+// Of chain.cl.
+struct ChainRates {
+  double launch_cycles = 6000;  // From the end of one kernel's work to the start of the next's.
+  double link_cycles = 1400;
+  double round_cycles = 1400;  // For each that a link takes more than its own launch has waves.
+  // A long link is slower by this share, or by the second if it takes several rounds.
+  double slowing = 0.05;
+  double slowing_of_rounds = 0.3;
+  double flops_per_cycle = 1300;
+  double bytes_per_cycle = 11;
+};
+
 struct CostModel {
   // What the work-groups that are resident on a compute unit share.
   int64_t unit_registers = 65536;
@@ -74,6 +86,7 @@ struct CostModel {
   double launch_cycles = 12000;
 
   LoneGroupRates lone_group;
+  ChainRates chain;
   TiledRates tiled;
   MmaRates mma;
 };

@@ -20,6 +20,7 @@ absl::Span<const Target> KnownTargets() {
        .max_allocation_bytes = 1 << 30,
        .max_image_side = 32768,
        .max_group_size = 512,
+       .has_chains = true,
        .max_launch_flops = HUGE_VAL,
        .uses_winograd = true},
       {.name = "nvidia",
@@ -30,6 +31,7 @@ absl::Span<const Target> KnownTargets() {
        .max_allocation_bytes = 1 << 30,
        .max_image_side = 32768,
        .max_group_size = 512,
+       .has_chains = true,
        .max_launch_flops = HUGE_VAL,
        .uses_winograd = true},
       // The next four follow their makers' guides, and have not been timed on their devices.

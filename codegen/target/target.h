@@ -30,6 +30,11 @@ struct Target {
   // How many work-items keep the device busy.
   int64_t busy_items() const { return items_per_unit * compute_units; }
 
+  // How many of those a link of a chain can count on.
+  int64_t linked_items() const {
+    return has_chains ? max_group_size * compute_units : busy_items();
+  }
+
   std::string_view name;
   // Rows of one family share their tuning keys, and are all chosen by its name.
   std::string_view family = name;
@@ -44,6 +49,7 @@ struct Target {
   int64_t max_allocation_bytes = 128 << 20;
   int64_t max_image_side = 8192;
   int64_t max_group_size = 256;    // Of work-items that cooperate.
+  bool has_chains = false;         // Of one such work-group on each compute unit.
   double max_kernel_cycles = 1e9;  // A GPU's driver may end a kernel that takes seconds.
   double max_launch_flops = 5e10;  // So one that does more is launched in parts.
   std::string_view spare;          // The row whose kernels replace those that a device refuses.

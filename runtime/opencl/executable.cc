@@ -42,6 +42,7 @@ void CheckGroupSize(cl_kernel kernel, const Step& step, const Device& device) {
 Executable::Executable(const Program& program, const std::vector<Step>& steps, Workspace& workspace)
     : steps_(&steps),
       workspace_(&workspace),
+      compute_units_(program.device().compute_units),
       launches_per_flush_(program.device().quirks.slowed_by_flushes
                               ? 0
                               : program.device().quirks.launches_per_flush) {
@@ -67,12 +68,13 @@ Executable::Executable(const Program& program, size_t signature, Workspace& work
   for (const Chain& chain : program.schedule().chains) {
     if (Failed() || chain.signature != signature) continue;
     recorder_.reset();
-    if (chains_.empty()) chain_counter_ = ZeroedBuffer(program.context(), workspace.queue(), 4);
+    if (chains_.empty())
+      chain_counters_ = ZeroedBuffer(program.context(), workspace.queue(), kChainCounterBytes);
     commands_[chain.first].chains.push_back(chains_.size());
     ChainCommand& command = chains_.emplace_back();
     command.chain = &chain;
     Prepare(command, program, chain.kernel, chain.memories, 2);
-    if (!Failed()) SetArgument(command.kernel.get(), 1, chain_counter_.get());
+    if (!Failed()) SetArgument(command.kernel.get(), 1, chain_counters_.get());
   }
 }
 
@@ -154,7 +156,7 @@ void Executable::Launch(size_t index, Events* events) {
 bool Executable::Applies(ChainCommand& command) {
   if (!command.table.empty() && workspace_->signature().sizes.empty()) return true;
   const auto number_of = [&](const Argument& argument) { return workspace_->NumberOf(argument); };
-  command.groups = FillChainTable(*command.chain, *steps_, number_of, table_);
+  command.groups = FillChainTable(*command.chain, *steps_, compute_units_, number_of, table_);
   if (command.groups == 0 || Failed()) return false;
   if (table_ == command.table) return true;
   Check(clSetKernelArg(command.kernel.get(), 0, table_.size() * sizeof(uint32_t), table_.data()),

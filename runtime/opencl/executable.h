@@ -67,10 +67,11 @@ class Executable {
 
   const std::vector<Step>* steps_;
   Workspace* workspace_;
+  uint64_t compute_units_;
   size_t launches_per_flush_;  // 0 for never.
   std::vector<Command> commands_;
   std::vector<ChainCommand> chains_;
-  Memory chain_counter_;
+  Memory chain_counters_;
   std::unique_ptr<Recorder> recorder_;  // Null unless every call can be recorded.
   std::vector<SizeId> read_ids_;        // Of the sizes that any kReadSizes sets.
   size_t launches_ = 0;                 // Since the run began or waited.

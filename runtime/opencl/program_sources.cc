@@ -18,7 +18,7 @@ size_t ProgramCount(size_t kernels, size_t chains, const Device& device) {
                           16);
 }
 
-std::vector<bool> LaunchedKernels(const Schedule& schedule) {
+std::vector<bool> LaunchedKernels(const Schedule& schedule, const Device& device) {
   std::vector<bool> launched(schedule.kernels.size());
   for (const Step& step : schedule.setup) launched[step.kernel] = true;
   for (size_t signature = 0; signature < schedule.steps.size(); ++signature) {
@@ -27,7 +27,7 @@ std::vector<bool> LaunchedKernels(const Schedule& schedule) {
     for (const Chain& chain : schedule.chains) {
       if (chain.signature != signature) continue;
       launched[chain.kernel] = true;
-      if (AlwaysApplies(chain, steps))
+      if (AlwaysApplies(chain, steps, device.compute_units))
         std::fill(replaced.begin() + chain.first, replaced.begin() + chain.end, true);
     }
     for (size_t index = 0; index < steps.size(); ++index) {
@@ -57,34 +57,30 @@ std::string KernelSource(const Plan& plan, const Kernel& kernel) {
 ProgramSources ShareOut(const Plan& plan, const Schedule& schedule, const Device& device) {
   std::string prelude;
   for (const uint32_t piece : schedule.prelude) prelude.append(plan.sources[piece]).append("\n");
-  const std::vector<bool> launched = LaunchedKernels(schedule);
+  const std::vector<bool> launched = LaunchedKernels(schedule, device);
   std::vector<std::string> texts(launched.size());
   std::vector<size_t> order;
   for (size_t kernel = 0; kernel < launched.size(); ++kernel) {
-      if (!launched[kernel]) continue;
-      texts[kernel] = KernelSource(plan, schedule.kernels[kernel]);
-      order.push_back(kernel);
+    if (!launched[kernel]) continue;
+    texts[kernel] = KernelSource(plan, schedule.kernels[kernel]);
+    order.push_back(kernel);
   }
   std::set<uint32_t> chains;
   for (const Chain& chain : schedule.chains) {
-      if (launched[chain.kernel]) chains.insert(chain.kernel);
+    if (launched[chain.kernel]) chains.insert(chain.kernel);
   }
 
   // Each kernel, longest first, joins the program that is shortest so far.
-  const auto is_shorter = [](const auto& a, const auto& b) {
-      return a.size() < b.size(); };
+  const auto is_shorter = [](const auto& a, const auto& b) { return a.size() < b.size(); };
   std::stable_sort(order.begin(), order.end(),
-                   [&](size_t a, size_t b) {
-      return is_shorter(texts[b], texts[a]); });
+                   [&](size_t a, size_t b) { return is_shorter(texts[b], texts[a]); });
   ProgramSources sources;
-  sources.texts.assign(ProgramCount(order.size() - chains.size(), chains.size(), device),
-                       prelude);
+  sources.texts.assign(ProgramCount(order.size() - chains.size(), chains.size(), device), prelude);
   sources.homes.assign(launched.size(), SIZE_MAX);
   for (const size_t kernel : order) {
-      const auto shortest =
-          std::min_element(sources.texts.begin(), sources.texts.end(), is_shorter);
-      *shortest += texts[kernel];
-      sources.homes[kernel] = static_cast<size_t>(shortest - sources.texts.begin());
+    const auto shortest = std::min_element(sources.texts.begin(), sources.texts.end(), is_shorter);
+    *shortest += texts[kernel];
+    sources.homes[kernel] = static_cast<size_t>(shortest - sources.texts.begin());
   }
   return sources;
 }

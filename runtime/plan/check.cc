@@ -220,7 +220,8 @@ struct StepChecker {
     }
     for (const Argument& memory : chain.memories) CheckArgument(memory);
     for (const Chain::Link& link : chain.links) {
-      Expect(link.group_size > 0 && link.group_size <= chain.group_size, "link of a chain");
+      ExpectIndex(link.step, steps, "link of a chain");
+      Expect(steps[link.step].local[0] > 0, "link of a chain");
       for (const Argument& word : link.words) CheckArgument(word);
     }
     Expect(!chain.links.empty(), "link of a chain");

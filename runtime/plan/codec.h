@@ -55,7 +55,7 @@ void ForEachField(Part& part, Each& each) {
   } else if constexpr (std::is_same_v<Plain, std::array<uint64_t, 3>>) {
     each(part[0], part[1], part[2]);
   } else if constexpr (std::is_same_v<Plain, Chain::Link>) {
-    each(part.step, part.group_size, part.words);
+    each(part.step, part.words);
   } else if constexpr (std::is_same_v<Plain, Chain>) {
     each(part.signature, part.first, part.end, part.kernel, part.group_size, part.table_words,
          part.most_groups, part.memories, part.links);

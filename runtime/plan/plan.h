@@ -172,7 +172,6 @@ struct Step {
 struct Chain {
   struct Link {
     uint32_t step = 0;
-    uint32_t group_size = 0;      // How many work-items of each work-group take part.
     std::vector<Argument> words;  // Its row of the kernel's table.
   };
   uint32_t signature = 0;
@@ -184,7 +183,7 @@ struct Chain {
   // A call takes the steps themselves if they have more work-groups, or one that is no link has
   // any.
   uint32_t most_groups = 0;
-  std::vector<Argument> memories;  // The kernel's arguments after its table and its counter.
+  std::vector<Argument> memories;  // The kernel's arguments after its table and its counters.
   std::vector<Link> links;
 };
 

@@ -13,7 +13,9 @@ NETWORK = """g (float[1,16,24,24] x) => (float[1,40,24,24] y) {
 @pytest.fixture(scope="module")
 def built(tmp_path_factory):
     folder = tmp_path_factory.mktemp("tuner")
-    model = write_model(folder / "m.onnx", with_weights(NETWORK, u=(32, 16, 3, 3), v=(40, 32, 1, 1)))
+    model = write_model(
+        folder / "m.onnx", with_weights(NETWORK, u=(32, 16, 3, 3), v=(40, 32, 1, 1))
+    )
     return model, build_runner(model, folder, "--target=mali", "--tuner", "--tuner-rounds=2")
 
 

@@ -52,9 +52,13 @@ def test_another_opencl_matches_onnx_runtime(tmp_path, name, flags):
     network = with_weights(NETWORK, w=(16, 8, 3, 3), gain=(16,), v=(16, 16, 1, 1))
     model = write_model(tmp_path / "net.onnx", network)
     feed = random_inputs(model, {"x": [3, 8, 12, 12]})
-    done = on(name, FOLDC, "run", model, *input_flags(feed, tmp_path), *flags.split(), "-o", tmp_path)
+    done = on(
+        name, FOLDC, "run", model, *input_flags(feed, tmp_path), *flags.split(), "-o", tmp_path
+    )
     assert "failed" not in done.stderr
-    assert_matches(read_outputs(tmp_path), reference(model, feed), 2e-2 if "fp16" in flags else 1e-4)
+    assert_matches(
+        read_outputs(tmp_path), reference(model, feed), 2e-2 if "fp16" in flags else 1e-4
+    )
 
 
 @pytest.mark.devices

@@ -13,7 +13,7 @@ from harness import (
     run,
     write_model,
 )
-from runners import build_faulty_opencl, with_weights
+from runners import with_weights
 
 SMALL_DEVICE = {"POCL_MAX_WORK_GROUP_SIZE": 64, "POCL_CPU_LOCAL_MEM_SIZE": 16384}
 NETWORK = """g (float[1,16,40,40] x) => (float[1,10] y) <int64[3] tokens = {1,48,400}> {
