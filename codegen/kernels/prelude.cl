@@ -133,6 +133,16 @@ INLINE float divide_roughly(float a, float b) {
 #endif
 }
 
+// x / scale where that is in a quantised type's range, for a scale far from 0 and infinity.
+INLINE float steps_of(float x, float scale) {
+#if IS_NVIDIA
+  const float steps = x * (1 / scale);
+  return fabs(steps) < 0x1p20f ? fma(fma(-steps, scale, x), 1 / scale, steps) : steps;
+#else
+  return x / scale;
+#endif
+}
+
 // NVIDIA's 16-bit instructions do not wrap when their result is widened again.
 INLINE uint in_32_bits(uint x) {
 #if IS_NVIDIA

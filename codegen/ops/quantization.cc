@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <optional>
 
 #include "codegen/ir/codes.h"
 #include "codegen/ops/builder.h"
@@ -49,14 +50,23 @@ Expr RoundedCode(Expr steps, Expr zero_point, DType type) {
   return Convert(Add(bits, Convert(zero_point, DType::kInt32)), type);
 }
 
+bool HasOrdinaryScale(const StageBuilder& builder) {
+  const std::optional<double> scale = UniformValue(builder.field(builder.input(1)).constant);
+  return scale > 0x1p-60 && scale < 0x1p60;
+}
+
 absl::Status QuantizeLinear(StageBuilder& builder) {
   FOLDC_ASSIGN_OR_RETURN(const QuantizationView view, ReadQuantization(builder.operands()));
   const auto real = [](Expr x) { return Convert(x, DType::kFloat32); };
   builder.Map(builder.output(), [&](const Exprs& index) {
     const bool rounds = !IsFloat(view.output);
-    Expr steps = Divide(real(builder.In(0, index)), real(Parameter(builder, 1, view, index)));
+    const Expr x = real(builder.In(0, index));
+    const Expr scale = real(Parameter(builder, 1, view, index));
+    Expr steps = Divide(x, scale);
     if (rounds && BitsOf(view.output) <= 16 && !IsCoded(view.output)) {
       const Expr zero = builder.has(2) ? Parameter(builder, 2, view, index) : Zero(view.output);
+      if (HasOrdinaryScale(builder))
+        steps = Formula(DType::kFloat32, "steps_of($0, $1)", {x, scale}, 4);
       return RoundedCode(steps, zero, view.output);
     }
     if (rounds) steps = Apply(Op::kRound, {steps});

@@ -32,6 +32,13 @@ bool FitsOneKernel(const Stage& first, const Stage& second);
 // Whether a stage stays a kernel whatever its readers are.
 bool IsAnchor(const Pipeline& pipeline, const Stage& stage);
 
+inline bool HoldsBytes(const Field& field) {
+  return IsInteger(field.dtype) && field.element_bytes() == 1;
+}
+
+// Whether the stage only dequantises bytes for reductions, which had better read the bytes.
+bool WidensForReductions(const Pipeline& pipeline, const Stage& stage);
+
 }  // namespace foldc
 
 #endif  // FOLDC_CODEGEN_TRANSFORM_COST_H_

@@ -27,7 +27,7 @@ class ChainFinder {
       const Stage& map = pipeline_.stage(id);
       if (!IsPlainMap(pipeline_, map)) continue;
       const StageId last = SoleReader(map);
-      if (last < 0 || !Join(id, last)) {
+      if (last < 0 || KeepsBytes(map, chains_[last]) || !Join(id, last)) {
         chains_[id].fields = {map.stores[0].field};
         Join(id, id);
       }
@@ -52,6 +52,23 @@ class ChainFinder {
         return -1;
     }
     return last;
+  }
+
+  // A GEMM's quantised result may have to wait in memory, and should do so as bytes.
+  bool KeepsBytes(const Stage& map, const Chain& readers) const {
+    const FieldId result = map.stores[0].field;
+    const auto is_product = [&](FieldId id) {
+      const std::set<StageId>& writers = pipeline_.field(id).writers;
+      return writers.size() == 1 && pipeline_.stage(*writers.begin()).Is<Contraction>();
+    };
+    if (!HoldsBytes(pipeline_.field(result)) || std::ranges::none_of(map.Reads(), is_product))
+      return false;
+    const Stage& last = pipeline_.stage(readers.members[0]);
+    const auto is_other_operand = [&](FieldId id) {
+      return id != result && id != last.stores[0].field && !pipeline_.field(id).is_constant();
+    };
+    return std::ranges::any_of(readers.fields, is_other_operand) ||
+           (readers.members.size() == 1 && WidensForReductions(pipeline_, last));
   }
 
   bool Join(StageId id, StageId last) {

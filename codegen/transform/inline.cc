@@ -64,9 +64,8 @@ int64_t Evaluations(const Stage& reader, FieldId field) {
 // lies. That is worth it for requantising bytes.
 bool RequantizesPartOf(const Field& part, const ElementCost& cost, const Stage& reader,
                        ExprSpan loads) {
-  return IsInteger(part.dtype) && part.element_bytes() == 1 && cost.loads == 1 && cost.is_cheap() &&
-         reader.Is<MapStage>() && loads.size() == 1 &&
-         InBounds(loads[0]->operands, part.shape) != 1;
+  return HoldsBytes(part) && cost.loads == 1 && cost.is_cheap() && reader.Is<MapStage>() &&
+         loads.size() == 1 && InBounds(loads[0]->operands, part.shape) != 1;
 }
 
 // Attention applies such a factor to its scores instead.
@@ -111,7 +110,7 @@ bool IsWorthInlining(Pipeline& pipeline, const Stage& map) {
     };
     if (!FitsOneKernel(map, reader) || std::ssize(loads) * cost.size > 2 * int64_t{kMaxFusedSize})
       return stored("a reader's kernel would grow too large");
-    if (free) return true;
+    if (free || WidensForReductions(pipeline, map)) return true;
     if (reader.Is<Attention>())
       return ScalesKeys(map, reader.As<Attention>()) || stored("attention reads it many times");
     if (reader.Is<GreedyStage>()) return stored("each pick reads it again");

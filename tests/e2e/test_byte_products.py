@@ -1,5 +1,7 @@
 """GEMMs and convolutions that multiply bytes as they lie, in each target's own way."""
 
+import re
+
 import numpy as np
 import onnx
 import pytest
@@ -52,3 +54,28 @@ def test_padding_counts_as_the_zero_point(tmp_path, target):
     }
     feed = {"x": whole_range("uint8", 2, 32, 9, 11)}
     assert_matches(*check(tmp_path, text, constants, feed, target))
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_results_wait_as_bytes_for_a_pool_or_a_sum(tmp_path, target):
+    text = """g (uint8[2,32,12,12] x) => (uint8[2,32,6,6] y) {
+        k = DequantizeLinear(w, small)  d = DequantizeLinear(x, scale, zero)
+        a = Conv(d, k)  qa = QuantizeLinear(a, scale, zero)  da = DequantizeLinear(qa, scale, zero)
+        p = MaxPool<kernel_shape=[3,3], strides=[2,2], pads=[1,1,1,1]>(da)
+        qp = QuantizeLinear(p, scale, zero)  dp = DequantizeLinear(qp, scale, zero)
+        b = Conv(dp, k)  qb = QuantizeLinear(b, scale, zero)  db = DequantizeLinear(qb, scale, zero)
+        c = Conv(db, k)  qc = QuantizeLinear(c, scale, zero)  dc = DequantizeLinear(qc, scale, zero)
+        e = Conv(dp, k, bias)  qe = QuantizeLinear(e, scale, zero)
+        de = DequantizeLinear(qe, scale, zero)  s = Add(dc, de)  y = QuantizeLinear(s, scale, zero) }"""
+    constants = {
+        "scale": np.float32(2**-4),
+        "small": np.float32(2**-9),
+        "zero": np.uint8(77),
+        "w": whole_range("int8", 32, 32, 1, 1),
+        "bias": np.arange(32, dtype="f4") / 16,
+    }
+    assert_matches(
+        *check(tmp_path, text, constants, {"x": whole_range("uint8", 2, 32, 12, 12)}, target)
+    )
+    flags = [f"--target={target}", "--dump-after=choose_layouts", "-o", tmp_path / "m.foldc"]
+    assert not re.search(r"float32 ?\[2, ?32", foldc("compile", tmp_path / "m.onnx", *flags).stderr)
