@@ -5,6 +5,8 @@ import onnx
 import pytest
 from harness import assert_matches, foldc, foldc_run, input_flags, reference, write_model
 
+pytestmark = pytest.mark.portable
+
 SELECTIONS = """
 g (float[n,3] x, bool[n] keep) => (int64[2,a] places, float[b,3] kept, float[c] values,
                                    int64[c] firsts, int64[d] inverse, int64[c] counts)

@@ -10,6 +10,8 @@ from harness import ROOT, assert_matches, foldc, foldc_run, reference, write_mod
 sys.path.append(str(ROOT / "bench/decode"))
 import llama
 
+pytestmark = pytest.mark.portable
+
 
 def shape(layers):
     return llama.Shape(layers, hidden=192, inner=320, heads=4, kv_heads=2, words=100)

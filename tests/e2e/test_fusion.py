@@ -21,6 +21,8 @@ from harness import (
 )
 from networks import write_network
 
+pytestmark = pytest.mark.portable
+
 # A name: how many launches are left, and a graph. Inputs that start with w become weights.
 GRAPHS = {
     "residual": (

@@ -16,6 +16,8 @@ from harness import (
 )
 from runners import with_weights
 
+pytestmark = pytest.mark.portable
+
 SCHEDULES = [
     ("cpu", "fp32"),
     ("gpu", "fp32"),

@@ -16,6 +16,8 @@ from harness import (
 )
 from seeded_cases import Cases
 
+pytestmark = pytest.mark.portable
+
 HEADER = '<ir_version: 8, opset_import: ["" : {}, "com.microsoft" : 1]>'
 SCALES = (
     "float s = {0.05}, float t = {0.08}, uint8 z = {120}, uint8 w = {131}, "

@@ -9,6 +9,8 @@ import pytest
 from harness import FP32, assert_matches, foldc, foldc_run, parse_model, reference, write_model
 from onnx import TensorProto, helper, numpy_helper
 
+pytestmark = pytest.mark.portable
+
 RANDOM = np.random.default_rng(0)
 BATCH, TOKENS, PAST = 2, 3, 5
 

@@ -14,6 +14,8 @@ from harness import (
 )
 from runners import with_weights
 
+pytestmark = pytest.mark.portable
+
 # A name: whether the method suits, and the nodes from `a` to `c`. Sizes leave ragged tiles.
 LAYERS = {
     "padded": (True, "b = Conv<pads=[1,1,1,1]>(a, w)  s = Add(b, a)  c = Relu(s)"),
