@@ -35,17 +35,24 @@
 
 // Work-group number `part` of `at_once` takes every `at_once`-th of the turn.
 #define EACH_GROUP(size, at_once) \
-  ROLLED for (uint part = get_local_id(0) / (size), group = first_group + part; part < (at_once) && group < end_group; group += (at_once))
-#define ITEM_OF_GROUP(size) (group * (size) + get_local_id(0) % (size))
+  ROLLED for (uint part = item_of_chain() / (size), group = first_group + part; part < (at_once) && group < end_group; group += (at_once))
+#define ITEM_OF_GROUP(size) (group * (size) + item_of_chain() % (size))
 
 #if IS_NVIDIA
 
 #define EACH_COOPERATING_GROUP EACH_GROUP
 #define COOPERATING_ITEM ITEM_OF_GROUP
 
+// Opaque, or the compiler works out every link's addresses before the first turn, and spills them.
+INLINE uint item_of_chain(void) {
+  uint item;
+  asm volatile("mov.u32 %0, %%tid.x;" : "=r"(item));
+  return item;
+}
+
 // For the `size` work-items of one of a link's work-groups.
 INLINE void barrier_of_part(uint size) {
-  asm volatile("bar.sync %0, %1;" ::"r"(1 + (uint)get_local_id(0) / size), "r"(size) : "memory");
+  asm volatile("bar.sync %0, %1;" ::"r"(1 + item_of_chain() / size), "r"(size) : "memory");
 }
 
 // Returns the counter, which goes from `last` to 0: so each launch leaves it as it found it.
@@ -90,6 +97,7 @@ INLINE void count_done(global uint* counter, uint last) {
 #define COOPERATING_ITEM(size) (get_local_id(0) < (size) ? ITEM_OF_GROUP(size) : INT_MAX)
 #define PREFETCH(memory, offset, bytes)
 
+INLINE uint item_of_chain(void) { return get_local_id(0); }
 INLINE void barrier_of_part(uint size) { barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE); }
 
 INLINE uint count_up(volatile global uint* counter, uint last) {

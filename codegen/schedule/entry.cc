@@ -257,7 +257,7 @@ LinkBody WriteLink(const Pipeline& pipeline, const Launch& launch, const Address
 }
 
 std::string AsPartOfChain(int64_t size) {
-  return absl::StrCat("#define get_local_id(axis) ((uint)get_local_id(axis) % ", size,
+  return absl::StrCat("#define get_local_id(axis) (item_of_chain() % ", size,
                       ")\n#define barrier(fence) barrier_of_part(", size, ")\n");
 }
 
