@@ -99,6 +99,29 @@ TEST(ModelFileTest, VersionOneStaysAsItIs) {
   EXPECT_THAT(numbers(kGpu, kTensorCores, kWarpGroups), ElementsAre(1, 2, 4));
 }
 
+TEST(ModelFileTest, VersionTwoStaysAsItIs) {
+  ModelFile file = Sample();
+  file.plan.signatures[0].inputs[0].room = {2};
+  file.plan.state[0].outer_axis = 0;
+  Schedule& schedule = file.plan.schedules[0];
+  Step& launch = schedule.steps[0][0];
+  launch.takes_smaller_groups = schedule.needs_long = schedule.uses_sub_groups = true;
+  launch.items_per_launch = 5;
+  schedule.kernels[0].local_memory_bytes = 6;
+  schedule.spares = {{.step = 0, .launches = {launch}}};
+  schedule.chains = {{.end = 1,
+                      .group_size = 128,
+                      .table_words = 64,
+                      .most_groups = 7,
+                      .memories = {{Kind::kAllocation, 1}},
+                      .links = {{0, {{Kind::kUint, 8}}}}}};
+  const std::string bytes = BytesOf(file, 2);
+  EXPECT_EQ(bytes.size(), 365);
+  EXPECT_EQ(Checksum(bytes), 9343037228434446354U);
+  EXPECT_EQ(static_cast<int>(Allocation::Kind::kFloatWeightImage), 4);
+  EXPECT_EQ(static_cast<int>(Allocation::Kind::kHalfWeightImage), 5);
+}
+
 TEST(ModelFileTest, RefusesEveryCutAndEveryChangedByte) {
   const std::string bytes = BytesOf(Sample());
   for (size_t at = 0; at < bytes.size(); ++at) {
