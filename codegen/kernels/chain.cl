@@ -35,7 +35,7 @@
 
 // Work-group number `part` of `at_once` takes every `at_once`-th of the turn.
 #define EACH_GROUP(size, at_once) \
-  ROLLED for (uint part = item_of_chain() / (size), group = first_group + part; part < (at_once) && group < end_group; group += (at_once))
+  ROLLED for (uint part = part_of_chain(size), group = first_group + part; part < (at_once) && group < end_group; group += (at_once))
 #define ITEM_OF_GROUP(size) (group * (size) + item_of_chain() % (size))
 
 #if IS_NVIDIA
@@ -48,6 +48,13 @@ INLINE uint item_of_chain(void) {
   uint item;
   asm volatile("mov.u32 %0, %%tid.x;" : "=r"(item));
   return item;
+}
+
+// The shuffle tells the compiler that a warp agrees on it.
+INLINE uint part_of_chain(uint size) {
+  uint part = item_of_chain() / size;
+  asm volatile("shfl.sync.idx.b32 %0, %0, 0, 31, -1;" : "+r"(part));
+  return part;
 }
 
 // For the `size` work-items of one of a link's work-groups.
@@ -77,7 +84,7 @@ INLINE void count_done(global uint* counter, uint last) {
   asm volatile("red.release.gpu.global.inc.u32 [%0], %1;" ::"l"(counter), "r"(last) : "memory");
 }
 
-// While a turn waits, the start of its share of the link's weights moves to the cache.
+// Moves the start of this turn's share of some weights to the cache.
 #ifndef MOST_PREFETCHED
 #define MOST_PREFETCHED (128u << 10)
 #endif
@@ -98,6 +105,7 @@ INLINE void count_done(global uint* counter, uint last) {
 #define PREFETCH(memory, offset, bytes)
 
 INLINE uint item_of_chain(void) { return get_local_id(0); }
+INLINE uint part_of_chain(uint size) { return get_local_id(0) / size; }
 INLINE void barrier_of_part(uint size) { barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE); }
 
 INLINE uint count_up(volatile global uint* counter, uint last) {

@@ -58,7 +58,10 @@ std::optional<Launch> LoopInOneGroup(absl::Span<const Task* const> body, const D
 
 std::vector<Launch> RunInOneGroup(std::vector<Launch> launches, Selection& selection) {
   // The host issues the next launch while the device works, so only the shortest gain.
-  const double max_cycles = selection.target.cost.launch_cycles / 3;
+  const CostModel& cost = selection.target.cost;
+  const double max_cycles = UsesChains(selection)
+                                ? cost.chain.link_cycles + cost.lone_group.round_cycles
+                                : cost.launch_cycles / 3;
   const auto can_grow = [](const Task* task) { return !task->sizes.empty(); };
   std::vector<Launch> merged;
   std::optional<Strand> run;  // What the last of them is, or would be, in one work-group.

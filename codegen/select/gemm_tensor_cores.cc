@@ -138,6 +138,9 @@ Task SelectTensorCoreGemm(const Stage& stage, Selection& selection) {
   writer.Define("A_RUN", problem.gathers_a ? 1 : variant.chunks);
   writer.Define("B_RUN", product.RunOfB(4) < 4 ? 1 : variant.chunks);
   task.SetGroups(product.Blocks(variant.block_m, variant.block_n), variant.threads());
+  // A prologue's constants are in flight beside the elements.
+  if (!problem.copies_a && !problem.gathers_a)
+    task.registers += 2 * elements * variant.block_m * variant.chunks / variant.threads();
   task.local_memory_bytes = variant.LocalBytes(steps.is_number() ? steps.Fixed() : variant.stages);
   writer.Finish("mma", "gemm_tensor_cores.cl");
   return task;

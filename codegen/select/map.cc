@@ -138,6 +138,7 @@ class MapSelector {
     tiling_.SetTile(Outer(1), tile.lanes);
     tiling_.SetTile(Outer(2), tile.width);
     tiling_.SetTile(Outer(3), tile.height);
+    task_.registers = std::max(task_.registers, 5 * taps);  // Compilers load them all at once.
     WriteTiles();
   }
 

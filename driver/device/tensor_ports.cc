@@ -53,7 +53,8 @@ Model WithTensorInputs(const Model& model, const Feed& feed) {
   Node* first = graph.first_node();
   const auto is_replaced = [&](int index) {
     const Type::Kind kind = graph.input_ports()[index].declared.kind;
-    return (kind == Type::Kind::kOptional && (data[index].is_tensor() || data[index].is_sequence())) ||
+    return (kind == Type::Kind::kOptional &&
+            (data[index].is_tensor() || data[index].is_sequence())) ||
            (kind == Type::Kind::kSequence && data[index].is_sequence());
   };
   for (int i = 0; i < std::ssize(data); ++i) {
