@@ -84,10 +84,8 @@ INLINE void count_done(global uint* counter, uint last) {
   asm volatile("red.release.gpu.global.inc.u32 [%0], %1;" ::"l"(counter), "r"(last) : "memory");
 }
 
-// Moves the start of this turn's share of some weights to the cache.
-#ifndef MOST_PREFETCHED
+// While a turn waits, the start of its share of the link's weights moves to the cache.
 #define MOST_PREFETCHED (128u << 10)
-#endif
 #define PREFETCH(memory, offset, bytes) {                                                          \
   const uint share = (bytes) / table.words[row + 1];                                               \
   const uint count = min(share * (end_group - first_group), MOST_PREFETCHED);                      \

@@ -1,7 +1,6 @@
 #include "codegen/schedule/chain_entry.h"
 
 #include <algorithm>
-#include <utility>
 
 #include "absl/strings/match.h"
 #include "codegen/schedule/chains.h"
@@ -26,46 +25,25 @@ uint32_t PlaceIn(std::vector<Item>& list, const Item& item) {
 
 constexpr std::string_view kPrefetched = "prefetched";
 
-struct Weights {
-  FieldId field = 0;
-  int64_t bytes = 0;
-};
-
-// A GEMM's, if they are large.
-Weights WeightsOf(const Pipeline& pipeline, const Launch& launch) {
+// Adds the memory, offset and bytes of a GEMM's weights as the last parameters, if they are large.
+void AddPrefetch(const Pipeline& pipeline, const Launch& launch, const Addresses& addresses,
+                 LinkBody& body) {
   constexpr int64_t kLeastBytes = 256 << 10;
   const Task& task = *launch.Tasks()[0];
-  if (launch.Tasks().size() > 1 || !pipeline.stage(task.stage).Is<Contraction>()) return {};
-  for (const Access& access : task.accesses) {
+  if (launch.Tasks().size() > 1 || !pipeline.stage(task.stage).Is<Contraction>()) return;
+  const auto weights = std::ranges::find_if(task.accesses, [&](const Access& access) {
     const Field& field = pipeline.field(access.field);
-    if (!field.packs.empty() && field.bytes().Fixed() >= kLeastBytes)
-      return {access.field, field.bytes().Fixed()};
-  }
-  return {};
-}
-
-// Gives each link, as its last parameters, the weights that it moves to the cache: those of one of
-// the next two, or its own if they would push the others out.
-void AddPrefetches(const Pipeline& pipeline, absl::Span<const Launch* const> links,
-                   const Addresses& addresses, std::vector<LinkBody>& bodies) {
-  constexpr int64_t kMostBytesAhead = 16 << 20;
-  std::vector<Weights> weights;
-  for (const Launch* link : links) weights.push_back(WeightsOf(pipeline, *link));
-  const Weights largest = std::ranges::max(weights, {}, &Weights::bytes);
-  for (size_t link = 0; largest.bytes > 0 && link < links.size(); ++link) {
-    Weights chosen = weights[link].bytes > kMostBytesAhead ? weights[link] : Weights{largest.field};
-    for (size_t next = link + 1; next < std::min(link + 3, links.size()); ++next) {
-      if (chosen.bytes == 0 && weights[next].bytes > 0 && weights[next].bytes <= kMostBytesAhead)
-        chosen = std::exchange(weights[next], {});
-    }
-    const Address& address = addresses.at(chosen.field);
-    const Argument bytes{.value = static_cast<uint32_t>(chosen.bytes)};
-    bodies[link].parameters.insert(
-        bodies[link].parameters.end(),
-        {{"global const uchar*", absl::StrCat(kPrefetched, "_memory"), address.memory},
-         {"uint", absl::StrCat(kPrefetched, "_offset"), address.offset},
-         {"uint", absl::StrCat(kPrefetched, "_bytes"), bytes}});
-  }
+    return !field.packs.empty() && field.bytes().Fixed() >= kLeastBytes;
+  });
+  if (weights == task.accesses.end()) return;
+  const Address& address = addresses.at(weights->field);
+  const Argument bytes{.value =
+                           static_cast<uint32_t>(pipeline.field(weights->field).bytes().Fixed())};
+  body.parameters.insert(
+      body.parameters.end(),
+      {{"global const uchar*", absl::StrCat(kPrefetched, "_memory"), address.memory},
+       {"uint", absl::StrCat(kPrefetched, "_offset"), address.offset},
+       {"uint", absl::StrCat(kPrefetched, "_bytes"), bytes}});
 }
 
 class ChainWriter {
@@ -80,6 +58,7 @@ class ChainWriter {
       const Launch& launch = launches[link.step];
       bodies_.push_back(WriteLink(pipeline, launch, addresses, sizes, entry_.functions));
       launches_.push_back(&launch);
+      AddPrefetch(pipeline, launch, addresses, bodies_.back());
       const LinkParts parts = PartsOf(launch, chain.group_size, target_);
       entry_.local_memory_bytes =
           std::max<uint64_t>(entry_.local_memory_bytes, parts.at_once * parts.local_memory_bytes);
@@ -90,7 +69,6 @@ class ChainWriter {
         }
       }
     }
-    AddPrefetches(pipeline, launches_, addresses, bodies_);
   }
 
   Entry Write() && {

@@ -137,21 +137,28 @@ class ChainFinder {
     return candidate;
   }
 
-  // The largest work-group whose work-items can each have so many registers.
-  int64_t SizeFor(int64_t registers) const {
+  // The largest work-group that leaves each link its registers, unless a link's own is larger.
+  int64_t SizeFor(absl::Span<const Candidate> links) const {
     constexpr int64_t kStep = 128;
-    return std::min(target_.cost.unit_registers / std::min<int64_t>(registers, 255) / kStep * kStep,
-                    target_.max_group_size);
+    int64_t registers = 1;
+    int64_t threads = 1;
+    for (const Candidate& link : links) {
+      registers = std::max(registers, std::min<int64_t>(link.load.registers, 255));
+      threads = std::max(threads, link.load.threads);
+    }
+    return std::clamp(target_.cost.unit_registers / registers / kStep * kStep,
+                      RoundUp(threads, kStep), target_.max_group_size);
   }
 
   // The cycles that it adds to a chain of that size, beyond what its own launch works.
   double CostOf(const Candidate& link, int64_t size) const {
     const ChainRates& rate = target_.cost.chain;
-    if (link.load.threads > size) return HUGE_VAL;
+    const auto spilled = static_cast<double>(std::max<int64_t>(
+        std::min<int64_t>(link.load.registers, 255) - (target_.cost.unit_registers / size), 0));
     const int64_t in_a_turn = CeilDiv(link.load.groups, target_.compute_units);
     const int64_t rounds = CeilDiv(in_a_turn, PartsOf(*link.launch, size, target_).at_once);
     const int64_t waves = CeilDiv(in_a_turn, GroupsPerUnit(link.load, target_));
-    return rate.link_cycles +
+    return rate.link_cycles + (rate.spill_cycles * spilled * spilled) +
            (rate.round_cycles * static_cast<double>(std::max<int64_t>(rounds - waves, 0))) +
            (link.cycles * (rounds > 1 ? rate.slowing_of_rounds : rate.slowing));
   }
@@ -173,8 +180,8 @@ class ChainFinder {
         distinct.insert(functions[last].begin(), functions[last].end());
         words += WordsOf(steps_[run_[last].step]);
         if (last > first && (distinct.size() > kMostFunctions || words > most_words)) break;
-        if (SizeFor(run_[last].load.registers) < size) {
-          size = SizeFor(run_[last].load.registers);
+        if (const int64_t fit = SizeFor({&run_[first], last + 1 - first}); fit != size) {
+          size = fit;
           links = 0;
           for (size_t i = first; i < last; ++i) links += CostOf(run_[i], size);
         }
@@ -227,8 +234,7 @@ class ChainFinder {
   }
 
   Chain ChainOf(absl::Span<const Candidate> links) const {
-    int64_t size = target_.max_group_size;
-    for (const Candidate& link : links) size = std::min(size, SizeFor(link.load.registers));
+    const int64_t size = SizeFor(links);
     Chain chain{.first = links.front().step,
                 .end = links.back().step + 1,
                 .group_size = static_cast<uint32_t>(size)};

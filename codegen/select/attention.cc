@@ -284,7 +284,7 @@ class AttentionSelector {
     writer_.Define("BLOCK", kBlock);
     task_.SetGroups(batches_ * CeilDiv(rows_, kBlock), 2 * kBlock);
     task_.local_memory_bytes = kBlock * ((3 * depth_chunks) + (2 * column_chunks)) * kChunkBytes;
-    task_.registers = 72 + (4 * column_chunks);
+    task_.registers = 112 + (4 * column_chunks);
     writer_.Finish("attention", "attention_tensor_cores.cl");
   }
 

@@ -67,8 +67,9 @@ struct ChainRates {
   double launch_cycles = 6000;  // From the end of one kernel's work to the start of the next's.
   double link_cycles = 1400;
   double round_cycles = 1400;  // For each that a link takes more than its own launch has waves.
+  double spill_cycles = 1.3;   // Times the square of the registers that it lacks.
   // A long link is slower by this share, or by the second if it takes several rounds.
-  double slowing = 0.05;
+  double slowing = 0.25;
   double slowing_of_rounds = 0.3;
   double flops_per_cycle = 1300;
   double bytes_per_cycle = 11;
