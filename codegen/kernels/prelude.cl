@@ -143,6 +143,9 @@ INLINE float steps_of(float x, float scale) {
 #endif
 }
 
+// NVIDIA's conversion from 8 bits takes as long as eight additions.
+INLINE float byte_to_float(int x) { return IS_NVIDIA ? as_float(x + 0x4B400000) - 0x1.8p23f : x; }
+
 // NVIDIA's 16-bit instructions do not wrap when their result is widened again.
 INLINE uint in_32_bits(uint x) {
 #if IS_NVIDIA

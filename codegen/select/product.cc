@@ -186,7 +186,8 @@ void Product::Finish(KernelWriter& writer, int64_t lanes, Task& task) const {
                                    : "ADD_UNSIGNED_DOTS");
   writer.Define("M", m);
   writer.Define("N", n);
-  task.flops = 2 * Typical(batches * m * n * k);
+  const bool takes_words = MultipliesWords(stage_.As<Contraction>()) && uses_tensor_cores();
+  task.flops = (takes_words ? 8 : 2) * Typical(batches * m * n * k);
 }
 
 void Product::DefineSteps(KernelWriter& writer, int64_t depth, int64_t terms, int64_t team) const {

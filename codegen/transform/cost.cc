@@ -44,14 +44,18 @@ bool IsAnchor(const Pipeline& pipeline, const Stage& stage) {
   return cost.operations > 0 && !cost.is_cheap();
 }
 
-bool WidensForReductions(const Pipeline& pipeline, const Stage& stage) {
+bool WidensForPools(const Pipeline& pipeline, const Stage& stage) {
   if (!IsPlainMap(pipeline, stage)) return false;
   const Field& wide = pipeline.field(stage.stores[0].field);
   const auto is_bytes = [&](Expr load) {
     return !pipeline.FieldOf(load).is_constant() && HoldsBytes(pipeline.FieldOf(load));
   };
-  const auto reduces = [&](StageId reader) { return pipeline.stage(reader).Is<ReduceStage>(); };
-  if (!wide.is_temporary() || !IsFloat(wide.dtype) || !std::ranges::all_of(wide.readers, reduces))
+  const auto pools = [&](StageId id) {
+    const Stage& reader = pipeline.stage(id);
+    const auto taps = std::ranges::count(reader.Loads(), stage.stores[0].field, IdOf);
+    return reader.Is<ReduceStage>() || (reader.Is<MapStage>() && taps > 2);
+  };
+  if (!wide.is_temporary() || !IsFloat(wide.dtype) || !std::ranges::all_of(wide.readers, pools))
     return false;
   const ElementCost cost = CostOf(pipeline, stage.stores[0].value);
   return cost.loads == 1 && cost.operations <= 4 && std::ranges::any_of(stage.Loads(), is_bytes);

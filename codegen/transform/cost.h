@@ -36,8 +36,9 @@ inline bool HoldsBytes(const Field& field) {
   return IsInteger(field.dtype) && field.element_bytes() == 1;
 }
 
-// Whether the stage only dequantises bytes for reductions, which had better read the bytes.
-bool WidensForReductions(const Pipeline& pipeline, const Stage& stage);
+// Whether the stage only dequantises bytes for windows and reductions, which had better read the
+// bytes.
+bool WidensForPools(const Pipeline& pipeline, const Stage& stage);
 
 }  // namespace foldc
 

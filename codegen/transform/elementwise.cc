@@ -68,7 +68,7 @@ class ChainFinder {
       return id != result && id != last.stores[0].field && !pipeline_.field(id).is_constant();
     };
     return std::ranges::any_of(readers.fields, is_other_operand) ||
-           (readers.members.size() == 1 && WidensForReductions(pipeline_, last));
+           (readers.members.size() == 1 && WidensForPools(pipeline_, last));
   }
 
   bool Join(StageId id, StageId last) {

@@ -110,7 +110,7 @@ bool IsWorthInlining(Pipeline& pipeline, const Stage& map) {
     };
     if (!FitsOneKernel(map, reader) || std::ssize(loads) * cost.size > 2 * int64_t{kMaxFusedSize})
       return stored("a reader's kernel would grow too large");
-    if (free || WidensForReductions(pipeline, map)) return true;
+    if (free || WidensForPools(pipeline, map)) return true;
     if (reader.Is<Attention>())
       return ScalesKeys(map, reader.As<Attention>()) || stored("attention reads it many times");
     if (reader.Is<GreedyStage>()) return stored("each pick reads it again");

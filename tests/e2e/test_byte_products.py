@@ -78,4 +78,5 @@ def test_results_wait_as_bytes_for_a_pool_or_a_sum(tmp_path, target):
         *check(tmp_path, text, constants, {"x": whole_range("uint8", 2, 32, 12, 12)}, target)
     )
     flags = [f"--target={target}", "--dump-after=choose_layouts", "-o", tmp_path / "m.foldc"]
-    assert not re.search(r"float32 ?\[2, ?32", foldc("compile", tmp_path / "m.onnx", *flags).stderr)
+    pipeline = foldc("compile", tmp_path / "m.onnx", *flags).stderr
+    assert set(re.findall(r"temporary \S+: (\w+)", pipeline)) == {"uint8"}
