@@ -18,6 +18,7 @@ install() {
     intel | rocm) "$tools/environment.sh" "$tools/devices/$1.yml" "$root" ;;
     rusticl)
       "$tools/unpack_debian.sh" "$root" amd64 trixie mesa-opencl-icd
+      ln -sfn llvm-19/lib "$root/usr/lib/lib" # Where it looks for clang's headers.
       # This copy is to read its built-in functions from a descriptor, by a path of the same length.
       local library=$root/usr/lib/x86_64-linux-gnu/libRusticlOpenCL.so.1
       ! grep -qF $clc "$library" ||
@@ -39,7 +40,9 @@ run() {
     intel) LD_LIBRARY_PATH=$root/lib exec "${@:2}" ;;
     rusticl)
       export RUSTICL_ENABLE=llvmpipe OCL_ICD_VENDORS=$OCL_ICD_VENDORS/rusticl.icd
-      exec "${in_root[@]}" "${@:2}" 9<"$root$clc"
+      # Or foldc's run path would find the environment's build of LLVM.
+      local own=("$libraries"/lib{LLVM,LLVMSPIRVLib,clang-cpp}.so.*.?)
+      exec "${in_root[@]}" --preload "${own[*]}" "${@:2}" 9<"$root$clc"
       ;;
     ocloc) exec "${in_root[@]}" "${@:2}" ;;
     arm64)
