@@ -193,7 +193,7 @@ void OptimizeFlags::DeclarePeersOthers(Flags& flags) {
                "--no-certify,--skip-schema-import"},
               ignored_switch_);
   });
-  flags.IdleIf([this] { return request_.freeze_initializers; }, "--freeze-initializers is given",
+  flags.IdleIf(always, "foldc does that unless --freeze-initializers is given",
                [&] { flags.Add({"--mutable-initializer"}, ignored_switch_); });
   flags.Refuse("--certify", "foldc proves nothing; --check compares results");
   flags.Refuse("--enable-optimization,--enable-onnxruntime-optimization,--list-other-optimizers",

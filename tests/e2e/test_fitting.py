@@ -34,12 +34,15 @@ def faulty(tmp_path_factory):
 def bench(faulty, tmp_path):
     """Runs a model on a device with faults, checks the result, and returns report and notes."""
 
-    def run(model, faults, *flags, feed=None, tolerance=1e-4, **env):
+    def run(model, faults, *flags, feed=None, tolerance=1e-4, compiled_for=None, **env):
         path = write_model(tmp_path / "m.onnx", model)
         feed = feed or random_inputs(path)
         env |= {"LD_PRELOAD": faulty, "OPENCL_FAULTS": faults}
         flags = [*input_flags(feed, tmp_path), *flags, "--runs=1", "--json", "-o", tmp_path]
-        done = foldc("bench", path, *flags, env=env)
+        stored = tmp_path / "m.foldc"
+        if compiled_for:  # Without a look at the device.
+            foldc("compile", path, f"--target={compiled_for}", "-o", stored)
+        done = foldc("bench", stored if compiled_for else path, *flags, env=env)
         assert_matches(read_outputs(tmp_path), reference(path, feed), tolerance)
         return json.loads(done.stdout), done.stderr
 
@@ -63,7 +66,7 @@ def test_a_refused_work_group_changes_only_its_kernel(bench):
     ],
 )
 def test_a_buffer_takes_the_place_of_an_image(bench, fault, cause, storage):
-    report, notes = bench(with_weights(NETWORK, **WEIGHTS), fault, "--target=mali")
+    report, notes = bench(with_weights(NETWORK, **WEIGHTS), fault, compiled_for="mali")
     assert (report["target"], report["storage"]) == ("mali", storage)
     assert "takes a buffer for an image" in notes
     assert cause in notes

@@ -148,6 +148,6 @@ def test_no_buffer_lies_between_image_layers(tmp_path, name):
     plan = plan_of(name, tmp_path, "--target=gpu", "--storage=image", "--precision=fp16")
     # A temporary in a buffer would be written through a pointer with an offset.
     parameters = re.findall(r"define TASK_PARAMS .*", "".join(plan["sources"]))
-    assert any("write_only image2d_t" in line for line in parameters)
+    assert any("WRITE_ONLY" in line for line in parameters)
     assert any(re.search(r"global const uchar\* \w+, uint offset", line) for line in parameters)
     assert not [line for line in parameters if re.search(r"global uchar\* \w+, uint offset", line)]

@@ -1,6 +1,7 @@
 """Which values stay fp32 among halves: by the graph, by samples and by hand."""
 
 import json
+import re
 
 import numpy as np
 import onnx
@@ -151,7 +152,7 @@ def test_images_are_rounded_before_they_are_written(tmp_path):
     path = layers(tmp_path)
     flags = ["--precision=fp16", "--storage=image", "--target=gpu", "--input-shape=x:64,64"]
     foldc("compile", path, "-o", tmp_path / "out", *flags)
-    writes = [s for s in (tmp_path / "out/m.cc").read_text().split("\n") if "write_imagef(" in s]
+    writes = re.findall(r"^  (?:if \(\w+\) )?TEXEL_p.*", (tmp_path / "out/m.cc").read_text(), re.M)
     assert writes
     assert all("narrow_texel(" in line for line in writes)
 

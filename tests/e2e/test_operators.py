@@ -219,7 +219,7 @@ def test_a_concat_requantises_in_its_one_launch_or_only_copies(tmp_path, form, s
     path = write_model(tmp_path / "model.onnx", text)
     plan = json.loads(foldc("inspect", path, "--format=json").stdout)["plan"]
     (step,) = plan["steps"]
-    assert any("rint(" in plan["sources"][piece] for piece in step["sources"]) == rounds
+    assert any("steps_of(t" in plan["sources"][piece] for piece in step["sources"]) == rounds
 
 
 @pytest.mark.parametrize("storage", ["buffer", "image"])

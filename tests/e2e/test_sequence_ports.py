@@ -19,6 +19,11 @@ def test_run_takes_and_gives_a_sequence(tmp_path):
     (tmp_path / "xs.pb").write_bytes(numpy_helper.from_list(feed["xs"]).SerializeToString())
     np.save(tmp_path / "y.npy", feed["y"])
     inputs = [f"--input=xs={tmp_path}/xs.pb", f"--input=y={tmp_path}/y.npy"]
+    absent = foldc("run", model, *inputs, "-o", tmp_path, "--device=opencl", status=1)
+    assert "--device cpu" in absent.stderr
+    feed["z"] = feed["y"]
+    (tmp_path / "z.pb").write_bytes(numpy_helper.from_optional(feed["z"]).SerializeToString())
+    inputs.append(f"--input=z={tmp_path}/z.pb")
     foldc("run", model, *inputs, "-o", tmp_path, "--device=opencl")
     sums, has = reference(model, feed)
     got = numpy_helper.to_list(

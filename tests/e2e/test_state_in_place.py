@@ -127,7 +127,7 @@ def test_a_cache_is_appended_to_rewound_and_reset(tmp_path, form, target):
         decoder.rewind(4, ["past_k"] if form == "branches" else ["past_k", "past_v"])
         decoder.call(1, 1)
     decoder.reset()
-    decoder.call(4, 1)
+    decoder.call(3, 1)
 
 
 @pytest.mark.parametrize("form", FORMS)
