@@ -16,13 +16,13 @@ uint64_t Mix(uint64_t hash, uint64_t part) {
   return hash ^ (hash >> 29);
 }
 
-uint64_t HashOf(const ExprNode& node) {
+uint64_t HashOf(const ExprNode& node, int64_t number, uint64_t ExprNode::* of_operand) {
   uint64_t hash =
       Mix(static_cast<uint64_t>(node.kind) + 1,
           (static_cast<uint64_t>(node.type) << 8) + (static_cast<uint64_t>(node.op) << 16));
-  for (const int64_t part : {node.number, node.min, node.max}) hash = Mix(hash, part);
+  for (const int64_t part : {number, node.min, node.max}) hash = Mix(hash, part);
   for (const char letter : node.text) hash = Mix(hash, letter);
-  for (const Expr operand : node.operands) hash = Mix(hash, operand->hash);
+  for (const Expr operand : node.operands) hash = Mix(hash, operand.operator->()->*of_operand);
   for (const int64_t coefficient : node.coefficients) hash = Mix(hash, coefficient);
   return hash;
 }
@@ -93,7 +93,11 @@ Expr ExprArena::Intern(ExprNode node) {
   if (node.is_index() && !node.operands.empty()) {
     node.is_free = std::ranges::any_of(node.operands, [](Expr part) { return part->is_free; });
   }
-  node.hash = HashOf(node);
+  const bool number_is_a_name = node.kind == ExprKind::kLoad || node.kind == ExprKind::kRead ||
+                                node.kind == ExprKind::kTexel || node.kind == ExprKind::kSize ||
+                                (node.kind == ExprKind::kVariable && node.is_free);
+  node.hash = HashOf(node, node.number, &ExprNode::hash);
+  node.likeness = HashOf(node, number_is_a_name ? 0 : node.number, &ExprNode::likeness);
   for (const ExprArena* each = current_arena; each != nullptr; each = each->outer_) {
     if (const auto found = each->known_.find(&node); found != each->known_.end()) {
       return Expr(**found);

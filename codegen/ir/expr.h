@@ -90,6 +90,8 @@ struct ExprNode {
   bool is_free =
       false;          // Of an index: whether sizes.h knows its range better than `min` and `max`.
   uint64_t hash = 0;  // Of the structure, and the same in every run.
+  // The same for other fields and sizes, so that like stages get one text and share a kernel.
+  uint64_t likeness = 0;
 };
 
 // What an arena knows of free sizes.

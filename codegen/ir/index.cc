@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <tuple>
 
 #include "codegen/ir/value.h"
 
@@ -39,7 +40,7 @@ struct Scaled {
 };
 
 bool ComesBefore(Expr a, Expr b) {
-  return std::pair(a->in_loop, a->hash) < std::pair(b->in_loop, b->hash);
+  return std::tie(a->in_loop, a->likeness, a->hash) < std::tie(b->in_loop, b->likeness, b->hash);
 }
 
 struct Term {
