@@ -11,7 +11,8 @@
 namespace foldc {
 namespace {
 
-// Larger expressions count as unknown, which bounds the cost of every operation.
+// Larger expressions are enclosed in a symbol, and deeper ones are unknown. That bounds the cost of
+// every operation.
 constexpr size_t kMaxTerms = 64;
 constexpr size_t kMaxFactors = 8;
 constexpr int kMaxDepth = 96;
@@ -120,10 +121,21 @@ bool HasOnlyPositiveTerms(const Terms& terms) {
   return std::ranges::all_of(terms, [](const Monomial& term) { return term.coefficient > 0; });
 }
 
-// One term that equals `sum`, which is not negative.
+// The same size as one symbol, or as the difference of two.
 Dim Enclosed(const Dim& sum) {
-  if (TermsOf(sum).size() <= 1) return sum;
-  return Applied(Kind::kMax, "max", sum, 0, LowerBound(sum).value_or(0));
+  if (!sum.is_symbolic() || LoneSymbol(sum) != nullptr) return sum;
+  const Terms& terms = sum.expression()->terms;
+  if (HasOnlyPositiveTerms(terms))
+    return Applied(Kind::kMax, "max", sum, 0, LowerBound(sum).value_or(0));
+  Terms added;
+  Terms taken;
+  for (const Monomial& term : terms) {
+    if (term.coefficient == INT64_MIN) return {};
+    (term.coefficient > 0 ? added : taken).push_back({std::abs(term.coefficient), term.factors});
+  }
+  const Dim difference = Enclosed(SumOf(std::move(added))) - Enclosed(SumOf(std::move(taken)));
+  const std::optional<int64_t> least = LowerBound(sum);
+  return least ? Assuming(difference, *least) : difference;
 }
 
 bool HasAssumption(const Dim& dim) { return dim.is_symbolic() && dim.expression()->at_least; }
@@ -233,7 +245,10 @@ Dim operator+(const Dim& a, const Dim& b) {
   for (Monomial& term : TermsOf(b)) terms.push_back(std::move(term));
   // A sum of many sizes, such as of a detector's boxes of each class, goes on from one symbol.
   if (terms.size() > kMaxTerms && HasOnlyPositiveTerms(terms)) return Enclosed(a) + Enclosed(b);
-  return KeepingAssumptions(SumOf(std::move(terms)), a, b, /*is_product=*/false);
+  const bool is_long = terms.size() > kMaxTerms;
+  const Dim sum = SumOf(std::move(terms));
+  if (is_long && sum.is_unknown()) return Enclosed(a) + Enclosed(b);
+  return KeepingAssumptions(sum, a, b, /*is_product=*/false);
 }
 
 Dim operator-(const Dim& a, const Dim& b) { return a + (b * -1); }
@@ -253,7 +268,12 @@ Dim operator*(const Dim& a, const Dim& b) {
                          KeyOf);
     }
   }
-  return KeepingAssumptions(SumOf(std::move(terms)), a, b, /*is_product=*/true);
+  const bool is_long = terms.size() > kMaxTerms || std::ranges::any_of(terms, [](const auto& term) {
+                         return term.factors.size() > kMaxFactors;
+                       });
+  const Dim product = SumOf(std::move(terms));
+  if (is_long && product.is_unknown()) return Enclosed(a) * Enclosed(b);
+  return KeepingAssumptions(product, a, b, /*is_product=*/true);
 }
 
 std::optional<Dim> Dim::ExactlyDividedBy(const Dim& divisor) const {

@@ -104,6 +104,21 @@ TEST(DimTest, AddsAnyNumberOfSizes) {
   EXPECT_TRUE(sum.Substituted(own_number).Is(299 * 300 / 2));
 }
 
+TEST(DimTest, MultipliesLongSumsAndManyFactors) {
+  Dim left = 0;
+  Dim right = 0;
+  Dim product = 1;
+  for (int i = 1; i <= 10; ++i) {
+    left = left + Dim::Named(std::to_string(i));
+    right = right + Dim::Named(std::to_string(10 + i));
+    product = product * Dim::Named(std::to_string(i));
+  }
+  const auto own_number = [](const Dim& root) { return Dim(std::stoi(std::string(root.name()))); };
+  EXPECT_TRUE((left * right).Substituted(own_number).Is(int64_t{55} * 155));
+  EXPECT_TRUE(((left - right) * (left + 1)).Substituted(own_number).Is(int64_t{-100} * 56));
+  EXPECT_TRUE(product.Substituted(own_number).Is(3628800));
+}
+
 TEST(DimTest, KeepsNamesApartFromExpressions) {
   EXPECT_FALSE(Dim::Named("a+b").SurelyEquals(Dim::Named("a") + Dim::Named("b")));
   EXPECT_FALSE(Dim::Fresh().SurelyEquals(Dim::Fresh()));
