@@ -23,7 +23,11 @@ OptimizeOptions WithFedShapes(const Job& job) {
   std::erase_if(options.input_shapes,
                 [&](const InputShape& pinned) { return job.feed.contains(pinned.name); });
   for (const auto& [name, datum] : job.feed) {
-    if (datum.is_tensor()) options.input_shapes.push_back({name, datum.tensor().shape()});
+    const auto is_optional = [&](const Port& port) {
+      return port.name == name && port.declared.kind == Type::Kind::kOptional;
+    };
+    if (datum.is_tensor() && std::ranges::none_of(job.model.graph->input_ports(), is_optional))
+      options.input_shapes.push_back({name, datum.tensor().shape()});
   }
   return options;
 }

@@ -24,7 +24,8 @@ absl::Span<const Pass> FoldPasses() {
       {"unroll_loop", "Unrolls a short Loop with a constant trip count", "Loop", UnrollLoop},
       {"unroll_scan", "Unrolls a short Scan, when compiling", "Scan", UnrollScan},
       {"sequences", "Turns operators on sequences of known length into tensor operators",
-       "SequenceAt SequenceLength SequenceInsert SequenceErase ConcatFromSequence SplitToSequence",
+       "SequenceAt SequenceLength SequenceInsert SequenceErase ConcatFromSequence SplitToSequence "
+       "SequenceMap",
        ResolveSequence},
       {"optionals", "Looks into optionals whose content is known",
        "OptionalGetElement OptionalHasElement", ResolveOptional},

@@ -90,6 +90,28 @@ Value* Resolve(const Node& node, std::vector<Value*> items, Rewriter& rewriter) 
   return items.empty() ? nullptr : rewriter.Emit("SequenceConstruct", items);
 }
 
+// One copy of the body for each item, which only compiling needs.
+bool UnrollMap(Node& node, Rewriter& rewriter) {
+  const std::optional<std::vector<Value*>> first = Items(*node.input(0));
+  if (!LimitsOf(rewriter).unrolls_stacks || !first || first->empty()) return false;
+  std::vector<std::vector<Value*>> calls(first->size());
+  for (Value* input : node.inputs()) {
+    const std::optional<std::vector<Value*>> items =
+        input->type().is_tensor() ? std::vector(calls.size(), input) : Items(*input);
+    if (!items || items->size() != calls.size()) return false;
+    for (size_t i = 0; i < calls.size(); ++i) calls[i].push_back((*items)[i]);
+  }
+  for (std::vector<Value*>& call : calls) call = rewriter.Inline(*node.subgraph("body"), call);
+  for (int output = 0; output < node.num_outputs(); ++output) {
+    if (node.output(output) == nullptr) continue;
+    std::vector<Value*> items;
+    items.reserve(calls.size());
+    for (const std::vector<Value*>& results : calls) items.push_back(results[output]);
+    rewriter.Replace(node.output(output), rewriter.Emit("SequenceConstruct", items));
+  }
+  return true;
+}
+
 bool IsSurelyPresent(const Value& value) {
   // A loop may carry an optional that starts as a tensor.
   if (value.is_graph_input() && value.graph().parent() != nullptr) return false;
@@ -106,6 +128,7 @@ Value* EmitStack(Rewriter& rewriter, ValueSpan parts, int64_t axis) {
 
 bool ResolveSequence(Node& node, Rewriter& rewriter) {
   if (!node.op().domain.empty() || node.opset() < 11) return false;
+  if (node.Is("SequenceMap")) return UnrollMap(node, rewriter);
   Value* result = nullptr;
   if (node.Is("SplitToSequence")) {
     result = ResolveSplit(node, rewriter);
