@@ -29,9 +29,17 @@ def calibrate(model: Any, run: Callable[[], object]) -> None:
 def export_yolo(path: Path) -> None:
     yolo: Any = YOLO("yolo11n.yaml")
     calibrate(yolo.model, lambda: yolo.model(torch.rand(4, 3, 128, 128)))
-    for classifier in yolo.model.model[-1].cv3:
-        classifier[-1].bias.data[:] = -3
-        classifier[-1].weight.data *= 3
+
+    def keep_scores_below_one(layer: Any, _inputs: object, logits: Any) -> None:
+        layer.weight.data *= 5 / (logits - layer.bias[:, None, None]).abs().max()
+        layer.bias.data[:] = -2
+
+    classifiers = [branch[-1] for branch in yolo.model.model[-1].cv3]
+    hooks = [layer.register_forward_hook(keep_scores_below_one) for layer in classifiers]
+    with torch.no_grad():
+        yolo.model(torch.rand(4, 3, 160, 128))
+    for hook in hooks:
+        hook.remove()
     options = {"nms": True, "dynamic": True, "simplify": False, "imgsz": 160, "batch": 2}
     shutil.move(yolo.export(format="onnx", opset=17, **options), path)
 

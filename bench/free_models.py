@@ -76,17 +76,41 @@ CASES: dict[str, tuple[Callable[..., Feed], list[tuple[int, ...]]]] = {
 }
 
 
+def detections_of(outputs: list[np.ndarray]) -> np.ndarray:
+    """For each image, rows of four corners, a score and a class."""
+    if len(outputs) == 1:
+        return outputs[0]
+    return np.column_stack(sorted(outputs, key=lambda array: array.dtype.kind))[None]
+
+
+def order_among_ties(got: np.ndarray, want: np.ndarray) -> np.ndarray:
+    """Scores that differ by a rounding may come in either order, in ONNX Runtime too."""
+    distances = np.abs(want[:, None] - got).sum(-1)
+    distances[np.abs(want[:, None, 4] - want[:, 4]) > 1e-6] = np.inf
+    order = []
+    for row in distances:
+        order.append(row.argmin())
+        distances[:, order[-1]] = np.inf
+    return np.array(order)
+
+
 def check(name: str, got: list[np.ndarray], want: list[np.ndarray]) -> str:
     if name == "kokoro":  # It takes the sines of sums of phases, which magnifies any rounding.
         assert got[0].shape == want[0].shape, f"{got[0].shape} samples, not {want[0].shape}"
         assert np.isfinite(got[0]).all(), "the samples are not finite"
         return f"runs, at {np.linalg.norm(got[0]) / np.linalg.norm(want[0]):.2f} of the loudness"
-    harness.assert_matches(got, want)
     if name not in DETECTORS:
+        harness.assert_matches(got, want)
         return "matches"
-    detections = np.count_nonzero(want[0].any(axis=-1))
-    assert detections > 0, "there is no detection to compare"
-    return f"matches, with {detections} detections"
+    assert [a.shape for a in got] == [a.shape for a in want], "the detections differ in number"
+    moved = 0
+    for own, wanted in zip(detections_of(got), detections_of(want), strict=True):
+        order = order_among_ties(own, wanted)
+        harness.assert_matches(list(own[order].T), list(wanted.T))
+        moved += np.count_nonzero(order != np.arange(len(order)))
+    count = np.count_nonzero(want[0].any(axis=-1))
+    assert count > 0, "there is no detection to compare"
+    return f"matches, with {count} detections, {moved} of them in another order among ties"
 
 
 def count_misses(name: str, model: Path, folder: Path) -> int:
