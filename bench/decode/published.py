@@ -4,6 +4,7 @@ Each folder of MODELS is an export, as docs/differential.md lists them. What is 
 """
 
 import argparse
+import ctypes
 import importlib
 import json
 import sys
@@ -169,6 +170,7 @@ def embedding(tolerance: float, folder: Path, _options: argparse.Namespace) -> V
 
 
 def resident_bytes() -> int:
+    ctypes.CDLL(None).malloc_trim(0)  # The C library would keep outgrown buffers for later.
     lines = Path("/proc/self/status").read_text().splitlines()
     return 1024 * next(int(line.split()[1]) for line in lines if line.startswith("RssAnon"))
 

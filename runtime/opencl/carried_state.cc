@@ -91,7 +91,11 @@ void CarriedState::MakeRoom() {
     if (Failed()) return;
     for (const SizeId size : workspace_.signature().inputs[pair.input].room) {
       const int64_t bytes = workspace_.sizes()[size];
-      if (bytes > 0) workspace_.GrowOwn(pair.input, static_cast<uint64_t>(bytes), Growth::kAhead);
+      const uint64_t held = workspace_.own(pair.input).bytes();
+      if (bytes <= 0 || static_cast<uint64_t>(bytes) <= held) continue;
+      workspace_.GrowOwn(pair.input, static_cast<uint64_t>(bytes), Growth::kAhead);
+      // Or all caches would be held twice, until their copies have run.
+      if (held > 0) Check(clFinish(workspace_.queue()), "grow the state");
     }
   }
 }
