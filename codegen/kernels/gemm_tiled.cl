@@ -68,7 +68,12 @@ INLINE void NAME(task)(TASK_PARAMS, const uint group, local uint4* scratch) {
 #else
 #define PARTIAL sums
 #endif
-    UNROLL for (int depth = 0; depth < DEPTH; depth += SLICES) {
+#ifdef __AMDGCN__
+    _Pragma("unroll 4")  // Or its compiler reads the whole tile first, and spills it.
+#else
+    UNROLL
+#endif
+    for (int depth = 0; depth < DEPTH; depth += SLICES) {
       UNROLL for (int i = 0; i < TILE_M / 4; ++i) {
         const FACTORS a = a_rows[depth * A_PITCH + i * THREADS_M];
         UNROLL for (int j = 0; j < TILE_N / 4; ++j) {

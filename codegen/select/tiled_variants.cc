@@ -54,7 +54,7 @@ GroupLoad LoadOf(const TiledVariant& v, const GemmProblem& problem, const CostMo
       .registers = RoundUp((v.tile_m * v.tile_n) + v.tile_m + v.tile_n + (8 * v.Fetches()) + 32, 8),
       .local_bytes = v.LocalBytes(),
       .steps = CeilDiv(problem.k, v.depth()),
-      .step_busy = std::max({issue, local, memory}),
+      .step_busy = std::max({issue, local, memory}) * (v.Fetches() > cost.most_fetches ? 8 : 1),
       .step_latency = rate.step_latency + (instructions * rate.instruction_latency),
       .ends_busy = real(v.block_m * v.block_n) * (storing + summing),
       .ends_latency = rate.ends_latency};

@@ -70,7 +70,7 @@ struct ChainRates {
   double spill_cycles = 1.3;   // Times the square of the registers that it lacks.
   // A long link is slower by this share, or by the second if it takes several rounds.
   double slowing = 0.25;
-  double slowing_of_rounds = 0.3;
+  double slowing_of_rounds = 0.7;
   double flops_per_cycle = 1300;
   double bytes_per_cycle = 11;
 };
@@ -80,6 +80,7 @@ struct CostModel {
   int64_t unit_registers = 65536;
   int64_t unit_items = 2048;
   int64_t sub_group_size = 32;
+  int64_t most_fetches = 8;  // Vectors in flight, past which a tiled GEMM's work-item spills.
 
   // Of whole kernels.
   double products_per_cycle = 85;

@@ -75,7 +75,8 @@ absl::Span<const Target> KnownTargets() {
        .uses_sub_groups = true,
        .items_per_unit = 112,
        .max_tiled_sums = 16,
-       .cost = {.unit_registers = 7168, .unit_items = 112, .sub_group_size = 16}},
+       .cost =
+           {.unit_registers = 7168, .unit_items = 112, .sub_group_size = 16, .most_fetches = 4}},
       {.name = "amd",
        .needs = {.features = kGpu, .names = {"AMD", "Advanced Micro Devices"}},
        .is_default = false,
