@@ -70,7 +70,7 @@ struct Candidate {
   uint32_t step = 0;
   const Launch* launch = nullptr;
   GroupLoad load;
-  double cycles = 0;  // At least, by its arithmetic and its bytes.
+  double cycles = 0;  // Of its work, roughly.
 };
 
 class ChainFinder {
@@ -128,11 +128,15 @@ class ChainFinder {
     const ChainRates& rate = target_.cost.chain;
     // A GEMM of few rows streams its weights as well in a chain as outside.
     if (typical_groups > 0 && launch.Tasks()[0]->family != "gemv") {
-      candidate.cycles =
+      double cycles =
           std::max(static_cast<double>(steps_[step].flops) / rate.flops_per_cycle,
                    static_cast<double>(steps_[step].bytes_moved) / rate.bytes_per_cycle) /
-          target_.compute_units * static_cast<double>(load.groups) /
-          static_cast<double>(typical_groups);
+          target_.compute_units;
+      // Every GEMM waits so long, in a chain or not.
+      const double least = target_.cost.mma.ends_latency + target_.cost.mma.load_latency;
+      for (const Task* task : launch.Tasks()) cycles = std::max(cycles, task->cycles - least);
+      candidate.cycles =
+          cycles * static_cast<double>(load.groups) / static_cast<double>(typical_groups);
     }
     return candidate;
   }
@@ -163,11 +167,19 @@ class ChainFinder {
            (link.cycles * (rounds > 1 ? rate.slowing_of_rounds : rate.slowing));
   }
 
+  // Then launches wait in the queue, and the gaps between them are as short as a link's.
+  bool HostKeepsAhead() const {
+    double cycles = 0;
+    for (const Candidate& link : run_) cycles += link.cycles;
+    return cycles > 1.5 * target_.cost.chain.launch_cycles * static_cast<double>(run_.size());
+  }
+
   // Cuts the run into the chains and plain launches of least cost.
   void EndRun(uint32_t end) {
     constexpr size_t kMostLinks = 200;
     constexpr size_t kMostFunctions = 16;  // Compilers take more than linear time.
     const size_t most_words = (std::min<int64_t>(target_.parameter_bytes, 4096) / 4) - 64;
+    if (HostKeepsAhead()) run_.clear();
     std::vector<std::pair<double, size_t>> best(run_.size() + 1, {HUGE_VAL, 0});
     best[0].first = 0;
     const std::vector<std::vector<int>> functions = FunctionsOfRun();

@@ -75,7 +75,9 @@ Variant ChooseVariant(std::string_view key, const std::vector<Variant>& variants
     }
   }
   const Variant& chosen = best[selection.Choose(key, std::move(names), task)];
-  task.registers = LoadOf(chosen, problem, selection.target.cost).registers;
+  const GroupLoad load = LoadOf(chosen, problem, selection.target.cost);
+  task.registers = load.registers;
+  task.cycles = EstimateCycles(load, selection.target);
   return chosen;
 }
 

@@ -38,6 +38,7 @@ struct Task {
   Dim items = 0;
   int64_t group_size = 1;
   int64_t local_memory_bytes = 0;
+  double cycles = 0;       // At the typical sizes, if a cost model has ranked it.
   int64_t registers = 48;  // Of a work-item, roughly.
   bool needs_double = false;
   bool takes_seed = false;  // After its sizes.
