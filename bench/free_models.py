@@ -62,7 +62,7 @@ def pictures(name: str) -> Callable[..., Feed]:
     return lambda *shape: {name: uniform(*shape)}
 
 
-PHOTOGRAPHS = [(3, 120, 150), (3, 333, 200), (3, 64, 97)]
+PHOTOGRAPHS: list[tuple[int, ...]] = [(3, 120, 150), (3, 333, 200), (3, 64, 97)]
 CASES: dict[str, tuple[Callable[..., Feed], list[tuple[int, ...]]]] = {
     "minilm": (sentences, [(1, 1), (1, 17), (3, 70)]),
     "yunet_n_dynamic": (pictures("input"), [(1, 3, 64, 96), (2, 3, 160, 128), (1, 3, 320, 320)]),
@@ -80,7 +80,8 @@ def detections_of(outputs: list[np.ndarray]) -> np.ndarray:
     """For each image, rows of four corners, a score and a class."""
     if len(outputs) == 1:
         return outputs[0]
-    return np.column_stack(sorted(outputs, key=lambda array: array.dtype.kind))[None]
+    floats_first = sorted(outputs, key=lambda array: array.dtype.kind)
+    return np.column_stack(floats_first)[None]
 
 
 def order_among_ties(got: np.ndarray, want: np.ndarray) -> np.ndarray:
@@ -107,7 +108,7 @@ def check(name: str, got: list[np.ndarray], want: list[np.ndarray]) -> str:
     for own, wanted in zip(detections_of(got), detections_of(want), strict=True):
         order = order_among_ties(own, wanted)
         harness.assert_matches(list(own[order].T), list(wanted.T))
-        moved += np.count_nonzero(order != np.arange(len(order)))
+        moved += int(np.count_nonzero(order != np.arange(len(order))))
     count = np.count_nonzero(want[0].any(axis=-1))
     assert count > 0, "there is no detection to compare"
     return f"matches, with {count} detections, {moved} of them in another order among ties"

@@ -15,6 +15,7 @@ DEVICES = ROOT / "build/devices"
 class Built(NamedTuple):
     most_items: int  # In a work-group.
     spilled: int  # Bytes of a work-item's values that are not in registers.
+    private: int = 0  # Bytes of arrays that Mesa keeps in memory although registers are free.
 
 
 class Compiler(Protocol):
@@ -50,6 +51,7 @@ class Mesa:
             env=os.environ | self.variables,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
             text=True,
         )
 
@@ -59,12 +61,17 @@ class Mesa:
         assert self.process.stdout
         print(source, " ".join(options), sep="\t", file=self.process.stdin, flush=True)
         built: dict[str, Built] = {}
+        spills = False  # Panfrost reports them, without the kernel's name. freedreno does not.
         for line in self.process.stdout:
             match line.split():
+                case ["SHADER-DB:", *_, counts, "spills:fills"]:
+                    spills |= counts != "0:0"
                 case ["kernel", name, items, private]:
-                    built[name] = Built(int(items), int(private))
+                    built[name] = Built(int(items), int(private) * spills, int(private))
                 case ["end"]:
-                    return built
+                    return {} if spills and len(built) > 1 else built  # Then each is built alone.
+                case _:
+                    print(line, end="", file=sys.stderr)
         self.process = None  # It crashed.
         return {}
 
@@ -75,7 +82,7 @@ class Ocloc:
 
     def build(self, source: Path, options: list[str]) -> dict[str, Built]:
         flags = ["-device", "tgllp", "-options", " ".join([*options, "-DHAS_INTEL_SHUFFLES"])]
-        command = [install("ocloc") / "usr/bin/ocloc", "compile", "-file", source, *flags]
+        command = [f"{install('ocloc')}/usr/bin/ocloc", "compile", "-file", str(source), *flags]
         done = subprocess.run(
             [TOOLS, "run", "ocloc", *command],
             cwd=source.parent,
@@ -114,6 +121,11 @@ class AmdClang:
 COMPILERS: dict[str, Compiler] = {
     "amd": AmdClang(),
     "intel": Ocloc(),
-    "mali": Mesa("Panfrost, Mali-G57", RUSTICL_ENABLE="panfrost", PAN_GPU_ID="9093"),
+    "mali": Mesa(
+        "Panfrost, Mali-G57",
+        RUSTICL_ENABLE="panfrost",
+        PAN_GPU_ID="9093",
+        BIFROST_MESA_DEBUG="shaderdb",
+    ),
     "adreno": Mesa("freedreno, Adreno 660", RUSTICL_ENABLE="freedreno", FD_GPU_ID="660"),
 }

@@ -15,10 +15,10 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from threading import Barrier, Lock
 
-import engines
+import decoders
 import llama
 import numpy as np
-from engines import Job
+from decoders import Job
 from llama import Array
 
 SPAWN = multiprocessing.get_context("spawn")
@@ -31,7 +31,7 @@ TOLERANCE_BESIDE_ROUNDED_INPUTS = 0.1
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
-    add("--peer", choices=list(engines.PEERS), default="torch.compile")
+    add("--peer", choices=list(decoders.PEERS), default="torch.compile")
     add("--shapes", nargs="*", choices=list(llama.SHAPES), default=["135M", "1.2B"])
     add("--forms", nargs="+", choices=list(llama.FORMS), default=["fp16", "int4-fp16"])
     add("--models", nargs="+", type=Path, default=[], metavar="FILE", help="add these, in fp32")
@@ -44,7 +44,7 @@ def parse_arguments() -> argparse.Namespace:
 
 
 def measure(
-    engine: Callable[[Job], engines.Prepared],
+    engine: Callable[[Job], decoders.Prepared],
     job: Job,
     seconds: float,
     turn: "Lock",
@@ -100,7 +100,7 @@ def main() -> int:
     options = parse_arguments()
     with tempfile.TemporaryDirectory() as scratch, SPAWN.Manager() as manager:
         jobs = list_jobs(options, options.work or Path(scratch))
-        both = (engines.foldc_session, engines.PEERS[options.peer])
+        both = (decoders.foldc_session, decoders.PEERS[options.peer])
         shared = options.seconds, manager.Lock(), manager.Barrier(2 * len(jobs))
         with ProcessPoolExecutor(2 * len(jobs), SPAWN) as pool:
             runs = [[pool.submit(measure, engine, job, *shared) for engine in both] for job in jobs]

@@ -73,6 +73,7 @@ class ChainWriter {
 
   Entry Write() && {
     std::vector<uint32_t> cases;
+    cases.reserve(bodies_.size());
     for (size_t link = 0; link < bodies_.size(); ++link) cases.push_back(CaseOf(link));
     for (size_t link = 0; link < bodies_.size(); ++link) FillRow(link, cases[link]);
     // Rounding lets chains of more and of fewer layers share a kernel.

@@ -46,7 +46,8 @@ void NoteWideTypes(const Pipeline& pipeline, const Task& task, Schedule& schedul
 
 uint32_t ItemsPerLaunch(const Step& step, const Target& target) {
   const double parts = static_cast<double>(step.flops) / target.max_launch_flops;
-  const double groups = static_cast<double>(step.global[0] / step.local[0]) / parts;
+  const uint64_t all_groups = step.global[0] / step.local[0];
+  const double groups = static_cast<double>(all_groups) / parts;
   if ((parts <= 1 && step.free_global == runtime::kNoSize) || parts <= 0 ||
       groups * static_cast<double>(step.local[0]) >= INT32_MAX) {
     return 0;

@@ -46,7 +46,7 @@ std::optional<BlockWeights> AsBlockWeights(Expr weight, Expr depth, int64_t long
     }
     if (weights.is_signed) weights.middle = int64_t{1} << (weights.bits - 1);
 
-    const auto is_shared = [&](Expr part) { return !Mentions(part, code); };
+    const auto is_shared = [&](Expr factor) { return !Mentions(factor, code); };
     auto [rest, scale] = WithoutFactors(weight, is_shared);
     while (rest->op == Op::kSubtract && is_shared(rest->operands[1])) {
       AddZeroPoint(rest->operands[1], weights);

@@ -66,7 +66,8 @@ def test_results_wait_as_bytes_for_a_pool_or_a_sum(tmp_path, target):
         b = Conv(dp, k)  qb = QuantizeLinear(b, scale, zero)  db = DequantizeLinear(qb, scale, zero)
         c = Conv(db, k)  qc = QuantizeLinear(c, scale, zero)  dc = DequantizeLinear(qc, scale, zero)
         e = Conv(dp, k, bias)  qe = QuantizeLinear(e, scale, zero)
-        de = DequantizeLinear(qe, scale, zero)  s = Add(dc, de)  y = QuantizeLinear(s, scale, zero) }"""
+        de = DequantizeLinear(qe, scale, zero)  s = Add(dc, de)
+        y = QuantizeLinear(s, scale, zero) }"""
     constants = {
         "scale": np.float32(2**-4),
         "small": np.float32(2**-9),

@@ -1,4 +1,4 @@
-"""Chains on a CPU, through their stand-ins: the results are those of the plain steps, bit for bit."""
+"""Chains on a CPU, through their stand-ins: they give the plain steps' results, bit for bit."""
 
 import json
 

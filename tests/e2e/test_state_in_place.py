@@ -16,7 +16,8 @@ pytestmark = pytest.mark.portable
 
 ATTEND = """t = Transpose<perm=[0,1,3,2]>(present_k)
     s = MatMul(q, t)  p = Softmax(s)  y = MatMul(p, present_v)"""
-PROJECT = """all = MatMul(x, w)  heads = Reshape(all, split)  turned = Transpose<perm=[0,2,1,3]>(heads)
+PROJECT = """all = MatMul(x, w)  heads = Reshape(all, split)
+    turned = Transpose<perm=[0,2,1,3]>(heads)
     q, k, v = Split<axis=1, num_outputs=3>(turned)"""
 PORTS = """float[batch,2,{0},4] past_k, float[batch,2,{0},4] past_v)
     => (float[batch,2,fresh,4] y, float[batch,2,{1},4] present_k, float[batch,2,{1},4] present_v)
