@@ -74,7 +74,7 @@ std::optional<RowNorm> RowNormBefore(const Pipeline& pipeline, StageId id) {
   norm.a = at(store.value);
   if (norm.sums.size() == 1) {
     const auto [rest, factor] =
-        WithoutFactors(norm.a, [&](Expr factor) { return !Mentions(factor, depth); });
+        WithoutFactors(norm.a, [&](Expr each) { return !Mentions(each, depth); });
     if (!Mentions(rest, norm.sums[0].result))
       std::tie(norm.a, norm.factor) = std::pair(rest, factor);
   }
