@@ -146,6 +146,20 @@ INLINE float steps_of(float x, float scale) {
 // NVIDIA's conversion from 8 bits takes as long as eight additions.
 INLINE float byte_to_float(int x) { return IS_NVIDIA ? as_float(x + 0x4B400000) - 0x1.8p23f : x; }
 
+// PoCL calls its erf a lane at a time. This fitted quotient is within 5e-7 of the value.
+#ifdef POCL_DEVICE_ADDRESS_BITS
+#define ERF(x) (sizeof(x) == 4 ? fitted_erf(x) : erf(x))
+INLINE float fitted_erf(float x) {
+  const float s = x * x;
+  const float p = ((((1.9867805e-6f * s + 2.8456733e-4f) * s + 3.8833877e-3f) * s + 0.05310188f) * s + 0.19354603f) * s + 1.1283791f;
+  const float q = ((((3.7420232e-5f * s + 1.1855826e-3f) * s + 0.015207337f) * s + 0.1153504f) * s + 0.50485826f) * s + 1;
+  const float y = s > 15.2f ? x : x * p / q;
+  return y > 1 ? 1 : y < -1 ? -1 : y;
+}
+#else
+#define ERF erf
+#endif
+
 // NVIDIA's 16-bit instructions do not wrap when their result is widened again.
 INLINE uint in_32_bits(uint x) {
 #if IS_NVIDIA

@@ -1,5 +1,7 @@
 """Rewrites that would hold only for ordinary values, against ONNX Runtime on the original."""
 
+import math
+
 import numpy as np
 import onnx
 import pytest
@@ -112,3 +114,11 @@ def test_the_mean_of_integers_wraps_as_their_sum_does(tmp_path):
     path = write_model(tmp_path / "m.onnx", "g (int32[3] x) => (int32[1] y) { y = ReduceMean(x) }")
     feed = {"x": np.int32([MOST, MOST - 2, 50])}
     assert_matches(foldc_run(path, feed, tmp_path, "--device=cpu"), reference(path, feed))
+
+
+def test_erf_is_close_over_its_whole_range(tmp_path):
+    ends = [0, 1e-30, 3.89, 3.9, 1e10, 1e30, np.inf, np.nan]
+    x = np.concatenate([np.linspace(-6, 6, 4080), ends, np.negative(ends)]).astype("f")
+    path = write_model(tmp_path / "m.onnx", "g (float[4096] x) => (float[4096] y) { y = Erf(x) }")
+    (y,) = foldc_run(path, {"x": x}, tmp_path)
+    np.testing.assert_allclose(y, [math.erf(value) for value in x], rtol=1e-6)
