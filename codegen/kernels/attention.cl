@@ -1,6 +1,7 @@
 // A TEAM of work-items computes one row of attention. Each takes every TEAM-th key and keeps a
 // running softmax: its greatest score so far, and sums that are weighted relative to that.
 #define TEAMS (GROUP / TEAM)
+#define AT_ONCE (GROUP == 1 ? 8 : 1)  // A CPU takes the exponentials of so many keys together.
 #define EACH_CHUNK UNROLL for (int i = 0; i < COLUMN_CHUNKS; ++i)
 #define LOAD_CHUNK(operand, row, chunk) \
   (NAME(operand)(ARGS, batch, row, chunk, elements), (float8)(LIST_8(elements)))
@@ -21,25 +22,38 @@ INLINE void NAME(task)(TASK_PARAMS, const uint group, local uint4* scratch) {
   float earlier_total = 0;
   float greatest = -FLT_MAX;
   float total = 0;
-  for (int key = member; key < KEYS; key += TEAM) {
-    float8 products = 0;
-    UNROLL for (int i = 0; i < DEPTH_CHUNKS; ++i) products += query[i] * LOAD_CHUNK(KEY, key, i);
-    const float4 pairs = products.lo + products.hi;
-    float score = pairs.x + pairs.y + (pairs.z + pairs.w);
-    NAME(score)(ARGS, batch, row, key, &score);
-    if (score > greatest) {
-      const float fade = exp(greatest - score);
+  for (int first = member; first < KEYS; first += TEAM * AT_ONCE) {
+    float scores[AT_ONCE];
+    float peak = greatest;
+    UNROLL for (int turn = 0; turn < AT_ONCE; ++turn) {
+      const int key = turn == 0 ? first : min(first + turn, KEYS - 1);
+      float8 products = 0;
+      UNROLL for (int i = 0; i < DEPTH_CHUNKS; ++i) products += query[i] * LOAD_CHUNK(KEY, key, i);
+      const float4 pairs = products.lo + products.hi;
+      float score = pairs.x + pairs.y + (pairs.z + pairs.w);
+      NAME(score)(ARGS, batch, row, key, &score);
+      scores[turn] = score;
+      peak = score > peak ? score : peak;
+    }
+    if (peak > greatest) {
+      const float fade = exp(greatest - peak);
       EACH_CHUNK sums[i] *= fade;
       total *= fade;
       if (FLUSH > 0) EACH_CHUNK earlier_sums[i] *= fade;
       earlier_total *= fade;
-      greatest = score;
+      greatest = peak;
     }
-    const float weight = exp(score - greatest);
-    total += weight;
-    EACH_CHUNK sums[i] += weight * LOAD_CHUNK(VALUE, key, i);
-    FLUSH_SUMS(key / TEAM, EACH_CHUNK, sums[i], earlier_sums[i])
-    FLUSH_SUMS(key / TEAM, , total, earlier_total)
+#if AT_ONCE == 8
+    vstore8(exp(vload8(0, scores) - greatest), 0, scores);
+#else
+    scores[0] = exp(scores[0] - greatest);
+#endif
+    for (int turn = 0, key = first; turn < AT_ONCE && key < KEYS; ++turn, ++key) {
+      total += scores[turn];
+      EACH_CHUNK sums[i] += scores[turn] * LOAD_CHUNK(VALUE, key, i);
+      FLUSH_SUMS(key / TEAM, EACH_CHUNK, sums[i], earlier_sums[i])
+      FLUSH_SUMS(key / TEAM, , total, earlier_total)
+    }
   }
   if (FLUSH > 0) {
     EACH_CHUNK sums[i] += earlier_sums[i];
