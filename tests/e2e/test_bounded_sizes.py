@@ -17,8 +17,6 @@ from sessions import built_program  # noqa: F401
 
 from foldc import FoldcError, InferenceSession
 
-pytestmark = pytest.mark.portable
-
 # As YOLO ends: a threshold, suppression, the best few, and padding to a fixed size.
 DETECTOR = """
 g (float[n,4] boxes, float[n] scores) => (float[10,4] found)

@@ -16,8 +16,6 @@ from harness import (
 )
 from runners import build_runner, run_runner, with_weights
 
-pytestmark = pytest.mark.portable
-
 # `n` limits the first loop, and the data end the second. `u` and `v` swap, `k` never changes, and
 # `a` must outlive the body's temporaries.
 LOOPS = with_weights(

@@ -19,8 +19,6 @@ from harness import (
 from runners import with_weights
 from test_oclgrind import complaints
 
-pytestmark = pytest.mark.portable
-
 # A name: a graph, the shapes of its weights, and the sizes to run it at.
 MODELS = {
     "convolutions": (

@@ -4,8 +4,6 @@ import numpy as np
 import pytest
 from harness import assert_matches, foldc_run, write_model
 
-pytestmark = pytest.mark.portable
-
 COUNT = 20_000
 SPREAD = 5 / np.sqrt(COUNT)  # Five standard errors of the mean of numbers of variance 1.
 

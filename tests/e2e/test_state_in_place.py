@@ -12,8 +12,6 @@ from sessions import built_program  # noqa: F401
 
 import foldc
 
-pytestmark = pytest.mark.portable
-
 ATTEND = """t = Transpose<perm=[0,1,3,2]>(present_k)
     s = MatMul(q, t)  p = Softmax(s)  y = MatMul(p, present_v)"""
 PROJECT = """all = MatMul(x, w)  heads = Reshape(all, split)
