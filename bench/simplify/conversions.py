@@ -1,7 +1,7 @@
 """What `--dtype fp16` and `--quantize-weights` cost two published models, run in ONNX Runtime.
 
 For MiniLM, the least cosine between a sentence's embeddings before and after. For a language model,
-its perplexity on prose.txt. Every result must pass the full checker. Needs tokenizers.
+its perplexity on prose.txt. Every result must pass the full checker. Needs tokenizers<1.
 """
 
 import argparse
