@@ -3,8 +3,6 @@
 #define TEAMS (GROUP / TEAM)
 #define AT_ONCE (GROUP == 1 ? 8 : 1)  // A CPU takes the exponentials of so many keys together.
 #define EACH_CHUNK UNROLL for (int i = 0; i < COLUMN_CHUNKS; ++i)
-#define LOAD_CHUNK(operand, row, chunk) \
-  (NAME(operand)(ARGS, batch, row, chunk, elements), (float8)(LIST_8(elements)))
 
 INLINE void NAME(task)(TASK_PARAMS, const uint group, local uint4* scratch) {
   const int id = get_local_id(0);
@@ -16,7 +14,7 @@ INLINE void NAME(task)(TASK_PARAMS, const uint group, local uint4* scratch) {
   float elements[8];
   float8 query[DEPTH_CHUNKS];
   float8 sums[COLUMN_CHUNKS];
-  UNROLL for (int i = 0; i < DEPTH_CHUNKS; ++i) query[i] = LOAD_CHUNK(QUERY, row, i);
+  UNROLL for (int i = 0; i < DEPTH_CHUNKS; ++i) query[i] = LOAD_8(QUERY, batch, row, i);
   float8 earlier_sums[COLUMN_CHUNKS];
   EACH_CHUNK sums[i] = earlier_sums[i] = 0;
   float earlier_total = 0;
@@ -28,9 +26,8 @@ INLINE void NAME(task)(TASK_PARAMS, const uint group, local uint4* scratch) {
     UNROLL for (int turn = 0; turn < AT_ONCE; ++turn) {
       const int key = turn == 0 ? first : min(first + turn, KEYS - 1);
       float8 products = 0;
-      UNROLL for (int i = 0; i < DEPTH_CHUNKS; ++i) products += query[i] * LOAD_CHUNK(KEY, key, i);
-      const float4 pairs = products.lo + products.hi;
-      float score = pairs.x + pairs.y + (pairs.z + pairs.w);
+      UNROLL for (int i = 0; i < DEPTH_CHUNKS; ++i) products += query[i] * LOAD_8(KEY, batch, key, i);
+      float score = sum_of_8(products);
       NAME(score)(ARGS, batch, row, key, &score);
       scores[turn] = score;
       peak = score > peak ? score : peak;
@@ -46,11 +43,11 @@ INLINE void NAME(task)(TASK_PARAMS, const uint group, local uint4* scratch) {
 #if AT_ONCE == 8
     vstore8(exp(vload8(0, scores) - greatest), 0, scores);
 #else
-    scores[0] = exp(scores[0] - greatest);
+    *START(scores) = exp(*START(scores) - greatest);
 #endif
     for (int turn = 0, key = first; turn < AT_ONCE && key < KEYS; ++turn, ++key) {
       total += scores[turn];
-      EACH_CHUNK sums[i] += scores[turn] * LOAD_CHUNK(VALUE, key, i);
+      EACH_CHUNK sums[i] += scores[turn] * LOAD_8(VALUE, batch, key, i);
       FLUSH_SUMS(key / TEAM, EACH_CHUNK, sums[i], earlier_sums[i])
       FLUSH_SUMS(key / TEAM, , total, earlier_total)
     }
@@ -89,7 +86,7 @@ INLINE void NAME(task)(TASK_PARAMS, const uint group, local uint4* scratch) {
 #endif
     if (member == 0) UNROLL for (int other = 1; other < LESSER(TEAM, 8); ++other) sum += parts[id + other * TEAMS];
 #endif
-    const float results[8] = {sum.s0, sum.s1, sum.s2, sum.s3, sum.s4, sum.s5, sum.s6, sum.s7};
-    if (member == 0 && own < BATCHES * ROWS) NAME(store)(ARGS, batch, row, i, results, total);
+    vstore8(sum, 0, START(elements));
+    if (member == 0 && own < BATCHES * ROWS) NAME(store)(ARGS, batch, row, i, START(elements), total);
   }
 }

@@ -5,8 +5,6 @@
 #define BLOCK (TEAMS * TURNS)
 #define EACH_HEAD UNROLL for (int h = 0; h < HEADS; ++h)
 #define EACH_TURN UNROLL for (int t = 0; t < TURNS; ++t)
-#define LOAD_CHUNK(operand, batch, row) \
-  (NAME(operand)(ARGS, batch, row, lane, elements), (float8)(LIST_8(elements)))
 
 INLINE void NAME(task)(TASK_PARAMS, const uint group, local uint4* scratch) {
   const uint id = (uint)get_local_id(0) % GROUP;
@@ -27,20 +25,16 @@ INLINE void NAME(task)(TASK_PARAMS, const uint group, local uint4* scratch) {
   float greatest[HEADS];
   float total[HEADS];
   EACH_HEAD {
-    query[h] = LOAD_CHUNK(QUERY, batch + h, row);
+    query[h] = LOAD_8(QUERY, batch + h, row, lane);
     sums[h] = total[h] = 0;
     greatest[h] = -FLT_MAX;
   }
   ROLLED for (int first = split * BLOCK; first < KEYS; first += SPLITS * BLOCK) {
     float8 keys[TURNS];
     float8 values[TURNS];
-    EACH_TURN keys[t] = LOAD_CHUNK(KEY, batch, min(first + t * TEAMS + team, KEYS - 1));
-    EACH_TURN values[t] = LOAD_CHUNK(VALUE, batch, min(first + t * TEAMS + team, KEYS - 1));
-    EACH_HEAD EACH_TURN {
-      const float8 each = query[h] * keys[t];
-      const float4 pairs = each.lo + each.hi;
-      products[h][t * TEAMS + team][lane] = pairs.x + pairs.y + (pairs.z + pairs.w);
-    }
+    EACH_TURN keys[t] = LOAD_8(KEY, batch, min(first + t * TEAMS + team, KEYS - 1), lane);
+    EACH_TURN values[t] = LOAD_8(VALUE, batch, min(first + t * TEAMS + team, KEYS - 1), lane);
+    EACH_HEAD EACH_TURN products[h][t * TEAMS + team][lane] = sum_of_8(query[h] * keys[t]);
     barrier(CLK_LOCAL_MEM_FENCE);
     if (id < HEADS * BLOCK) {
       float score = 0;

@@ -41,7 +41,7 @@ ITEM_TASK void NAME(task)(TASK_PARAMS, const uint item) {
 #endif
     UNROLL_DEPTH for (int depth = 0; depth < DEPTH; ++depth) {
       ELEMENT elements[TILE_N];
-      NAME(load_b)(ARGS, batch, vector, step, depth, elements);
+      NAME(load_b)(ARGS, batch, vector, step, depth, START(elements));
       const VECTOR b = (VECTOR)(PASTE(LIST_, TILE_N)(elements));
 #if HALF_TERMS
       EACH_ROW partial[i] += (FACTOR)a[i][depth] * PASTE(convert_, FACTORS)(b);
@@ -58,8 +58,8 @@ ITEM_TASK void NAME(task)(TASK_PARAMS, const uint item) {
   if (FLUSH > 0) EACH_ROW sums[i] += totals[i];
 
   ELEMENT results[TILE_M][TILE_N];
-  EACH_ROW PASTE(vstore, TILE_N)(sums[i], 0, results[i]);
+  EACH_ROW PASTE(vstore, TILE_N)(sums[i], 0, START(results[i]));
   UNROLL_ALL for (int i = 0; i < TILE_M; ++i) {
-    if (first_row + i < M) NAME(store)(ARGS, batch, first_row + i, vector, 1, results[i]);
+    if (first_row + i < M) NAME(store)(ARGS, batch, first_row + i, vector, 1, START(results[i]));
   }
 }

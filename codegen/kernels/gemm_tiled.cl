@@ -119,7 +119,12 @@ INLINE void NAME(task)(TASK_PARAMS, const uint group, local uint4* scratch) {
   barrier(CLK_LOCAL_MEM_FENCE);
   EACH_VECTOR((BLOCK_M * B_PITCH)) {
     VECTOR sum = parts[v];
-    UNROLL for (int other = 1; other < SLICES; ++other) sum += parts[other * BLOCK_M * B_PITCH + v];
+#if IS_NVIDIA
+    UNROLL
+#else
+    _Pragma("unroll 8")  // Or Intel's compiler reads them all first, and spills them.
+#endif
+    for (int other = 1; other < SLICES; ++other) sum += parts[other * BLOCK_M * B_PITCH + v];
     const int row = (uint)v / B_PITCH;
     const int vector = (uint)v % B_PITCH;
     FINISH(row, vector, sum)

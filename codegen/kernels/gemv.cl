@@ -44,19 +44,20 @@
 #else
 #define GATHER(give, take)
 #endif
-#define GIVE_NORM(n) EACH_ROW norm_parts[i][id] = norms[i][n];
-#define TAKE_NORM(n) EACH_ROW norms[i][n] += norm_parts[i][other];
+#define NORMS(i) START(norms[i])
+#define GIVE_NORM(n) EACH_ROW norm_parts[i][id] = NORMS(i)[n];
+#define TAKE_NORM(n) EACH_ROW NORMS(i)[n] += norm_parts[i][other];
 #define ADD_TERMS(n)                                                \
   EACH_ROW {                                                        \
     float term;                                                     \
-    NAME(term##n)(ARGS, batch, ROW(i), STEP, norms[i], &term);      \
-    norms[i][n] += IS_LIVE ? term : 0;                              \
+    NAME(term##n)(ARGS, batch, ROW(i), STEP, NORMS(i), &term);      \
+    NORMS(i)[n] += IS_LIVE ? term : 0;                              \
   }
 #if TEAM > 1
 #define SHARE_NORM(n)                                         \
   if (member == 0) GIVE_NORM(n)                               \
   barrier(CLK_LOCAL_MEM_FENCE);                               \
-  EACH_ROW norms[i][n] = norm_parts[i][id - member * RUN];    \
+  EACH_ROW NORMS(i)[n] = norm_parts[i][id - member * RUN];    \
   barrier(CLK_LOCAL_MEM_FENCE);
 #else
 #define SHARE_NORM(n)
@@ -76,7 +77,7 @@ INLINE void NAME(task)(TASK_PARAMS, const uint group, local uint4* scratch) {
   local float(*norm_parts)[GROUP] = (local float(*)[GROUP])(parts + TILE_M);
 
   float norms[TILE_M][2];
-  EACH_ROW norms[i][0] = norms[i][1] = 0;
+  EACH_ROW NORMS(i)[0] = NORMS(i)[1] = 0;
 #if EARLY_SUMS > 0
   TAKE_EARLY_SUM(0)
 #endif
@@ -93,9 +94,9 @@ INLINE void NAME(task)(TASK_PARAMS, const uint group, local uint4* scratch) {
 #else
     ELEMENT b[PANELS][CHUNK][LANES];
 #endif
-    EACH_PANEL NAME(load_b)(ARGS, batch, COLUMNS(j), STEP, b[j][0]);
+    EACH_PANEL NAME(load_b)(ARGS, batch, COLUMNS(j), STEP, START(b[j][first_index()]));
     ELEMENT a[TILE_M][CHUNK];
-    EACH_ROW NAME(load_a)(ARGS, batch, ROW(i), STEP, norms[i], a[i]);
+    EACH_ROW NAME(load_a)(ARGS, batch, ROW(i), STEP, NORMS(i), START(a[i]));
 #if LATE_SUM
     ADD_TERMS(0)
 #endif
@@ -109,7 +110,7 @@ INLINE void NAME(task)(TASK_PARAMS, const uint group, local uint4* scratch) {
     EACH_SUM {
       float scales[LANES];
       float zeros[LANES];
-      NAME(load_scales)(ARGS, batch, COLUMNS(j), STEP, scales, zeros);
+      NAME(load_scales)(ARGS, batch, COLUMNS(j), STEP, START(scales), START(zeros));
 #if HAS_ZEROS
       float total = 0;
       EACH_DEPTH total += a[i][depth];
@@ -131,14 +132,14 @@ INLINE void NAME(task)(TASK_PARAMS, const uint group, local uint4* scratch) {
   EACH_ROW if (member == 0 && own < tiles && first_row + i < M) {
 #if LATE_SUM
     float factor;
-    NAME(factor)(ARGS, batch, first_row + i, norms[i], &factor);
+    NAME(factor)(ARGS, batch, first_row + i, NORMS(i), &factor);
     EACH_PANEL sums[i][j] *= factor;
 #endif
     EACH_PANEL {
       ELEMENT results[LANES];
-      PASTE(vstore, LANES)(sums[i][j], 0, results);
+      PASTE(vstore, LANES)(sums[i][j], 0, START(results));
       const int exists = VECTORS % PANELS == 0 || first_vector + j < VECTORS;
-      NAME(store)(ARGS, batch, first_row + i, COLUMNS(j), exists, results);
+      NAME(store)(ARGS, batch, first_row + i, COLUMNS(j), exists, START(results));
     }
   }
 }

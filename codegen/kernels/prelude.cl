@@ -61,9 +61,22 @@
 #define CEIL_DIV(a, b) (((a) + (b) - 1) / (b))
 #define LESSER(a, b) ((a) < (b) ? (a) : (b))
 #define GREATER(a, b) ((a) > (b) ? (a) : (b))
-#define LIST_4(x) (x)[0], (x)[1], (x)[2], (x)[3]
-#define LIST_8(x) LIST_4(x), LIST_4((x) + 4)
-#define LIST_16(x) LIST_8(x), LIST_8((x) + 8)
+
+// Mesa keeps an array in memory if it decays to a pointer or is indexed by a literal 0.
+INLINE int first_index(void) { return 0; }
+#define START(array) (&(array)[first_index()])
+#define LIST_FROM(x, i) (x)[i], (x)[i + 1], (x)[i + 2], (x)[i + 3]
+#define LIST_4(x) LIST_FROM(x, first_index())
+#define LIST_8(x) LIST_4(x), LIST_FROM(x, 4)
+#define LIST_16(x) LIST_8(x), LIST_FROM(x, 8), LIST_FROM(x, 12)
+
+// Eight floats from an accessor, by way of the caller's array `elements`.
+#define LOAD_8(operand, batch, row, chunk) \
+  (NAME(operand)(ARGS, batch, row, chunk, START(elements)), (float8)(LIST_8(elements)))
+INLINE float sum_of_8(float8 x) {
+  const float4 pairs = x.lo + x.hi;
+  return pairs.x + pairs.y + (pairs.z + pairs.w);
+}
 
 // SHUFFLE_XOR reaches the work-items whose ITEM_ID differs by less than SHUFFLE_REACH.
 #if HAS_PTX
@@ -146,8 +159,8 @@ INLINE float steps_of(float x, float scale) {
 // NVIDIA's conversion from 8 bits takes as long as eight additions.
 INLINE float byte_to_float(int x) { return IS_NVIDIA ? as_float(x + 0x4B400000) - 0x1.8p23f : x; }
 
-// PoCL calls its erf a lane at a time. This fitted quotient is within 5e-7 of the value.
-#ifdef POCL_DEVICE_ADDRESS_BITS
+// PoCL calls its erf a lane at a time, and Mesa's spills. This fitted quotient is within 5e-7.
+#if !IS_NVIDIA
 #define ERF(x) (sizeof(x) == 4 ? fitted_erf(x) : erf(x))
 INLINE float fitted_erf(float x) {
   const float s = x * x;

@@ -137,9 +137,7 @@ INLINE void multiply_matrices(local uint (*exchange)[6], bool is_special, float*
       const uint x = warp[lane / 4 * 4 + k % 4][k / 4 * 2 + i / 2];
       const uint y = warp[(lane % 4 * 2 + i % 2) * 4 + k % 4][4 + k / 4];
       if (dots != 0) {
-        const int4 left = is_special ? convert_int4(as_char4(x)) : convert_int4(as_uchar4(x));
-        const int4 products = left * convert_int4(as_char4(y));
-        dots[i] += products.x + products.y + products.z + products.w;
+        dots[i] = add_dot(dots[i], x, is_special, y);
       } else {
         sums[i] += is_special ? low_half(x) * low_half(y) + high_half(x) * high_half(y)
                               : as_float(x & 0xFFFFE000) * as_float(y & 0xFFFFE000);

@@ -125,11 +125,12 @@ void AddSchedule(std::vector<Pipeline> pipelines, absl::Span<SizeTable> sizes, c
   if (options.half_arithmetic) schedule.build_options += " -DWANTS_HALF_ARITHMETIC";
   sources.AddToPrelude("prelude.cl");
   const bool multiplies_bytes = std::ranges::any_of(pipelines, HasGemmOfWords);
-  if (multiplies_bytes) sources.AddToPrelude("byte_products.cl");
+  const bool uses_tensor_cores = target.UsesTensorCores(options.precision) ||
+                                 (target.Has(runtime::kTensorCores) && multiplies_bytes);
+  if (multiplies_bytes || uses_tensor_cores) sources.AddToPrelude("byte_products.cl");
   if (options.storage == Storage::kImage) sources.AddToPrelude("images.cl");
   int64_t images = 0;
-  if (target.UsesTensorCores(options.precision) ||
-      (target.Has(runtime::kTensorCores) && multiplies_bytes)) {
+  if (uses_tensor_cores) {
     schedule.build_options += " -DALLOW_PTX";
     sources.AddToPrelude("tensor_cores.cl");
     if (target.Has(runtime::kWarpGroups)) sources.AddToPrelude("warp_groups.cl");

@@ -247,12 +247,16 @@ class AttentionSelector {
   }
 
   void WritePortable() {
-    AddPlainOperands(CeilDiv(ExtentOf(attention_.depth).Fixed(), kChunk),
-                     CeilDiv(ExtentOf(attention_.column).Fixed(), kChunk));
+    const int64_t column_chunks = CeilDiv(ExtentOf(attention_.column).Fixed(), kChunk);
+    AddPlainOperands(CeilDiv(ExtentOf(attention_.depth).Fixed(), kChunk), column_chunks);
     AddStore(kChunk);
     int64_t team = 1;
     const int64_t wanted_items = selection_.target.busy_items() / 4;
-    const int64_t group = std::min<int64_t>(selection_.target.max_team_size, 128);
+    const int64_t floats = (ExtentOf(attention_.depth) + ExtentOf(attention_.column)).Fixed();
+    const bool is_in_registers = floats <= selection_.target.max_attention_floats;
+    const int64_t item_bytes = 4 * (2 + ((is_in_registers ? 1 : column_chunks) * kChunk));
+    int64_t group = std::min<int64_t>(selection_.target.max_team_size, 128);
+    while (group * item_bytes > selection_.target.local_memory_bytes) group /= 2;
     const int64_t largest = HasFewRows() ? std::min(group, Typical(keys_)) : 8;
     while (2 * team <= largest && team * Typical(batches_) * TypicalRows() < wanted_items)
       team *= 2;
@@ -262,9 +266,9 @@ class AttentionSelector {
     writer_.Define("TEAM", team);
     writer_.Define("GROUP", group);
     task_.SetGroups(CeilDiv(batches_ * rows_, group / team), group);
-    task_.local_memory_bytes = team > 1 ? group * (kChunk + 2) * 4 : 0;
-    task_.registers += (ExtentOf(attention_.depth) + ExtentOf(attention_.column)).Fixed();
-    writer_.Finish("attention", "attention.cl");
+    task_.local_memory_bytes = team > 1 || !is_in_registers ? group * item_bytes : 0;
+    task_.registers += is_in_registers ? floats : 0;
+    writer_.Finish("attention", is_in_registers ? "attention.cl" : "attention_local.cl");
   }
 
   void WriteForTensorCores() {

@@ -34,6 +34,8 @@ RegisterTile ChooseTile(const Product& product, RegisterTile own, const Selectio
     tiles.push_back(tile);
     names.push_back(std::move(name));
   };
+  // With hardly any of B to share, more rows only hold more addresses in registers.
+  if (Typical(product.n) == 1) offer(2, own.columns, own.group_size);
   offer(own.rows, own.columns, own.group_size);
   for (const int64_t group_size : {own.group_size, 2 * own.group_size, own.group_size / 4}) {
     for (const auto& [rows, columns] : {std::pair(4, 4), {2, 8}, {4, 8}, {2, 4}, {8, 4}, {1, 8}})

@@ -50,6 +50,7 @@ absl::Span<const Target> KnownTargets() {
        .item_group_size = 64,
        .max_team_size = 64,
        .max_tiled_sums = 0,
+       .max_attention_floats = 96,
        .register_tile = {.rows = 4, .columns = 8, .depth = 4}},
       {.name = "mali",
        .needs = {.features = kGpu, .names = {"Mali", "Immortalis"}},
@@ -65,6 +66,7 @@ absl::Span<const Target> KnownTargets() {
        .item_group_size = 64,
        .max_team_size = 64,
        .max_tiled_sums = 0,
+       .max_attention_floats = 16,
        .register_tile = {.rows = 4, .columns = 4, .depth = 4}},
       // A compute unit is an execution unit: seven threads, each of 16 work-items and 4 KB.
       {.name = "intel",
@@ -75,6 +77,7 @@ absl::Span<const Target> KnownTargets() {
        .uses_sub_groups = true,
        .items_per_unit = 112,
        .max_tiled_sums = 16,
+       .max_attention_floats = 96,
        .cost =
            {.unit_registers = 7168, .unit_items = 112, .sub_group_size = 16, .most_fetches = 4}},
       {.name = "amd",
@@ -86,7 +89,8 @@ absl::Span<const Target> KnownTargets() {
        .spare = "small-gpu",
        .uses_sub_groups = true,
        .item_group_size = 256,
-       .max_tiled_sums = 32},
+       .max_tiled_sums = 32,
+       .max_attention_floats = 128},
       {.name = "gpu", .spare = "small-gpu"},
       // For GPUs that refuse the work-groups or the local memory of the row above.
       {.name = "small-gpu",

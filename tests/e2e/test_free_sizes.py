@@ -103,8 +103,10 @@ SCHEDULES = {
     "gpu": (["--target=gpu"], FP32),
     "tensor cores": (["--target=nvidia", "--precision=fp16"], REDUCED_PRECISION),
     "images": (["--target=adreno"], FP32),
+    "few registers": (["--target=mali"], FP32),
 }
 QUICK = [(name, "gpu") for name in MODELS] + [("attention", "cpu"), ("products", "tensor cores")]
+QUICK += [("attention", "few registers")]
 
 
 def model_of(name, folder):

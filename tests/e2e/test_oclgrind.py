@@ -191,3 +191,11 @@ def test_comparisons_give_zero_or_one(tmp_path):
     assert complaints("--build-options", "-cl-opt-disable", *command) == ""
     for got, want in zip(read_outputs(tmp_path), reference(model, feed), strict=True):
         assert got.tobytes() == want.tobytes()
+
+
+def test_attention_with_its_sums_in_local_memory_runs_clean(tmp_path):
+    model = write_model(tmp_path / "m.onnx", MODELS["attention"])
+    feed = random_inputs(model)
+    flags = [*input_flags(feed, tmp_path), "-o", tmp_path, "--target=mali", "--storage=buffer"]
+    assert complaints(FOLDC, "run", model, *flags, "--no-cache") == ""
+    assert_matches(read_outputs(tmp_path), reference(model, feed))
