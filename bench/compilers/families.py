@@ -15,7 +15,6 @@ DEVICES = ROOT / "build/devices"
 class Built(NamedTuple):
     most_items: int  # In a work-group.
     spilled: int  # Bytes of a work-item's values that are not in registers.
-    private: int = 0  # Bytes of arrays that Mesa keeps in memory although registers are free.
 
 
 class Compiler(Protocol):
@@ -44,7 +43,7 @@ class Mesa:
         flags = [f"-idirafter{sys.prefix}/include", "-DCL_TARGET_OPENCL_VERSION=120"]
         loader = root / "usr/lib/aarch64-linux-gnu/libOpenCL.so.1"
         source = Path(__file__).with_name("mesa_build.c")
-        flags += [str(source), str(loader), "-Wl,--allow-shlib-undefined"]
+        flags += [str(source), str(loader), "-rdynamic", "-Wl,--allow-shlib-undefined"]
         subprocess.run(["aarch64-linux-gnu-gcc", *flags, "-o", program], check=True)
         return subprocess.Popen(
             [TOOLS, "run", "arm64", program],
@@ -61,15 +60,12 @@ class Mesa:
         assert self.process.stdout
         print(source, " ".join(options), sep="\t", file=self.process.stdin, flush=True)
         built: dict[str, Built] = {}
-        spills = False  # Panfrost reports them, without the kernel's name. freedreno does not.
         for line in self.process.stdout:
             match line.split():
-                case ["SHADER-DB:", *_, counts, "spills:fills"]:
-                    spills |= counts != "0:0"
                 case ["kernel", name, items, private]:
-                    built[name] = Built(int(items), int(private) * spills, int(private))
+                    built[name] = Built(int(items), int(private))
                 case ["end"]:
-                    return {} if spills and len(built) > 1 else built  # Then each is built alone.
+                    return built
                 case _:
                     print(line, end="", file=sys.stderr)
         self.process = None  # It crashed.
@@ -121,11 +117,6 @@ class AmdClang:
 COMPILERS: dict[str, Compiler] = {
     "amd": AmdClang(),
     "intel": Ocloc(),
-    "mali": Mesa(
-        "Panfrost, Mali-G57",
-        RUSTICL_ENABLE="panfrost",
-        PAN_GPU_ID="9093",
-        BIFROST_MESA_DEBUG="shaderdb",
-    ),
+    "mali": Mesa("Panfrost, Mali-G57", RUSTICL_ENABLE="panfrost", PAN_GPU_ID="9093"),
     "adreno": Mesa("freedreno, Adreno 660", RUSTICL_ENABLE="freedreno", FD_GPU_ID="660"),
 }

@@ -1,10 +1,18 @@
 // Builds each program that a line of standard input names, as PATH, a tab and the options. Prints
 // for each kernel its name, the work-items that it allows and its private bytes, and then "end".
 #include <CL/cl.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
 
 static char source[1 << 24];
+
+// The stand-in kernel has no fences, and Mesa waits for one when it uploads a kernel's tables.
+int drmSyncobjExportSyncFile(int device, unsigned object, int* file) {
+  *file = open("/dev/null", O_RDONLY);
+  return 0;
+}
+int drmSyncobjImportSyncFile(int device, unsigned object, int file) { return 0; }
 
 static void Describe(cl_kernel kernel, cl_device_id device) {
   char name[256];

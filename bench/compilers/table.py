@@ -107,9 +107,8 @@ def row_of(kernels: list[Kernel], results: Results) -> tuple[list[int], list[str
     faults = [f"{kernel.path} does not build" for kernel in failed]
     faults += [f"{kernel.path} is refused its work-group" for kernel in refused]
     faults += [f"{kernel.path} spills {spills[kernel]} bytes" for kernel in products]
-    in_memory = sum(facts.private > 0 for _, facts in built)
     counts = [len(kernels), sum(kernel.is_product for kernel in kernels), len(failed), len(refused)]
-    return [*counts, len(products), len(spills) - len(products), in_memory], faults
+    return [*counts, len(products), len(spills) - len(products)], faults
 
 
 def main() -> int:
@@ -143,9 +142,9 @@ def main() -> int:
             print(f"\n{target}, built by {COMPILERS[target].name}\n")
             print(
                 "| Model | Kernels | Products | Failed | Refused | Products that spill |"
-                " Others that spill | With private memory |"
+                " Others that spill |"
             )
-            print("|---|---|---|---|---|---|---|---|")
+            print("|---|---|---|---|---|---|---|")
             for name, own in (kernels | {"all": every}).items():
                 print("|", " | ".join(map(str, [name, *row_of(own, results)[0]])), "|", flush=True)
             faults += row_of(every, results)[1]
