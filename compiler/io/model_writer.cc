@@ -39,8 +39,29 @@ bool NeedsInfo(const Value& value) {
   return !value.passthrough.empty();
 }
 
-Type StatedType(const Value& value, std::string_view name) {
+// ONNX Runtime fuses such a sum and its norm if the names of their sizes show that the shapes
+// agree, and on a CPU that kernel takes up to five times as long as the two.
+bool HasResidualNormOfFreeSize(const Graph& graph) {
+  return std::ranges::any_of(graph.Nodes(), [](const Node* node) {
+    return (node->Is("LayerNormalization") || node->Is("ReduceMean")) &&
+           node->input(0) != nullptr && node->input(0)->ProducedBy("Add") != nullptr &&
+           node->input(0)->rank() == 3 && !node->input(0)->type().StaticShape();
+  });
+}
+
+// With names only where the file had them.
+Type WithoutNewNames(const Value& value) {
+  const Type declared = ReadValueInfo(value.passthrough).value_or(Port()).declared;
   Type type = value.type();
+  for (int axis = 0; axis < type.rank(); ++axis) {
+    Dim& size = (*type.dims)[axis];
+    if (!size.is_number() && size.name() != declared.dim(axis).name()) size = Dim();
+  }
+  return type;
+}
+
+Type StatedType(const Value& value, std::string_view name, bool adds_names = true) {
+  Type type = adds_names ? value.type() : WithoutNewNames(value);
   for (int axis = 0; axis < type.rank(); ++axis) {
     if (IsMisnamed(value, axis)) (*type.dims)[axis] = Dim::Named(absl::StrCat(name, "_cut_", axis));
   }
@@ -66,7 +87,8 @@ class ModelWriter {
       : model_(&model),
         data_(data),
         names_(*model.graph),
-        states_sizes_(!HasDisputedSize(*model.graph)) {}
+        states_sizes_(!HasDisputedSize(*model.graph)),
+        adds_names_(!HasResidualNormOfFreeSize(*model.graph)) {}
 
   WireWriter Write() {
     const WireWriter graph = WriteGraph(*model_->graph);
@@ -230,7 +252,7 @@ class ModelWriter {
         value.rank() < 0 && !value.producer()->op().domain.empty() && !value.passthrough.empty();
     WriteValueInfo(names_.Of(&value),
                    is_custom ? ReadValueInfo(value.passthrough).value_or(Port()).declared
-                             : StatedType(value, names_.Of(&value)),
+                             : StatedType(value, names_.Of(&value), adds_names_),
                    value.passthrough, out);
     out.Close(opened);
   }
@@ -239,6 +261,7 @@ class ModelWriter {
   DataFile* data_;
   ValueNames names_;
   bool states_sizes_;
+  bool adds_names_;
   bool has_initializers_ = false;
 };
 
