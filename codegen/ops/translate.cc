@@ -11,6 +11,7 @@
 #include "codegen/ops/random.h"
 #include "codegen/ops/refusals.h"
 #include "codegen/ops/sizes.h"
+#include "compiler/infer/infer.h"
 #include "compiler/ir/polynomial.h"
 #include "compiler/ir/qualified_name.h"
 
@@ -149,6 +150,10 @@ class Translator final : public Scope {
     // Only the first node to lose the shape is worth naming.
     if (!refusals_.empty() && std::ranges::any_of(node.inputs(), lacks_shape)) {
       return absl::OkStatus();
+    }
+    if (!has_bodies && std::ranges::any_of(node.outputs(), lacks_shape)) {
+      if (absl::Status why = WhyNoShape(node); IsDeclined(why) && !RemedyOf(why).empty())
+        return why;
     }
     std::vector<Value*> results(node.outputs().begin(), node.outputs().end());
     Dims late;

@@ -142,6 +142,14 @@ absl::StatusOr<Types> InferOutputs(const Node& node) {
   return types;
 }
 
+absl::Status WhyNoShape(const Node& node) {
+  const Rule* rule = FindRule(node);
+  Types types;
+  for (const Value* output : node.outputs())
+    types.push_back(output == nullptr ? Type() : output->type());
+  return rule == nullptr || types.empty() ? absl::OkStatus() : rule->apply(node, types);
+}
+
 Type Declarable(Type type) {
   type.elements.reset();
   if (type.dims) {

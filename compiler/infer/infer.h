@@ -14,6 +14,9 @@ namespace foldc {
 // operator that foldc does not know, the types that the outputs already have.
 absl::StatusOr<std::vector<Type>> InferOutputs(const Node& node);
 
+// What foldc's own rule for the node's shapes objects to, if anything.
+absl::Status WhyNoShape(const Node& node);
+
 // Sets the types of the main graph's inputs from its ports.
 void InferInputs(Graph& graph);
 

@@ -94,24 +94,26 @@ Dim Scaled(const Dim& size, float scale) {
   return (size * static_cast<int64_t>(steps)).FloorDividedBy(kFinest);
 }
 
+// From opset 19 on, ONNX aligns the corners of the unrounded size; ONNX Runtime does not.
+absl::Status CheckCorners(const Operands& operands, const ResizeView& view) {
+  if (view.transform != "align_corners" || operands.opset() < 19) return absl::OkStatus();
+  return WithRemedy(Declined("ONNX and ONNX Runtime disagree on align_corners with a scale "
+                             "that can give a fractional size"),
+                    "export the resize with sizes instead of scales");
+}
+
 absl::Status ApplyScale(const Operands& operands, const ResizeView& view,
                         std::optional<float> scale, ResizeAxis& axis) {
   axis.scale = scale;
   axis.output = Dim();
-  if (!scale) return absl::OkStatus();
+  if (!scale) return CheckCorners(operands, view);
   const float size = *scale * static_cast<float>(std::max<int64_t>(axis.input.number(), 0));
   if (!(*scale > 0) || *scale > 0x1p40F || size > 0x1p56F) {
     return Invalid("scale ", *scale, " is out of range");
   }
   axis.output = Scaled(axis.input, *scale);
   const float whole = axis.input.is_number() ? size : *scale;
-  // From opset 19 on, ONNX aligns the corners of the unrounded size; ONNX Runtime does not.
-  if (whole != std::floor(whole) && view.transform == "align_corners" && operands.opset() >= 19) {
-    return WithRemedy(Declined("ONNX and ONNX Runtime disagree on align_corners with a scale "
-                               "that gives a fractional size"),
-                      "export the resize with sizes instead of scales");
-  }
-  return absl::OkStatus();
+  return whole == std::floor(whole) ? absl::OkStatus() : CheckCorners(operands, view);
 }
 
 absl::Status ApplySize(const Dim& size, ResizeAxis& axis) {

@@ -198,13 +198,6 @@ bool ReadResizedSizes(Node& node, Rewriter& rewriter) {
   const auto* stated = node.attributes().Find<std::vector<float>>("scales");
   const bool has_scales = view->scales_input >= 0 || stated != nullptr;
   if (!has_scales && view->aspect_policy == "stretch") return ReadList(node, 3, rewriter);
-  if (view->transform == "align_corners" && node.opset() >= 19 && view->scales_input >= 0 &&
-      node.input(view->scales_input)->constant() == nullptr) {
-    return rewriter.Missed(node,
-                           "ONNX and ONNX Runtime disagree on align_corners with a scale that may "
-                           "give a fractional size",
-                           "export the resize with sizes instead of scales");
-  }
   Body body(node);
   const Ints listed = node.attributes().IntList("axes", AllAxes(body.rank(0)));
   const Term input = body.in(0).Apply("Shape").Take(body.in(0).List(listed)).As(DType::kFloat32);

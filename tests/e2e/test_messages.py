@@ -149,3 +149,13 @@ def test_made_up_inputs_suit_the_model(tmp_path, name):
     path = write_model(tmp_path / "m.onnx", DECIDED[name])
     assert "check passed" in foldc("optimize", path, "--check").stdout
     assert "matches" in foldc("verify", path, "--device=cpu").stdout
+
+
+def test_a_shape_that_is_refused_says_why(tmp_path):
+    _, error = refusal(
+        tmp_path,
+        """g (float[1,1,4,4] x, float[4] s) => (float[?,?,?,?] y) {
+            y = Resize<coordinate_transformation_mode="align_corners">(x, "", s) }""",
+    )
+    assert "disagree on align_corners" in error
+    assert "sizes instead of scales" in error
