@@ -104,10 +104,12 @@ def check(name: str, got: list[np.ndarray], want: list[np.ndarray]) -> str:
         harness.assert_matches(got, want)
         return "matches"
     assert [a.shape for a in got] == [a.shape for a in want], "the detections differ in number"
+    assert [a.dtype for a in got] == [a.dtype for a in want], "the detections differ in type"
     moved = 0
     for own, wanted in zip(detections_of(got), detections_of(want), strict=True):
         order = order_among_ties(own, wanted)
         harness.assert_matches(list(own[order].T), list(wanted.T))
+        assert np.array_equal(own[order, -1], wanted[:, -1]), "the classes differ"
         moved += int(np.count_nonzero(order != np.arange(len(order))))
     count = np.count_nonzero(want[0].any(axis=-1))
     assert count > 0, "there is no detection to compare"

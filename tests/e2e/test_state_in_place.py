@@ -61,7 +61,7 @@ def tokens(fresh):
 def padded(past, fresh):
     """The second sequence's prompt ends in padding, so its later rows overwrite old ones."""
     mask = np.ones((2, past + fresh), np.int64)
-    mask[1, 2] = 0
+    mask[1, fresh - 1 if past == 0 else 0] = 0  # Later, only its sum counts.
     return {"x": tokens(fresh), "mask": mask}
 
 
@@ -126,7 +126,7 @@ def test_a_cache_is_appended_to_rewound_and_reset(tmp_path, form, target):
         decoder.rewind(4, ["past_k"] if form == "branches" else ["past_k", "past_v"])
         decoder.call(1, 1)
     decoder.reset()
-    decoder.call(3, 1)
+    decoder.call(4, 1)
 
 
 @pytest.mark.parametrize("form", FORMS)
