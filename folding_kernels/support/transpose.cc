@@ -17,6 +17,7 @@ struct Rows {
 };
 using Source = Rows<const std::byte>;
 using Target = Rows<std::byte>;
+using Tile = std::pair<int64_t, int64_t>;
 
 // `rows` and `columns` are the target's.
 template <int kWidth>
@@ -61,11 +62,19 @@ void TransposeTile(Source from, Target to, int64_t rows, int64_t columns) {
 
 template <int kWidth>
 void TransposeBlock(Source from, Target to, int64_t rows, int64_t columns) {
-  constexpr int64_t kTile = 32;
-  for (int64_t column = 0; column < columns; column += kTile) {
-    for (int64_t row = 0; row < rows; row += kTile) {
+  constexpr int64_t kLine = 64;
+  // Rows that lie whole pages apart compete for one set of the cache, so a tile has few of those.
+  const auto [tile_rows, tile_columns] = to.stride % 2048 == 0 ? Tile{16, 64} : Tile{64, 16};
+  for (int64_t column = 0; column < columns; column += tile_columns) {
+    for (int64_t row = 0; row < rows; row += tile_rows) {
+      const int64_t next = column + tile_columns;
+      for (int64_t ahead = next; ahead < std::min(next + tile_columns, columns); ++ahead) {
+        for (int64_t byte = 0; byte < std::min(tile_rows, rows - row) * kWidth; byte += kLine)
+          __builtin_prefetch(from.At(ahead, (row * kWidth) + byte).start, 0, 2);
+      }
       TransposeTile<kWidth>(from.At(column, row * kWidth), to.At(row, column * kWidth),
-                            std::min(kTile, rows - row), std::min(kTile, columns - column));
+                            std::min(tile_rows, rows - row),
+                            std::min(tile_columns, columns - column));
     }
   }
 }
