@@ -96,7 +96,7 @@ std::string AccessorBody::TextOf(Expr expr) {
       return absl::StrCat("TEXEL_", pointer_of_(IdOf(expr)), Filled("($0, $1)", in));
     case ExprKind::kOp:
       if (expr->op == Op::kConvert && expr->type == DType::kFloat32 &&
-          (expr->operands[0]->type == DType::kInt8 || expr->operands[0]->type == DType::kUint8))
+          IsByte(expr->operands[0]->type))
         return Filled("byte_to_float($0)", in);
       if (expr->type == DType::kInt16 && KeepsType(expr->op))
         return absl::StrCat("in_32_bits(", Filled(SpellingOf(expr), in, expr->type), ")");

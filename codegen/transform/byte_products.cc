@@ -13,8 +13,6 @@ namespace {
 
 constexpr int64_t kWordBytes = 4;
 
-bool IsByte(Expr value) { return value->type == DType::kUint8 || value->type == DType::kInt8; }
-
 // (`byte` - `zero`) * `scale` where it lies `inside` its field, else 0.
 struct Quantized {
   Expr byte;
@@ -41,8 +39,8 @@ std::optional<Quantized> ReadQuantized(const Pipeline& pipeline, Expr load, Expr
   if (value->type == DType::kFloat32) operand.scale = take(Op::kMultiply);
   const Expr zero = take(Op::kSubtract);
   operand.byte = take(Op::kConvert);
-  if (operand.byte.is_null() || !IsByte(operand.byte) || operand.byte->kind != ExprKind::kLoad ||
-      (!zero.is_null() && zero->op != Op::kConvert)) {
+  if (operand.byte.is_null() || !IsByte(operand.byte->type) ||
+      operand.byte->kind != ExprKind::kLoad || (!zero.is_null() && zero->op != Op::kConvert)) {
     return std::nullopt;
   }
   operand.zero = zero.is_null() ? Zero(operand.byte->type) : zero->operands[0];
@@ -197,7 +195,8 @@ Expr WordOf(Exprs bytes) {
 void PackBytesInWords(Pipeline& pipeline) {
   for (StageId id = 0; id < pipeline.num_stages(); ++id) {
     const auto* bytes = pipeline.stage(id).If<Contraction>();
-    if (bytes == nullptr || bytes->result->type != DType::kInt32 || !IsByte(bytes->b)) continue;
+    if (bytes == nullptr || bytes->result->type != DType::kInt32 || !IsByte(bytes->b->type))
+      continue;
     Stage stage = pipeline.Take(id);
     auto& product = stage.As<Contraction>();
     const Expr inner = product.depth.back();

@@ -48,7 +48,7 @@ bool WidensForPools(const Pipeline& pipeline, const Stage& stage) {
   if (!IsPlainMap(pipeline, stage)) return false;
   const Field& wide = pipeline.field(stage.stores[0].field);
   const auto is_bytes = [&](Expr load) {
-    return !pipeline.FieldOf(load).is_constant() && HoldsBytes(pipeline.FieldOf(load));
+    return !pipeline.FieldOf(load).is_constant() && IsByte(pipeline.FieldOf(load).dtype);
   };
   const auto pools = [&](StageId id) {
     const Stage& reader = pipeline.stage(id);

@@ -32,10 +32,6 @@ bool FitsOneKernel(const Stage& first, const Stage& second);
 // Whether a stage stays a kernel whatever its readers are.
 bool IsAnchor(const Pipeline& pipeline, const Stage& stage);
 
-inline bool HoldsBytes(const Field& field) {
-  return IsInteger(field.dtype) && field.element_bytes() == 1;
-}
-
 // Whether the stage only dequantises bytes for windows and reductions, which had better read the
 // bytes.
 bool WidensForPools(const Pipeline& pipeline, const Stage& stage);

@@ -61,7 +61,7 @@ class ChainFinder {
       const std::set<StageId>& writers = pipeline_.field(id).writers;
       return writers.size() == 1 && pipeline_.stage(*writers.begin()).Is<Contraction>();
     };
-    if (!HoldsBytes(pipeline_.field(result)) || std::ranges::none_of(map.Reads(), is_product))
+    if (!IsByte(pipeline_.field(result).dtype) || std::ranges::none_of(map.Reads(), is_product))
       return false;
     const Stage& last = pipeline_.stage(readers.members[0]);
     const auto is_other_operand = [&](FieldId id) {

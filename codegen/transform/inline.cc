@@ -64,7 +64,7 @@ int64_t Evaluations(const Stage& reader, FieldId field) {
 // lies. That is worth it for requantising bytes.
 bool RequantizesPartOf(const Field& part, const ElementCost& cost, const Stage& reader,
                        ExprSpan loads) {
-  return HoldsBytes(part) && cost.loads == 1 && cost.is_cheap() && reader.Is<MapStage>() &&
+  return IsByte(part.dtype) && cost.loads == 1 && cost.is_cheap() && reader.Is<MapStage>() &&
          loads.size() == 1 && InBounds(loads[0]->operands, part.shape) != 1;
 }
 

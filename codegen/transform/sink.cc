@@ -92,7 +92,7 @@ bool CanSink(Pipeline& pipeline, FieldId id, Storage storage, std::vector<Reader
     std::optional<Reader> reader = Invert(pipeline, stage, id);
     if (!reader) return missed("a reader needs its elements more than once, or in another order");
     const Stage& map = pipeline.stage(stage);
-    if (WidensForPools(pipeline, map)) return false;
+    if (WidensForPools(pipeline, map)) return missed("the pools after it had better read bytes");
     if (storage == Storage::kImage && !KeepsTexels(*reader, field, map))
       return missed("that would split an image's texels");
     const auto fits = [&](StageId writer) { return FitsOneKernel(pipeline.stage(writer), map); };

@@ -54,6 +54,7 @@ bool IsFloat(DType type);
 bool IsSignedInteger(DType type);
 bool IsUnsignedInteger(DType type);  // Bool is not.
 inline bool IsInteger(DType type) { return IsSignedInteger(type) || IsUnsignedInteger(type); }
+inline bool IsByte(DType type) { return type == DType::kInt8 || type == DType::kUint8; }
 
 template <typename T>
 inline constexpr DType kDTypeOf = DType::kUndefined;
