@@ -1,5 +1,7 @@
 #include "codegen/ir/factors.h"
 
+#include <bit>
+
 #include "codegen/ir/value.h"
 
 namespace foldc {
@@ -29,6 +31,13 @@ Factored WithoutFactors(Expr value, absl::FunctionRef<bool(Expr)> is_wanted) {
 
 Factored WithoutLiteralFactor(Expr value) {
   return WithoutFactors(value, [](Expr part) { return part->kind == ExprKind::kLiteral; });
+}
+
+double ValueOfFactor(Expr factor) {
+  if (factor->kind == ExprKind::kLiteral) return std::bit_cast<double>(factor->number);
+  const double first = ValueOfFactor(factor->operands[0]);
+  const double second = ValueOfFactor(factor->operands[1]);
+  return factor->op == Op::kDivide ? first / second : first * second;
 }
 
 }  // namespace foldc

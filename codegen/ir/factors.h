@@ -17,6 +17,8 @@ struct Factored {
 // Takes out the factors and divisors that are `wanted`. With none, the factor is the literal 1.
 Factored WithoutFactors(Expr value, absl::FunctionRef<bool(Expr)> is_wanted);
 Factored WithoutLiteralFactor(Expr value);
+// Of the factor that this gives.
+double ValueOfFactor(Expr factor);
 
 // Leaves out a literal 1.
 Expr TimesFactor(Expr value, Expr factor);

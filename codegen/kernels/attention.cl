@@ -11,6 +11,8 @@ INLINE void NAME(task)(TASK_PARAMS, const uint group, local uint4* scratch) {
   const int batch = min(own, BATCHES * ROWS - 1) / ROWS;
   const int row = own % ROWS;
 
+  int limit;
+  NAME(limit)(ARGS, batch, row, &limit);
   float elements[8];
   float8 query[DEPTH_CHUNKS];
   float8 sums[COLUMN_CHUNKS];
@@ -20,11 +22,11 @@ INLINE void NAME(task)(TASK_PARAMS, const uint group, local uint4* scratch) {
   float earlier_total = 0;
   float greatest = -FLT_MAX;
   float total = 0;
-  for (int first = member; first < KEYS; first += TEAM * AT_ONCE) {
+  for (int first = member; first < limit; first += TEAM * AT_ONCE) {
     float scores[AT_ONCE];
     float peak = greatest;
     UNROLL for (int turn = 0; turn < AT_ONCE; ++turn) {
-      const int key = turn == 0 ? first : min(first + turn, KEYS - 1);
+      const int key = turn == 0 ? first : min(first + turn, limit - 1);
       float8 products = 0;
       UNROLL for (int i = 0; i < DEPTH_CHUNKS; ++i) products += query[i] * LOAD_8(KEY, batch, key, i);
       float score = sum_of_8(products);
@@ -45,7 +47,7 @@ INLINE void NAME(task)(TASK_PARAMS, const uint group, local uint4* scratch) {
 #else
     *START(scores) = exp(*START(scores) - greatest);
 #endif
-    for (int turn = 0, key = first; turn < AT_ONCE && key < KEYS; ++turn, ++key) {
+    for (int turn = 0, key = first; turn < AT_ONCE && key < limit; ++turn, ++key) {
       total += scores[turn];
       EACH_CHUNK sums[i] += scores[turn] * LOAD_8(VALUE, batch, key, i);
       FLUSH_SUMS(key / TEAM, EACH_CHUNK, sums[i], earlier_sums[i])

@@ -6,7 +6,7 @@
 #define EACH_MEMBER for (int other = id % TEAMS; other < GROUP; other += TEAMS)
 // Mesa unrolls any loop whose count it knows, and then spills. No launch has four dimensions.
 #define EACH_CHUNK(count) ROLLED for (int i = 0; i < count + (int)get_work_dim() / 4; ++i)
-#define KEY_OF(t) min(first + t, KEYS - 1)
+#define KEY_OF(t) min(first + t, limit - 1)
 
 INLINE void NAME(task)(TASK_PARAMS, const uint group, local uint4* scratch) {
   const int id = get_local_id(0);
@@ -17,11 +17,13 @@ INLINE void NAME(task)(TASK_PARAMS, const uint group, local uint4* scratch) {
   local float8(*sums)[GROUP] = (local float8(*)[GROUP])scratch;
   local float2* states = (local float2*)(sums + COLUMN_CHUNKS);
 
+  int limit;
+  NAME(limit)(ARGS, batch, row, &limit);
   float elements[8];
   for (int i = 0; i < COLUMN_CHUNKS; ++i) sums[i][id] = 0;
   float greatest = -FLT_MAX;
   float total = 0;
-  ROLLED for (int first = member * TURNS; first < KEYS; first += TEAM * TURNS) {
+  ROLLED for (int first = member * TURNS; first < limit; first += TEAM * TURNS) {
     float scores[TURNS];
     EACH_TURN scores[t] = 0;
     EACH_CHUNK(DEPTH_CHUNKS) {
@@ -36,11 +38,11 @@ INLINE void NAME(task)(TASK_PARAMS, const uint group, local uint4* scratch) {
     const float fade = exp(greatest - peak);
     greatest = peak;
     float added = 0;
-    EACH_TURN added += scores[t] = first + t < KEYS ? exp(scores[t] - peak) : 0;
+    EACH_TURN added += scores[t] = first + t < limit ? exp(scores[t] - peak) : 0;
     total = total * fade + added;
     EACH_CHUNK(COLUMN_CHUNKS) {
       float8 sum = 0;
-      EACH_TURN if (first + t < KEYS) sum += scores[t] * LOAD_8(VALUE, batch, KEY_OF(t), i);
+      EACH_TURN if (first + t < limit) sum += scores[t] * LOAD_8(VALUE, batch, KEY_OF(t), i);
       sums[i][id] = sums[i][id] * fade + sum;
     }
   }

@@ -71,6 +71,11 @@
   }
 #define SWAP_LANES(to, x, mask) \
   asm volatile("shfl.sync.bfly.b32 %0, %1, %2, 31, -1;" : "=f"(to) : "f"(x), "n"(mask))
+// Without the steps that native_exp2 spends on subnormal results.
+INLINE float power_of_two(float x) {
+  asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(x));
+  return x;
+}
 #define IF_FIRST(instruction) "{ .reg .pred p; setp.ne.s32 p, %0, 0; @p " instruction "; }"
 #define STORE_8_IF(condition, target, value)                                         \
   {                                                                                  \
@@ -100,6 +105,7 @@
 #define MMA(sums, a, b0, b1) multiply_matrices(exchange, HALVES, sums, 0, a, b0, b1);
 #define BYTE_MMA(sums, a, b0, b1) multiply_matrices(exchange, SIGNED_BYTES, 0, sums, a, b0, b1);
 #define SWAP_LANES(to, x, mask) to = swap_lanes(exchange, x, mask)
+#define power_of_two exp2
 #define STORE_8_IF(condition, target, value) \
   if (condition) target = value
 #define STORE_16_IF STORE_8_IF

@@ -19,3 +19,22 @@
 #define AWAIT_SUMS()   \
   AWAIT_GROUP_MMAS(0); \
   asm volatile("" : GROUP_SUMS::"memory")
+
+// Keeps the compiler from moving work on `x` past the neighbouring fence or wait.
+#define SETTLE(constraint, x) asm volatile("" : constraint(x)::"memory")
+// Products of halves with 64 columns. The second takes its left operand from registers, and a right
+// one whose rows run along the columns.
+#define FOUR_SUMS(x) "+f"(x[0]), "+f"(x[1]), "+f"(x[2]), "+f"(x[3])
+#define SUMS_OF_64(x) \
+  FOUR_SUMS(x[0]), FOUR_SUMS(x[1]), FOUR_SUMS(x[2]), FOUR_SUMS(x[3]), \
+  FOUR_SUMS(x[4]), FOUR_SUMS(x[5]), FOUR_SUMS(x[6]), FOUR_SUMS(x[7])
+#define MMA_64(operands)                                                                             \
+  ON_HOPPER("wgmma.mma_async.sync.aligned.m64n64k16.f32.f16.f16 {%0, %1, %2, %3, %4, %5, %6, %7, "   \
+            "%8, %9, %10, %11, %12, %13, %14, %15, %16, %17, %18, %19, %20, %21, %22, %23, %24, "    \
+            "%25, %26, %27, %28, %29, %30, %31}, " operands)
+#define GROUP_MMA_64(sums, a_slot, b_slot)                           \
+  asm volatile(MMA_64("%32, %33, 1, 1, 1, 0, 0;") : SUMS_OF_64(sums) \
+               : "l"(MATRIX_AT(a_slot)), "l"(MATRIX_AT(b_slot)))
+#define GROUP_MMA_64_BY_ROWS(sums, a, b_slot)                                      \
+  asm volatile(MMA_64("{%32, %33, %34, %35}, %36, 1, 1, 1, 1;") : SUMS_OF_64(sums) \
+               : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "l"(MATRIX_AT(b_slot)))

@@ -6,6 +6,7 @@
 #include "codegen/ir/index.h"
 #include "codegen/ir/value.h"
 #include "codegen/select/chunks.h"
+#include "codegen/select/key_limit.h"
 #include "codegen/select/tiling.h"
 
 namespace foldc {
@@ -13,6 +14,7 @@ namespace {
 
 constexpr int64_t kChunk = 8;  // Elements.
 
+constexpr int64_t kBlock = 64;  // On tensor cores: rows of a work-group, and keys of a step.
 constexpr int64_t kMaxFewRows = 4;
 
 // A factor of all keys applies to the similarities instead, so that keys are read as they lie.
@@ -22,6 +24,14 @@ Attention WithPlainKeys(Attention attention) {
   attention.score =
       Substitution({attention.product}, {TimesFactor(attention.product, factor)})(attention.score);
   return attention;
+}
+
+// Such a factor keeps the order of scores, so it can join the exponential's.
+Factored WithoutShrinkingFactor(Expr score) {
+  const auto [rest, factor] = WithoutLiteralFactor(score);
+  const double value = ValueOfFactor(factor);
+  if (value > 0x1p-20 && value <= 1) return {rest, LiteralLike(score, value)};
+  return {score, LiteralLike(score, 1)};
 }
 
 // From a weighted mean of values, and the total of those weights.
@@ -162,7 +172,7 @@ class AttentionSelector {
   }
 
   // Turns `lanes` similarities, of the keys from vector * lanes on, into scores in place.
-  void AddScores(int64_t lanes, const Dim& vectors) {
+  void AddScores(Expr score, int64_t lanes, const Dim& vectors) {
     Exprs scores;
     for (int64_t lane = 0; lane < lanes; ++lane) {
       const Expr key = (LoopVariable("vector", vectors) * lanes) + lane;
@@ -170,10 +180,16 @@ class AttentionSelector {
       at.Bind({attention_.row, attention_.key, attention_.product},
               {Variable("row", rows_), key,
                Placeholder(absl::StrCat("scores[", lane, "]"), DType::kFloat32)});
-      scores.push_back(Select(Below(key, keys_), at(attention_.score), Lowest(DType::kFloat32)));
+      scores.push_back(at(score));
     }
     writer_.AddAccessor("score", "int batch, int row, int vector, float* scores",
                         AssignEach("scores", scores));
+  }
+
+  void AddLimit(Expr limit) {
+    Substitution at = InBatch();
+    at.Bind(attention_.row, Variable("row", rows_));
+    writer_.AddAccessor("limit", "int batch, int row, int* limit", {{"*limit", at(limit)}});
   }
 
   void AddStore(int64_t lanes) {
@@ -198,7 +214,6 @@ class AttentionSelector {
       writer_.AddAccessor(name, "int batch, int row, int chunk, float* elements",
                           AssignEach("elements", lanes));
     });
-    AddScores(1, fetched_keys_);
   }
 
   void AddPartialStore(FieldId parts) {
@@ -230,6 +245,7 @@ class AttentionSelector {
     const int64_t turns = std::min(lanes, kMostTurns) / heads;
     const Dim splits = parts ? selection_.pipeline.field(*parts).shape[2] : 1;
     AddPlainOperands(lanes, lanes);
+    AddScores(attention_.score, 1, fetched_keys_);
     if (parts) {
       AddPartialStore(*parts);
     } else {
@@ -249,6 +265,9 @@ class AttentionSelector {
   void WritePortable() {
     const int64_t column_chunks = CeilDiv(ExtentOf(attention_.column).Fixed(), kChunk);
     AddPlainOperands(CeilDiv(ExtentOf(attention_.depth).Fixed(), kChunk), column_chunks);
+    const auto [limit, score] = WithoutKeyLimit(attention_);
+    AddLimit(limit);
+    AddScores(score, 1, fetched_keys_);
     AddStore(kChunk);
     int64_t team = 1;
     const int64_t wanted_items = selection_.target.busy_items() / 4;
@@ -271,24 +290,58 @@ class AttentionSelector {
     writer_.Finish("attention", is_in_registers ? "attention.cl" : "attention_local.cl");
   }
 
+  // Where blocks of rows are too few to keep the device busy, sets of warps divide their keys.
+  int64_t SlicesOf(int64_t most) const {
+    constexpr int64_t kSetsPerUnit = 4;
+    if (getenv("X_SLICES")) return std::min<int64_t>(most, atoi(getenv("X_SLICES")));
+    const int64_t groups = Typical(batches_) * CeilDiv(TypicalRows(), kBlock);
+    const int64_t keys =
+        keys_.is_number() ? keys_.Fixed() : std::max(Typical(keys_), TypicalRows());
+    int64_t slices = 1;
+    while (2 * slices <= std::min(most, CeilDiv(keys, kBlock)) &&
+           2 * slices * groups <= kSetsPerUnit * selection_.target.compute_units) {
+      slices *= 2;
+    }
+    return slices;
+  }
+
   void WriteForTensorCores() {
-    constexpr int64_t kBlock = 64;  // Rows of a work-group, and keys of a step.
     const auto chunks_of = [](Expr axis) {
       return static_cast<int64_t>(
           std::bit_ceil(std::max<uint64_t>(CeilDiv(ExtentOf(axis).Fixed(), kChunk), 4)));
     };
     const int64_t depth_chunks = chunks_of(attention_.depth);
     const int64_t column_chunks = chunks_of(attention_.column);
+    const Target& target = selection_.target;
+    const bool in_groups = target.Has(runtime::kWarpGroups) &&
+                           std::min(depth_chunks, column_chunks) >= 8 && !getenv("X_NOWG");
+    task_.registers = (in_groups ? 96 : 112) + (4 * column_chunks);
+    const int64_t query_bytes = kBlock * depth_chunks * kChunkBytes;
+    const int64_t slice_bytes = 2 * kBlock * (depth_chunks + column_chunks) * kChunkBytes;
+    const int64_t slices =
+        SlicesOf(std::min({depth_chunks / 2, target.max_group_size / (2 * kBlock),
+                           target.cost.unit_registers / (2 * kBlock * task_.registers),
+                           (target.local_memory_bytes - query_bytes) / slice_bytes}));
     AddOperands(depth_chunks, column_chunks, [&](std::string_view name, const Exprs& lanes) {
       AddChunkSource(name, "int batch, int row, int step, int chunk", lanes, writer_, selection_);
     });
-    AddScores(2, CeilDiv(fetched_keys_, kBlock) * (kBlock / 2));
+    const auto [limit, score] = WithoutKeyLimit(attention_);
+    const bool has_limits = limit != Expr(keys_);
+    AddLimit(limit);
+    const Factored scaled = WithoutShrinkingFactor(score);
+    AddScores(scaled.rest, 2, CeilDiv(fetched_keys_, slices * kBlock) * (slices * kBlock / 2));
     AddStore(2);
+    writer_.Define("SCORE_FACTOR", LiteralText(scaled.factor));
+    writer_.Define("HAS_LIMITS", has_limits ? 1 : 0);
+    const bool is_whole = keys_.is_number() && keys_.Fixed() % (slices * kBlock) == 0;
+    writer_.Define("MAY_PASS_LIMITS", has_limits || !is_whole ? 1 : 0);
+    if (has_limits) writer_.Define("BATCHES", batches_);
     writer_.Define("HALVES", 1);
     writer_.Define("BLOCK", kBlock);
-    task_.SetGroups(batches_ * CeilDiv(rows_, kBlock), 2 * kBlock);
-    task_.local_memory_bytes = kBlock * ((3 * depth_chunks) + (2 * column_chunks)) * kChunkBytes;
-    task_.registers = 112 + (4 * column_chunks);
+    writer_.Define("SLICES", slices);
+    writer_.Define("IN_GROUPS", in_groups ? 1 : 0);
+    task_.SetGroups(batches_ * CeilDiv(rows_, kBlock), 2 * kBlock * slices);
+    task_.local_memory_bytes = query_bytes + (slices * slice_bytes);
     writer_.Finish("attention", "attention_tensor_cores.cl");
   }
 

@@ -75,6 +75,18 @@ bool ScalesKeys(const Stage& map, const Attention& attention) {
          WithoutLiteralFactor(store.value).rest->kind == ExprKind::kLoad;
 }
 
+// A causal mask, for one. It compares the key with what attention reads once for a row.
+bool IsMaskOfPositions(const Stage& map, const ElementCost& cost, const Attention& attention) {
+  const Store& store = map.stores[0];
+  const auto is_read_by = [&](ExprSpan roots) {
+    return !LoadsOf(store.field, LoadsIn(roots)).empty();
+  };
+  return store.value->type == DType::kBool && cost.is_cheap() && !store.index.empty() &&
+         !is_read_by({attention.query, attention.keys, attention.value}) &&
+         std::ranges::none_of(map.Loads(),
+                              [&](Expr load) { return Mentions(load, store.index.back()); });
+}
+
 // A remainder or a clamp by a free size has no range where that is 0, so its bounds tests would not
 // stop a reader that reaches past the map's end.
 bool IsSafeToInline(const Pipeline& pipeline, const Stage& map) {
@@ -111,8 +123,10 @@ bool IsWorthInlining(Pipeline& pipeline, const Stage& map) {
     if (!FitsOneKernel(map, reader) || std::ssize(loads) * cost.size > 2 * int64_t{kMaxFusedSize})
       return stored("a reader's kernel would grow too large");
     if (free || WidensForPools(pipeline, map)) return true;
-    if (reader.Is<Attention>())
-      return ScalesKeys(map, reader.As<Attention>()) || stored("attention reads it many times");
+    if (const auto* attention = reader.If<Attention>()) {
+      return ScalesKeys(map, *attention) || IsMaskOfPositions(map, cost, *attention) ||
+             stored("attention reads it many times");
+    }
     if (reader.Is<GreedyStage>()) return stored("each pick reads it again");
     if (RequantizesPartOf(field, cost, reader, loads)) return true;
     if (Evaluations(reader, id) > field.typical_count())
