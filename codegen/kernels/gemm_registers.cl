@@ -57,9 +57,19 @@ ITEM_TASK void NAME(task)(TASK_PARAMS, const uint item) {
   }
   if (FLUSH > 0) EACH_ROW sums[i] += totals[i];
 
-  ELEMENT results[TILE_M][TILE_N];
-  EACH_ROW PASTE(vstore, TILE_N)(sums[i], 0, START(results[i]));
-  UNROLL_ALL for (int i = 0; i < TILE_M; ++i) {
-    if (first_row + i < M) NAME(store)(ARGS, batch, first_row + i, vector, 1, START(results[i]));
+#if DEPTH <= 8
+  // Mesa does not unroll a long epilogue, so the rows move up in turn.
+  UNROLL for (int row = 0; row < TILE_M; ++row) {
+    ELEMENT results[TILE_N];
+    PASTE(vstore, TILE_N)(*START(sums), 0, START(results));
+    if (first_row + row < M) NAME(store)(ARGS, batch, first_row + row, vector, 1, START(results));
+    UNROLL for (int i = 1; i < TILE_M; ++i) sums[i - 1] = sums[i];
   }
+#else
+  ELEMENT results[TILE_M][TILE_N];
+  EACH_ROW PASTE(vstore, TILE_N)(sums[i], 0, results[i]);
+  for (int i = 0; i < TILE_M; ++i) {
+    if (first_row + i < M) NAME(store)(ARGS, batch, first_row + i, vector, 1, results[i]);
+  }
+#endif
 }

@@ -30,9 +30,14 @@
   EACH_CHUNK(BLOCK_N, B_RUN)                                                                     \
     FETCH_CHUNK(B, B_SLOT(step, row, chunk), held_b[i], batch, first_column + B_COLUMN(row), N,  \
                 step, chunk)
+#if B_IS_CODES
+#define STASH_B(slot, held) tiles[slot] = chunk_of_codes(held)
+#else
+#define STASH_B(slot, held) STASH_CHUNK(B, slot, held)
+#endif
 #define STASH(step)                                                                   \
   EACH_CHUNK(BLOCK_M, A_RUN) { STASH_CHUNK(A, A_SLOT(step, row, chunk), held_a[i]); } \
-  EACH_CHUNK(BLOCK_N, B_RUN) { STASH_CHUNK(B, B_SLOT(step, row, chunk), held_b[i]); }
+  EACH_CHUNK(BLOCK_N, B_RUN) { STASH_B(B_SLOT(step, row, chunk), held_b[i]); }
 #define EACH_BLOCK \
   UNROLL for (int i = 0; i < ROW_BLOCKS; ++i) UNROLL for (int j = 0; j < COLUMN_BLOCKS; ++j)
 

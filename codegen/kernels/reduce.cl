@@ -5,6 +5,7 @@
 #define MEMBER_STRIDE (MEMBERS_ADJACENT ? 1 : TEAMS)
 // Summing in blocks keeps the rounding error of a long row small.
 #define BLOCK (TEAM * BLOCK_TURNS)
+#define RESULTS START(first), START(second)
 #define EACH_LANE UNROLL for (int lane = 0; lane < LANES; ++lane)
 
 #if TEAM > 1
@@ -15,14 +16,14 @@
     if (apart * MEMBER_STRIDE < SHUFFLE_REACH) {                                                \
       EACH_LANE {                                                                               \
         const type other = SHUFFLE_XOR(type, result[lane], (uint)(apart * MEMBER_STRIDE));      \
-        if (member < apart) NAME(combine_##result)(ARGS, result + lane, other);                 \
+        if (member < apart) NAME(combine_##result)(ARGS, &result[lane], other);                 \
       }                                                                                         \
       continue;                                                                                 \
     }                                                                                           \
     if (member >= apart && member < 2 * apart) EACH_LANE result##_parts[lane][id] = result[lane]; \
     barrier(CLK_LOCAL_MEM_FENCE);                                                               \
     if (member < apart) EACH_LANE {                                                             \
-      NAME(combine_##result)(ARGS, result + lane, result##_parts[lane][id + apart * MEMBER_STRIDE]); \
+      NAME(combine_##result)(ARGS, &result[lane], result##_parts[lane][id + apart * MEMBER_STRIDE]); \
     }                                                                                           \
   }                                                                                             \
   if (member == 0) EACH_LANE result##_parts[lane][id] = result[lane];                           \
@@ -39,10 +40,10 @@
     EACH_LANE partial[lane] = identity;                                              \
     for (int step = block + member; step < min(block + BLOCK, steps); step += TEAM) { \
       type term[LANES];                                                              \
-      NAME(term_##result)(ARGS, row, step, first, second, term);                     \
-      EACH_LANE NAME(combine_##result)(ARGS, partial + lane, term[lane]);            \
+      NAME(term_##result)(ARGS, row, step, RESULTS, START(term));                    \
+      EACH_LANE NAME(combine_##result)(ARGS, &partial[lane], term[lane]);            \
     }                                                                                \
-    EACH_LANE NAME(combine_##result)(ARGS, result + lane, partial[lane]);            \
+    EACH_LANE NAME(combine_##result)(ARGS, &result[lane], partial[lane]);            \
   }                                                                                  \
   COMBINE_TEAM(result, type)
 
@@ -64,7 +65,7 @@ INLINE void NAME(task)(TASK_PARAMS, const uint group, local uint4* scratch) {
 #endif
   if (own_row < ROWS) {
     for (int step = member; step < (STORES_EACH_STEP ? STEPS : 1); step += TEAM) {
-      NAME(store)(ARGS, row, step, first, second);
+      NAME(store)(ARGS, row, step, RESULTS);
     }
   }
 }

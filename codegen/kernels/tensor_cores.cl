@@ -76,6 +76,17 @@ INLINE float power_of_two(float x) {
   asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(x));
   return x;
 }
+// (code - offset) * scale for the two codes in a byte of `word`. The others are pairs of halves.
+// Under the exponent of 1024 the low code counts in ones, and the high one in sixteens.
+INLINE uint weights_of_byte(uint word, uint byte, uint offset, uint scale) {
+  uint pair;
+  asm("prmt.b32 %0, %1, 0, %2;" : "=r"(pair) : "r"(word), "r"(byte * 0x1111));
+  pair = pair & 0x00F0000F | 0x64006400;
+  asm("fma.rn.f16x2 %0, %0, %1, %2; sub.rn.f16x2 %0, %0, %3; mul.rn.f16x2 %0, %0, %4;"
+      : "+r"(pair)
+      : "r"(0x2C003C00), "r"(0xD400E400), "r"(offset), "r"(scale));
+  return pair;
+}
 #define IF_FIRST(instruction) "{ .reg .pred p; setp.ne.s32 p, %0, 0; @p " instruction "; }"
 #define STORE_8_IF(condition, target, value)                                         \
   {                                                                                  \
@@ -109,6 +120,12 @@ INLINE float power_of_two(float x) {
 #define STORE_8_IF(condition, target, value) \
   if (condition) target = value
 #define STORE_16_IF STORE_8_IF
+
+INLINE uint weights_of_byte(uint word, uint byte, uint offset, uint scale) {
+  const float2 codes = (float2)(word >> 8 * byte & 15, word >> (8 * byte + 4) & 15);
+  const float2 weights = (codes - low_half(offset)) * low_half(scale);
+  return halves(weights.x, weights.y);
+}
 
 // Lanes 8i to 8i + 7 name the rows of matrix i; each lane gets two neighbouring halves of each.
 INLINE void load_matrices(local const uint4* tiles, local uint (*exchange)[6], uint* to, uint slot,
@@ -162,3 +179,12 @@ INLINE float swap_lanes(local uint (*exchange)[6], float x, uint mask) {
 }
 
 #endif
+
+// From a word of eight codes, their offset and their scale.
+INLINE uint4 chunk_of_codes(const float* held) {
+  const uint word = as_uint(held[0]);
+  const uint offset = halves(held[1], held[1]);
+  const uint scale = halves(held[2], held[2]);
+  return (uint4)(weights_of_byte(word, 0, offset, scale), weights_of_byte(word, 1, offset, scale),
+                 weights_of_byte(word, 2, offset, scale), weights_of_byte(word, 3, offset, scale));
+}

@@ -2,6 +2,7 @@
 #include "absl/strings/str_join.h"
 #include "codegen/ir/index.h"
 #include "codegen/ir/value.h"
+#include "codegen/select/block_weights.h"
 #include "codegen/select/chunks.h"
 #include "codegen/select/product.h"
 #include "codegen/select/tensor_core_variants.h"
@@ -28,6 +29,17 @@ Exprs ChunkOf(const Product& product, bool of_a, int64_t chunks, int64_t element
                          : product.B(start + lane, Variable("row", product.n)));
   }
   return lanes;
+}
+
+// What chunk_of_codes takes for that chunk of B.
+Exprs CodesOf(const Product& product, const BlockWeights& weights, int64_t chunks) {
+  const Expr middle = Literal(DType::kFloat32, static_cast<double>(weights.middle));
+  const Expr signs = IntegerLiteral(DType::kUint32, 0x88888888);
+  Exprs parts = {weights.is_signed ? Apply(Op::kBitXor, {weights.word, signs}) : weights.word,
+                 weights.zero.is_null() ? middle : Add(weights.zero, middle), weights.scale};
+  for (Expr& part : parts)
+    part = product.InB(part, StartOfChunk(product, chunks, 8), Variable("row", product.n));
+  return parts;
 }
 
 // A chunk of A's bytes that is copied, and the word that fills it where it does not exist.
@@ -101,6 +113,11 @@ Task SelectTensorCoreGemm(const Stage& stage, Selection& selection) {
   problem.elements = elements;
   problem.copies_a =
       copied_bytes(4) || IsCopiedChunk(ChunkOf(product, true, 4, elements), writer, selection);
+  const Exprs& depth = stage.As<Contraction>().depth;
+  const std::optional<BlockWeights> codes = halves && depth.size() == 1 && !getenv("X_NOCODES")
+                                                ? AsBlockWeights(product.b(), depth[0], elements)
+                                                : std::nullopt;
+  problem.expands_b = codes && codes->bits == 4;
   const MmaVariant variant = ChooseVariant(product.Key(), MmaVariants(problem, selection.target),
                                            problem, selection, task);
 
@@ -110,8 +127,11 @@ Task SelectTensorCoreGemm(const Stage& stage, Selection& selection) {
     AddChunkSource("A", kChunkParameters, ChunkOf(product, true, variant.chunks, elements), writer,
                    selection);
   }
-  AddChunkSource("B", kChunkParameters, ChunkOf(product, false, variant.chunks, elements), writer,
-                 selection);
+  AddChunkSource("B", kChunkParameters,
+                 problem.expands_b ? CodesOf(product, *codes, variant.chunks)
+                                   : ChunkOf(product, false, variant.chunks, elements),
+                 writer, selection);
+  writer.Define("B_IS_CODES", problem.expands_b ? 1 : 0);
   // Each thread ends up with neighbouring columns that fill one 16-byte store.
   const int stored_bytes = selection.pipeline.field(stage.stores[0].field).element_bytes();
   int64_t lanes = std::max(kChunkBytes / stored_bytes, int64_t{4});
@@ -136,7 +156,7 @@ Task SelectTensorCoreGemm(const Stage& stage, Selection& selection) {
   writer.Define("STEPS", steps);
   writer.Define("HAS_FEW_STEPS", IsAtLeast(6, steps) ? 1 : 0);
   writer.Define("A_RUN", problem.gathers_a ? 1 : variant.chunks);
-  writer.Define("B_RUN", product.RunOfB(4) < 4 ? 1 : variant.chunks);
+  writer.Define("B_RUN", product.RunOfB(4) < 4 && !problem.expands_b ? 1 : variant.chunks);
   task.SetGroups(product.Blocks(variant.block_m, variant.block_n), variant.threads());
   // A prologue's constants are in flight beside the elements.
   if (!problem.copies_a && !problem.gathers_a)

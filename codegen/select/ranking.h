@@ -28,6 +28,7 @@ struct GemmProblem {
   // On tensor cores.
   int64_t elements = 0;  // In a chunk.
   bool copies_a = false;
+  bool expands_b = false;  // From codes of 4 bits.
 };
 
 // What one work-group of a kernel with a main loop asks of a compute unit. Times are in cycles.

@@ -27,6 +27,7 @@ constexpr auto kGroupBlocks = std::to_array<Block>({
 });
 
 int64_t FetchesOfA(const MmaVariant& v) { return CeilDiv(v.block_m * v.chunks, v.threads()); }
+int64_t FetchesOfB(const MmaVariant& v) { return CeilDiv(v.block_n * v.chunks, v.threads()); }
 
 int64_t RegistersOf(const MmaVariant& v, const GemmProblem& problem) {
   const int64_t fragments = v.in_groups ? 0 : (v.warp_m() + v.warp_n()) / 2;
@@ -102,7 +103,8 @@ GroupLoad LoadOf(const MmaVariant& v, const GemmProblem& problem, const CostMode
           : (problem.gathers_a ? gathering : rate.compute_instructions) * real(problem.elements);
   const double instructions =
       (v.in_groups ? 8 * turns : products + (2 * reads)) + (real(FetchesOfA(v)) * fetch) +
-      (4 * real(CeilDiv(v.block_n * v.chunks, v.threads()))) + rate.step_instructions;
+      ((problem.expands_b ? rate.expand_instructions : 4) * real(FetchesOfB(v))) +
+      rate.step_instructions;
   const double bytes = real((v.block_m + v.block_n) * v.chunks * kChunkBytes);
   const double tensor = warps * products * (v.in_groups ? rate.group_mma_cycles : rate.mma_cycles);
   const double work =
@@ -112,6 +114,8 @@ GroupLoad LoadOf(const MmaVariant& v, const GemmProblem& problem, const CostMode
       bytes / (v.chunks == 4 ? rate.short_row_bytes_per_cycle : rate.load_bytes_per_cycle);
   const double wait = (rate.load_latency + (v.in_groups ? work * rate.group_load_delay : 0)) /
                       (problem.copies_a ? real(v.stages - 1 - v.lag()) : 1);
+  // Codes pass through registers, so each step waits for its own.
+  const double expanding = problem.expands_b ? rate.load_latency : 0;
   const double multiplying = v.in_groups
                                  ? (v.lag() > 0 ? 0 : tensor) + (turns * rate.group_mma_latency)
                                  : (products * rate.mma_latency) + (reads * rate.read_latency);
@@ -124,12 +128,13 @@ GroupLoad LoadOf(const MmaVariant& v, const GemmProblem& problem, const CostMode
       rate.result_latency;
   return {.groups = problem.Blocks(v.block_m, v.block_n),
           .threads = v.threads(),
-          .registers = RegistersOf(v, problem),
+          .registers = RegistersOf(v, problem) + (problem.expands_b ? 3 * FetchesOfB(v) : 0),
           .local_bytes = v.LocalBytes(steps),
           .steps = steps,
           .step_busy = std::max({work, memory, instructions * warps / 4}) + rate.step_cycles,
-          .step_latency = std::max(
-              wait, multiplying + (instructions * rate.instruction_latency) + rate.step_latency),
+          .step_latency =
+              std::max(wait, expanding + multiplying + (instructions * rate.instruction_latency) +
+                                 rate.step_latency),
           .ends_busy = real(v.block_m * v.block_n) *
                        (storing + (real(v.slices - 1) / rate.slice_sums_per_cycle)),
           .ends_latency = rate.ends_latency + (finishing * real(v.warp_m() * v.warp_n() / 32))};

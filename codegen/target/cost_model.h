@@ -32,6 +32,7 @@ struct MmaRates {
   double gather_instructions = 40;
   double row_gather_instructions = 27;  // Where a work-item has a row to itself.
   double small_group_gather_instructions = 80;
+  double expand_instructions = 34;  // For a chunk of weights of 4 bits.
   double step_instructions = 20;
   double mma_cycles = 2.1;
   double group_mma_cycles = 0.78;

@@ -50,7 +50,7 @@ absl::Span<const Target> KnownTargets() {
        .item_group_size = 64,
        .max_team_size = 64,
        .max_tiled_sums = 0,
-       .max_attention_floats = 96,
+       .max_attention_floats = 64,
        .register_tile = {.rows = 4, .columns = 8, .depth = 4}},
       {.name = "mali",
        .needs = {.features = kGpu, .names = {"Mali", "Immortalis"}},

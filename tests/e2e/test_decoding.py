@@ -5,7 +5,16 @@ import sys
 
 import numpy as np
 import pytest
-from harness import ROOT, assert_matches, foldc, foldc_run, reference, write_model
+from harness import (
+    REDUCED_PRECISION,
+    ROOT,
+    assert_matches,
+    foldc,
+    foldc_run,
+    parse_model,
+    reference,
+    write_model,
+)
 
 sys.path.append(str(ROOT / "bench/decode"))
 import llama
@@ -65,3 +74,27 @@ def test_a_layer_takes_at_most_six_launches(tmp_path, target, form):
         return sum(int(step["global_size"][0]) > 0 for step in steps if step.get("kernel"))
 
     assert 0 < launches(4) - launches(2) <= 2 * 6
+
+
+@pytest.mark.parametrize("dtype", [llama.TensorProto.INT4, llama.TensorProto.UINT4])
+def test_tensor_cores_expand_a_prompts_weights_from_their_codes(tmp_path, dtype):
+    model = parse_model(
+        """g (float[19,96] x) => (float[19,21] y) {
+            w = DequantizeLinear<axis=1, block_size=32>(codes, scales, zeros)
+            y = Gemm<transB=1>(x, w) }""",
+        21,
+    )
+    random = np.random.default_rng(0)
+    least = -8 if dtype == llama.TensorProto.INT4 else 0
+    for name, shape in (("codes", (21, 96)), ("zeros", (21, 3))):
+        values = random.integers(least, least + 16, shape).ravel()
+        model.graph.initializer.append(llama.helper.make_tensor(name, dtype, shape, values))
+    scales = random.uniform(0.01, 1, (21, 3)).astype("f4")
+    model.graph.initializer.append(llama.onnx.numpy_helper.from_array(scales, "scales"))
+    path = write_model(tmp_path / "m.onnx", model)
+    feed = {"x": random.standard_normal((19, 96), "f4")}
+    flags = ["--target=nvidia", "--precision=fp16", f"--dump-kernels={tmp_path}/kernels"]
+    foldc("compile", path, *flags, "--skip-pass=merge_tiny_launches", "-o", tmp_path / "m.foldc")
+    assert any("B_IS_CODES 1" in file.read_text() for file in tmp_path.glob("kernels/*/*.cl"))
+    got = foldc_run(tmp_path / "m.foldc", feed, tmp_path)
+    assert_matches(got, reference(path, feed), REDUCED_PRECISION)
