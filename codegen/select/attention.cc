@@ -293,7 +293,6 @@ class AttentionSelector {
   // Where blocks of rows are too few to keep the device busy, sets of warps divide their keys.
   int64_t SlicesOf(int64_t most) const {
     constexpr int64_t kSetsPerUnit = 4;
-    if (getenv("X_SLICES")) return std::min<int64_t>(most, atoi(getenv("X_SLICES")));
     const int64_t groups = Typical(batches_) * CeilDiv(TypicalRows(), kBlock);
     const int64_t keys =
         keys_.is_number() ? keys_.Fixed() : std::max(Typical(keys_), TypicalRows());
@@ -313,8 +312,8 @@ class AttentionSelector {
     const int64_t depth_chunks = chunks_of(attention_.depth);
     const int64_t column_chunks = chunks_of(attention_.column);
     const Target& target = selection_.target;
-    const bool in_groups = target.Has(runtime::kWarpGroups) &&
-                           std::min(depth_chunks, column_chunks) >= 8 && !getenv("X_NOWG");
+    const bool in_groups =
+        target.Has(runtime::kWarpGroups) && std::min(depth_chunks, column_chunks) >= 8;
     task_.registers = (in_groups ? 96 : 112) + (4 * column_chunks);
     const int64_t query_bytes = kBlock * depth_chunks * kChunkBytes;
     const int64_t slice_bytes = 2 * kBlock * (depth_chunks + column_chunks) * kChunkBytes;

@@ -114,9 +114,8 @@ Task SelectTensorCoreGemm(const Stage& stage, Selection& selection) {
   problem.copies_a =
       copied_bytes(4) || IsCopiedChunk(ChunkOf(product, true, 4, elements), writer, selection);
   const Exprs& depth = stage.As<Contraction>().depth;
-  const std::optional<BlockWeights> codes = halves && depth.size() == 1 && !getenv("X_NOCODES")
-                                                ? AsBlockWeights(product.b(), depth[0], elements)
-                                                : std::nullopt;
+  const std::optional<BlockWeights> codes =
+      halves && depth.size() == 1 ? AsBlockWeights(product.b(), depth[0], elements) : std::nullopt;
   problem.expands_b = codes && codes->bits == 4;
   const MmaVariant variant = ChooseVariant(product.Key(), MmaVariants(problem, selection.target),
                                            problem, selection, task);
