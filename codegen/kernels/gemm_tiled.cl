@@ -120,11 +120,10 @@ INLINE void NAME(task)(TASK_PARAMS, const uint group, local uint4* scratch) {
   EACH_VECTOR((BLOCK_M * B_PITCH)) {
     VECTOR sum = parts[v];
 #if IS_NVIDIA
-    UNROLL
-#else
-    _Pragma("unroll 8")  // Or Intel's compiler reads them all first, and spills them.
+    UNROLL for (int other = 1; other < SLICES; ++other) sum += parts[other * BLOCK_M * B_PITCH + v];
+#else  // Given the count, Intel's compiler reads them all first, and spills them.
+    for (int at = v + BLOCK_M * B_PITCH; at < SLICES * BLOCK_M * B_PITCH; at += BLOCK_M * B_PITCH) sum += parts[at];
 #endif
-    for (int other = 1; other < SLICES; ++other) sum += parts[other * BLOCK_M * B_PITCH + v];
     const int row = (uint)v / B_PITCH;
     const int vector = (uint)v % B_PITCH;
     FINISH(row, vector, sum)

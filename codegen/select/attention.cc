@@ -128,10 +128,15 @@ class AttentionSelector {
            (!keys_.is_number() || keys_.Fixed() >= kLeastKeys);
   }
 
-  // How many neighbours in the batch have the same keys and values, up to four.
+  // Each turn holds a key's and a value's chunk in registers, and each head a query's and its sums.
+  int64_t MostPairsOfChunks() const {
+    return std::clamp<int64_t>(selection_.target.max_attention_floats / (2 * kChunk), 1, 4);
+  }
+
+  // How many neighbours in the batch have the same keys and values, up to that many.
   int64_t HeadsThatShareKeys() const {
     const Expr last = attention_.batch.empty() ? 0 : attention_.batch.back();
-    for (int64_t heads = 4; heads > 1 && !last->is_free; --heads) {
+    for (int64_t heads = MostPairsOfChunks(); heads > 1 && !last->is_free; --heads) {
       const int64_t count = ExtentOf(last).Fixed();
       if (count % heads != 0) continue;
       const Expr head = Variable("head", heads);
@@ -239,10 +244,9 @@ class AttentionSelector {
         std::max(ExtentOf(attention_.depth).Fixed(), ExtentOf(attention_.column).Fixed());
     const auto lanes = static_cast<int64_t>(std::bit_ceil<uint64_t>(CeilDiv(size, kChunk)));
     heads = heads <= lanes ? heads : 1;
-    constexpr int64_t kMostTurns = 4;  // Each holds a key's and a value's chunk in registers.
     const int64_t group = selection_.target.max_group_size;
     const int64_t teams = group / lanes;
-    const int64_t turns = std::min(lanes, kMostTurns) / heads;
+    const int64_t turns = std::min(lanes, MostPairsOfChunks()) / heads;
     const Dim splits = parts ? selection_.pipeline.field(*parts).shape[2] : 1;
     AddPlainOperands(lanes, lanes);
     AddScores(attention_.score, 1, fetched_keys_);
