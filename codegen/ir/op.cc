@@ -43,6 +43,7 @@ constexpr auto kOps = std::to_array<OpInfo>({
     {Op::kLog, "log", "log($0)", kLibraryCall},
     {Op::kLog1p, "log1p", "log1p($0)", kLibraryCall},
     {Op::kErf, "erf", "ERF($0)", kLibraryCall},
+    {Op::kNormalCdf, "normal_cdf", "normal_cdf($0)", kLibraryCall},
     {Op::kSin, "sin", "sin($0)", kLibraryCall},
     {Op::kCos, "cos", "cos($0)", kLibraryCall},
     {Op::kTan, "tan", "tan($0)", kLibraryCall},

@@ -43,6 +43,7 @@ enum class Op : uint8_t {
   kLog,
   kLog1p,
   kErf,
+  kNormalCdf,  // Of a float.
   kSin,
   kCos,
   kTan,

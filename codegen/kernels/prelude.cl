@@ -173,6 +173,27 @@ INLINE float fitted_erf(float x) {
 #define ERF erf
 #endif
 
+// NVIDIA's exp2 spends most of its steps on subnormal results.
+INLINE float power_of_two(float x) {
+#if IS_NVIDIA
+  asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(x));
+  return x;
+#else
+  return exp2(x);
+#endif
+}
+
+// The fitted logarithm of the tail gives it within 1e-6, in a third of erf's steps.
+INLINE float normal_cdf(float x) {
+#ifdef POCL_DEVICE_ADDRESS_BITS
+  return 0.5f + 0.5f * fitted_erf(x * M_SQRT1_2_F);
+#else
+  const float a = fabs(x);
+  const float tail = power_of_two(((((-5.0287083e-4f * a + 7.30068e-3f) * a - 0.052388065f) * a - 0.4593682f) * a - 1.1510701f) * a - 1);
+  return x < 0 ? tail : 1 - tail;
+#endif
+}
+
 // NVIDIA's 16-bit instructions do not wrap when their result is widened again.
 INLINE uint in_32_bits(uint x) {
 #if IS_NVIDIA

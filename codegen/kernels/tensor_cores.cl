@@ -71,11 +71,6 @@
   }
 #define SWAP_LANES(to, x, mask) \
   asm volatile("shfl.sync.bfly.b32 %0, %1, %2, 31, -1;" : "=f"(to) : "f"(x), "n"(mask))
-// Without the steps that native_exp2 spends on subnormal results.
-INLINE float power_of_two(float x) {
-  asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(x));
-  return x;
-}
 // (code - offset) * scale for the two codes in a byte of `word`. The others are pairs of halves.
 // Under the exponent of 1024 the low code counts in ones, and the high one in sixteens.
 INLINE uint weights_of_byte(uint word, uint byte, uint offset, uint scale) {
@@ -116,7 +111,6 @@ INLINE uint weights_of_byte(uint word, uint byte, uint offset, uint scale) {
 #define MMA(sums, a, b0, b1) multiply_matrices(exchange, HALVES, sums, 0, a, b0, b1);
 #define BYTE_MMA(sums, a, b0, b1) multiply_matrices(exchange, SIGNED_BYTES, 0, sums, a, b0, b1);
 #define SWAP_LANES(to, x, mask) to = swap_lanes(exchange, x, mask)
-#define power_of_two exp2
 #define STORE_8_IF(condition, target, value) \
   if (condition) target = value
 #define STORE_16_IF STORE_8_IF

@@ -219,6 +219,7 @@ absl::Status Gelu(StageBuilder& builder) {
       return Gated(
           x, times(-2 * std::sqrt(2 / M_PI), MultiplyAdd(Multiply(times(0.044715, x), x), x, x)));
     }
+    if (x->type == DType::kFloat32) return Multiply(x, Apply(Op::kNormalCdf, {x}));
     return Multiply(times(0.5, x), Add(1, Apply(Op::kErf, {times(M_SQRT1_2, x)})));
   });
 }

@@ -1,5 +1,8 @@
 """Other OpenCL implementations, processors and systems. ./dev test --devices runs them all."""
 
+import math
+
+import numpy as np
 import pytest
 from harness import (
     FOLDC,
@@ -91,3 +94,12 @@ def test_a_windows_runner_with_included_weights_runs_under_wine(tmp_path):
     inputs = input_flags(feed, tmp_path)
     run(required_program("wine"), "wide.exe", *inputs, "-o", ".", env=env, cwd=tmp_path)
     assert_matches(read_outputs(tmp_path), reference(model, feed))
+
+
+def test_gelu_keeps_its_accuracy_away_from_pocl(tmp_path):
+    text = "g (float[n] x) => (float[n] y) { y = Gelu(x) }"
+    model = write_model(tmp_path / "gelu.onnx", text, 20)
+    x = np.append(np.linspace(-12, 12, 4001), [1e-30, 1e30, -1e30, np.inf, np.nan]).astype("f4")
+    on("intel", FOLDC, "run", model, *input_flags({"x": x}, tmp_path), "-o", tmp_path)
+    exact = x * np.array([math.erfc(-value / math.sqrt(2)) / 2 for value in x.tolist()])
+    np.testing.assert_allclose(read_outputs(tmp_path)[0], exact, rtol=2e-6, atol=1e-6)
