@@ -44,6 +44,7 @@ constexpr auto kOps = std::to_array<OpInfo>({
     {Op::kLog1p, "log1p", "log1p($0)", kLibraryCall},
     {Op::kErf, "erf", "ERF($0)", kLibraryCall},
     {Op::kNormalCdf, "normal_cdf", "normal_cdf($0)", kLibraryCall},
+    {Op::kGated, "gated", "gated($0, $1)", kLibraryCall + 2},
     {Op::kSin, "sin", "sin($0)", kLibraryCall},
     {Op::kCos, "cos", "cos($0)", kLibraryCall},
     {Op::kTan, "tan", "tan($0)", kLibraryCall},

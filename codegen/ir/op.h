@@ -43,7 +43,8 @@ enum class Op : uint8_t {
   kLog,
   kLog1p,
   kErf,
-  kNormalCdf,  // Of a float.
+  kNormalCdf,
+  kGated,  // These two take only floats.
   kSin,
   kCos,
   kTan,

@@ -136,16 +136,6 @@ INLINE float divide_exactly(float a, float b) {
   return isfinite(quotient) ? fma(fma(-quotient, b, a), 1 / b, quotient) : quotient;
 }
 
-// Within two units in the last place. NVIDIA's correctly rounded `/` takes several times as long.
-INLINE float divide_roughly(float a, float b) {
-#if IS_NVIDIA
-  asm("div.full.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
-  return a;
-#else
-  return a / b;
-#endif
-}
-
 // x / scale where that is in a quantised type's range, for a scale far from 0 and infinity.
 INLINE float steps_of(float x, float scale) {
 #if IS_NVIDIA
@@ -180,6 +170,17 @@ INLINE float power_of_two(float x) {
   return x;
 #else
   return exp2(x);
+#endif
+}
+
+// x / (1 + exp(u)). NVIDIA's own exp and `/` take several times as long.
+INLINE float gated(float x, float u) {
+#if IS_NVIDIA
+  float share = 1 + power_of_two(u * M_LOG2E_F);
+  asm("rcp.approx.ftz.f32 %0, %0;" : "+f"(share));
+  return x * share;
+#else
+  return x / (1 + exp(u));
 #endif
 }
 

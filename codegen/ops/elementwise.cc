@@ -57,9 +57,8 @@ Expr Softplus(Expr x) {
 }
 // x times the sigmoid of -minus_u.
 Expr Gated(Expr x, Expr minus_u) {
-  const Expr divisor = Add(1, Exp(minus_u));
-  if (divisor->type != DType::kFloat32) return Divide(x, divisor);
-  return Formula(DType::kFloat32, "divide_roughly($0, $1)", {x, divisor});
+  if (minus_u->type == DType::kFloat32) return Apply(Op::kGated, {x, minus_u});
+  return Divide(x, Add(1, Exp(minus_u)));
 }
 Expr HardSigmoid(Expr x, Expr alpha, Expr beta) {
   const Expr y = MultiplyAdd(alpha, x, beta);
