@@ -3,12 +3,16 @@
 // With HALF_TERMS, so many products at a time are summed as FACTORs, which are halves.
 #define VECTOR PASTE(ELEMENT, TILE_N)
 #define FACTORS PASTE(FACTOR, TILE_N)
-// A GPU keeps an array in registers only if every index is a constant.
+// A GPU keeps an array in registers only if every index is a constant. Mesa unrolls no loop whose
+// body is long, so up to eight rows are written out.
 #if DEPTH <= 8
-#define UNROLL_ALL UNROLL
+#define FOR_ROW(row, work) if (row < TILE_M) { const int i = first_index() + row; work }
+#define FOR_ROWS(work)                                                  \
+  FOR_ROW(0, work) FOR_ROW(1, work) FOR_ROW(2, work) FOR_ROW(3, work)   \
+  FOR_ROW(4, work) FOR_ROW(5, work) FOR_ROW(6, work) FOR_ROW(7, work)
 #define UNROLL_DEPTH UNROLL
 #else
-#define UNROLL_ALL
+#define FOR_ROWS(work) for (int i = 0; i < TILE_M; ++i) { work }
 #define UNROLL_DEPTH _Pragma("unroll 2")
 #endif
 #define EACH_ROW UNROLL for (int i = 0; i < TILE_M; ++i)
@@ -29,12 +33,9 @@ ITEM_TASK void NAME(task)(TASK_PARAMS, const uint item) {
 #endif
   for (int step = 0; step < STEPS; ++step) {
     ELEMENT a[TILE_M][DEPTH];
-    UNROLL_ALL for (int i = 0; i < TILE_M; ++i) {
-      const int row = min(first_row + i, M - 1);
-      UNROLL_ALL for (int chunk = 0; chunk < DEPTH / CHUNK; ++chunk) {
-        NAME(load_a)(ARGS, batch, row, step, chunk, &a[i][chunk * CHUNK]);
-      }
-    }
+    FOR_ROWS(for (int chunk = 0; chunk < DEPTH / CHUNK; ++chunk) {
+      NAME(load_a)(ARGS, batch, min(first_row + i, M - 1), step, chunk, &a[i][chunk * CHUNK]);
+    })
 #if HALF_TERMS
     FACTORS partial[TILE_M];
     EACH_ROW partial[i] = 0;
@@ -57,19 +58,7 @@ ITEM_TASK void NAME(task)(TASK_PARAMS, const uint item) {
   }
   if (FLUSH > 0) EACH_ROW sums[i] += totals[i];
 
-#if DEPTH <= 8
-  // Mesa does not unroll a long epilogue, so the rows move up in turn.
-  UNROLL for (int row = 0; row < TILE_M; ++row) {
-    ELEMENT results[TILE_N];
-    PASTE(vstore, TILE_N)(*START(sums), 0, START(results));
-    if (first_row + row < M) NAME(store)(ARGS, batch, first_row + row, vector, 1, START(results));
-    UNROLL for (int i = 1; i < TILE_M; ++i) sums[i - 1] = sums[i];
-  }
-#else
   ELEMENT results[TILE_M][TILE_N];
-  EACH_ROW PASTE(vstore, TILE_N)(sums[i], 0, results[i]);
-  for (int i = 0; i < TILE_M; ++i) {
-    if (first_row + i < M) NAME(store)(ARGS, batch, first_row + i, vector, 1, results[i]);
-  }
-#endif
+  EACH_ROW PASTE(vstore, TILE_N)(sums[i], 0, START(results[i]));
+  FOR_ROWS(if (first_row + i < M) NAME(store)(ARGS, batch, first_row + i, vector, 1, START(results[i]));)
 }

@@ -15,7 +15,7 @@ enum class Storage : uint8_t { kBuffer, kImage };
 
 // A work-item's share of a GEMM that uses no local memory.
 struct RegisterTile {
-  int64_t rows = 4;
+  int64_t rows = 4;  // At most 8.
   int64_t columns = 4;
   int64_t depth = 8;
   int64_t group_size = 64;
