@@ -22,11 +22,13 @@ std::optional<Bytes> Spilled(const Bytes& bytes, const std::string& folder) {
   return mapped.ok() ? std::optional(*std::move(mapped)) : std::nullopt;
 }
 
-// Reads only the start of a large tensor, which tells nearly all weights apart.
+// Reads only the start of a large tensor, which tells nearly all weights apart. Of one that is
+// yet to be transposed, each element lies in another page.
 size_t QuickHash(const Tensor& tensor) {
   constexpr size_t kSample = 1024;
   if (tensor.dtype() == DType::kString) return absl::HashOf(tensor.shape(), tensor.strings());
-  std::string_view sample = tensor.bytes().view().substr(0, kSample);
+  const size_t count = tensor.bytes().size() >= kLarge ? kSample / 8 : kSample;
+  std::string_view sample = tensor.bytes().view().substr(0, count);
   std::array<char, kSample> copy;
   if (tensor.bytes().size() >= kLarge || IsDeferred(tensor.bytes())) {
     CopyOut(tensor.bytes().Slice(0, sample.size()), reinterpret_cast<std::byte*>(copy.data()));
