@@ -5,6 +5,7 @@
 #include "absl/strings/str_cat.h"
 #include "compiler/infer/disputes.h"
 #include "compiler/io/names.h"
+#include "compiler/io/stated_names.h"
 #include "compiler/onnx/attribute_proto.h"
 #include "compiler/onnx/fields.h"
 #include "compiler/onnx/type_proto.h"
@@ -39,29 +40,7 @@ bool NeedsInfo(const Value& value) {
   return !value.passthrough.empty();
 }
 
-// ONNX Runtime fuses such a sum and its norm if the names of their sizes show that the shapes
-// agree, and on a CPU that kernel takes up to five times as long as the two.
-bool HasResidualNormOfFreeSize(const Graph& graph) {
-  return std::ranges::any_of(graph.Nodes(), [](const Node* node) {
-    return (node->Is("LayerNormalization") || node->Is("ReduceMean")) &&
-           node->input(0) != nullptr && node->input(0)->ProducedBy("Add") != nullptr &&
-           node->input(0)->rank() == 3 && !node->input(0)->type().StaticShape();
-  });
-}
-
-// With names only where the file had them.
-Type WithoutNewNames(const Value& value) {
-  const Type declared = ReadValueInfo(value.passthrough).value_or(Port()).declared;
-  Type type = value.type();
-  for (int axis = 0; axis < type.rank(); ++axis) {
-    Dim& size = (*type.dims)[axis];
-    if (!size.is_number() && size.name() != declared.dim(axis).name()) size = Dim();
-  }
-  return type;
-}
-
-Type StatedType(const Value& value, std::string_view name, bool adds_names = true) {
-  Type type = adds_names ? value.type() : WithoutNewNames(value);
+Type StatedType(Type type, const Value& value, std::string_view name) {
   for (int axis = 0; axis < type.rank(); ++axis) {
     if (IsMisnamed(value, axis)) (*type.dims)[axis] = Dim::Named(absl::StrCat(name, "_cut_", axis));
   }
@@ -75,7 +54,7 @@ Port StatedPort(Port port, const Value& value, std::string_view name) {
   for (int axis = 0; axis < value.rank(); ++axis) {
     Dim& size = (*port.declared.dims)[axis];
     if (!size.is_number() && size.name().empty() && IsMisnamed(value, axis)) {
-      size = StatedType(value, name).dim(axis);
+      size = StatedType(value.type(), value, name).dim(axis);
     }
   }
   return port;
@@ -87,8 +66,8 @@ class ModelWriter {
       : model_(&model),
         data_(data),
         names_(*model.graph),
-        states_sizes_(!HasDisputedSize(*model.graph)),
-        adds_names_(!HasResidualNormOfFreeSize(*model.graph)) {}
+        size_names_(*model.graph),
+        states_sizes_(!HasDisputedSize(*model.graph)) {}
 
   WireWriter Write() {
     const WireWriter graph = WriteGraph(*model_->graph);
@@ -252,7 +231,7 @@ class ModelWriter {
         value.rank() < 0 && !value.producer()->op().domain.empty() && !value.passthrough.empty();
     WriteValueInfo(names_.Of(&value),
                    is_custom ? ReadValueInfo(value.passthrough).value_or(Port()).declared
-                             : StatedType(value, names_.Of(&value), adds_names_),
+                             : StatedType(size_names_.TypeOf(value), value, names_.Of(&value)),
                    value.passthrough, out);
     out.Close(opened);
   }
@@ -260,8 +239,8 @@ class ModelWriter {
   const Model* model_;
   DataFile* data_;
   ValueNames names_;
+  StatedNames size_names_;
   bool states_sizes_;
-  bool adds_names_;
   bool has_initializers_ = false;
 };
 

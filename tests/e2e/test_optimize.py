@@ -218,16 +218,18 @@ def test_bad_usage(tmp_path, flags):
     assert "remedy" in done.stderr
 
 
-@pytest.mark.parametrize("is_stated", [False, True])
-def test_onnx_runtime_fuses_a_residual_norm_only_where_it_did_before(tmp_path, is_stated):
+@pytest.mark.parametrize(
+    ("names", "fuses"), [("", False), ("bs", True), ("uv", False), ("sb", False)]
+)
+def test_onnx_runtime_fuses_a_residual_norm_only_where_it_did_before(tmp_path, names, fuses):
     model = parse_model(
         """g (float[b,s,4] x, float[4] gain) => (float[b,s,4] y) <int64[1] rest = {-1}> {
             rows = Shape<end=2>(x)  shape = Concat<axis=0>(rows, rest)  all = Flatten<axis=2>(x)
             e = Softmax<axis=0>(all)  r = Reshape(e, shape)  sum = Add(r, x)
             n = LayerNormalization(sum, gain, gain)  y = Neg(n) }"""
     )
-    if is_stated:
-        model.graph.value_info.append(onnx.helper.make_tensor_value_info("r", 1, ["b", "s", 4]))
+    if names:
+        model.graph.value_info.append(onnx.helper.make_tensor_value_info("r", 1, [*names, 4]))
 
     def is_fused(model):
         options = onnxruntime.SessionOptions()
@@ -236,4 +238,4 @@ def test_onnx_runtime_fuses_a_residual_norm_only_where_it_did_before(tmp_path, i
         nodes = onnx.load(tmp_path / "fused.onnx").graph.node
         return any(node.op_type == "SkipLayerNormalization" for node in nodes)
 
-    assert is_fused(model) == is_fused(optimize(tmp_path, model)) == is_stated
+    assert is_fused(model) == is_fused(optimize(tmp_path, model)) == fuses
