@@ -5,6 +5,12 @@
 #define MEMBER_STRIDE (MEMBERS_ADJACENT ? 1 : TEAMS)
 // Summing in blocks keeps the rounding error of a long row small.
 #define BLOCK (TEAM * BLOCK_TURNS)
+// Driver 580 gives wrong sums when its assembler unrolls this loop over an image.
+#if IS_NVIDIA && defined(USES_IMAGES)
+#define UNROLL_STEPS ROLLED
+#else
+#define UNROLL_STEPS
+#endif
 #define RESULTS START(first), START(second)
 #define EACH_LANE UNROLL for (int lane = 0; lane < LANES; ++lane)
 
@@ -38,7 +44,7 @@
   for (int block = 0; block < steps; block += BLOCK) {                               \
     type partial[LANES];                                                             \
     EACH_LANE partial[lane] = identity;                                              \
-    for (int step = block + member; step < min(block + BLOCK, steps); step += TEAM) { \
+    UNROLL_STEPS for (int step = block + member; step < min(block + BLOCK, steps); step += TEAM) { \
       type term[LANES];                                                              \
       NAME(term_##result)(ARGS, row, step, RESULTS, START(term));                    \
       EACH_LANE NAME(combine_##result)(ARGS, &partial[lane], term[lane]);            \
