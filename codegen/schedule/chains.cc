@@ -73,6 +73,17 @@ struct Candidate {
   double cycles = 0;  // Of its work, roughly.
 };
 
+// The greatest of any link.
+struct Demands {
+  void Add(const Candidate& link) {
+    registers = std::max(registers, std::min<int64_t>(link.load.registers, 255));
+    threads = std::max(threads, link.load.threads);
+  }
+
+  int64_t registers = 1;
+  int64_t threads = 1;
+};
+
 class ChainFinder {
  public:
   ChainFinder(absl::Span<const Launch> launches, absl::Span<const Step> steps,
@@ -142,16 +153,10 @@ class ChainFinder {
   }
 
   // The largest work-group that leaves each link its registers, unless a link's own is larger.
-  int64_t SizeFor(absl::Span<const Candidate> links) const {
+  int64_t SizeFor(const Demands& most) const {
     constexpr int64_t kStep = 128;
-    int64_t registers = 1;
-    int64_t threads = 1;
-    for (const Candidate& link : links) {
-      registers = std::max(registers, std::min<int64_t>(link.load.registers, 255));
-      threads = std::max(threads, link.load.threads);
-    }
-    return std::clamp(target_.cost.unit_registers / registers / kStep * kStep,
-                      RoundUp(threads, kStep), target_.max_group_size);
+    return std::clamp(target_.cost.unit_registers / most.registers / kStep * kStep,
+                      RoundUp(most.threads, kStep), target_.max_group_size);
   }
 
   // The cycles that it adds to a chain of that size, beyond what its own launch works.
@@ -188,11 +193,13 @@ class ChainFinder {
       size_t words = 0;
       int64_t size = target_.max_group_size;
       double links = 0;
+      Demands most;
       for (size_t last = first; last < std::min(run_.size(), first + kMostLinks); ++last) {
         distinct.insert(functions[last].begin(), functions[last].end());
         words += WordsOf(steps_[run_[last].step]);
         if (last > first && (distinct.size() > kMostFunctions || words > most_words)) break;
-        if (const int64_t fit = SizeFor({&run_[first], last + 1 - first}); fit != size) {
+        most.Add(run_[last]);
+        if (const int64_t fit = SizeFor(most); fit != size) {
           size = fit;
           links = 0;
           for (size_t i = first; i < last; ++i) links += CostOf(run_[i], size);
@@ -246,7 +253,9 @@ class ChainFinder {
   }
 
   Chain ChainOf(absl::Span<const Candidate> links) const {
-    const int64_t size = SizeFor(links);
+    Demands most;
+    for (const Candidate& link : links) most.Add(link);
+    const int64_t size = SizeFor(most);
     Chain chain{.first = links.front().step,
                 .end = links.back().step + 1,
                 .group_size = static_cast<uint32_t>(size)};
