@@ -6,6 +6,7 @@
 // or a LATE_SUM, which is taken alongside and scales the result.
 #define VECTOR PASTE(ELEMENT, LANES)
 #define VECTOR_OF(type, x) (PASTE(type, LANES))(PASTE(LIST_, LANES)(x))
+#define B_VECTOR(type, j, at) VECTOR_OF(type, &b[j][(at) * LANES])
 #define VECTORS CEIL_DIV(N, LANES)
 #define TILES_M CEIL_DIV(M, TILE_M)
 #define TILES_N CEIL_DIV(VECTORS, PANELS)
@@ -28,7 +29,7 @@
 // Under the exponent of 2^(23 - shift), a code that lies `shift` bits up counts in ones.
 #define SHIFT (depth * BITS % 16)
 #define BIAS(shift) ((float)(1 << (23 - shift)) + MIDDLE)
-#define WORD(j) (VECTOR_OF(uint, b[j][depth * BITS / 32]) ^ SIGN_BITS) >> depth * BITS % 32 / 16 * 16
+#define WORD(j) (B_VECTOR(uint, j, depth * BITS / 32) ^ SIGN_BITS) >> depth * BITS % 32 / 16 * 16
 #define CODES(j) \
   (PASTE(as_float, LANES)((WORD(j)) & (((1u << BITS) - 1) << SHIFT) | (150u - SHIFT) << 23) - BIAS(SHIFT))
 
@@ -90,11 +91,11 @@ INLINE void NAME(task)(TASK_PARAMS, const uint group, local uint4* scratch) {
   EACH_SUM sums[i][j] = totals[i][j] = 0;
   EACH_TURN {
 #if BITS
-    uint b[PANELS][CHUNK * BITS / 32][LANES];
+    uint b[PANELS][CHUNK * BITS / 32 * LANES];
 #else
-    ELEMENT b[PANELS][CHUNK][LANES];
+    ELEMENT b[PANELS][CHUNK * LANES];
 #endif
-    EACH_PANEL NAME(load_b)(ARGS, batch, COLUMNS(j), STEP, START(b[j][first_index()]));
+    EACH_PANEL NAME(load_b)(ARGS, batch, COLUMNS(j), STEP, START(b[j]));
     ELEMENT a[TILE_M][CHUNK];
     EACH_ROW NAME(load_a)(ARGS, batch, ROW(i), STEP, NORMS(i), START(a[i]));
 #if LATE_SUM
@@ -120,7 +121,7 @@ INLINE void NAME(task)(TASK_PARAMS, const uint group, local uint4* scratch) {
     }
 #else
     EACH_SUM next[i][j] = sums[i][j];
-    EACH_DEPTH EACH_SUM ADD_PRODUCT(next[i][j], a[i][depth], VECTOR_OF(ELEMENT, b[j][depth]), LANES);
+    EACH_DEPTH EACH_SUM ADD_PRODUCT(next[i][j], a[i][depth], B_VECTOR(ELEMENT, j, depth), LANES);
 #endif
     EACH_SUM sums[i][j] = IS_LIVE ? next[i][j] : sums[i][j];
     FLUSH_SUMS(turn, EACH_SUM, sums[i][j], totals[i][j])

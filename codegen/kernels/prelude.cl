@@ -62,7 +62,8 @@
 #define LESSER(a, b) ((a) < (b) ? (a) : (b))
 #define GREATER(a, b) ((a) > (b) ? (a) : (b))
 
-// Mesa keeps an array in memory if it decays to a pointer or is indexed by a literal 0.
+// Mesa keeps an array in memory if it decays to a pointer or is indexed by a literal 0. It drops
+// what is written past the end of an inner array, so an accessor is given a flat one.
 INLINE int first_index(void) { return 0; }
 #define START(array) (&(array)[first_index()])
 #define LIST_FROM(x, i) (x)[i], (x)[i + 1], (x)[i + 2], (x)[i + 3]

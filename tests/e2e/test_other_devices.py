@@ -24,11 +24,13 @@ TOOLS = ROOT / "tools/device_tools.sh"
 INTEL = DEVICES / "intel"
 ON_INTEL = {"OCL_ICD_VENDORS": INTEL / "etc/OpenCL/vendors"}
 # Sub-groups sum its rows, and where the device has them, dot products multiply its bytes.
-NETWORK = """g (float[n,8,12,12] x) => (float[n,16,12,12] y, int32[n,16,12,12] z)
+# The last product is a GEMV.
+NETWORK = """g (float[n,8,12,12] x) => (float[n,16,12,12] y, int32[n,16,12,12] z, float[n,96] t)
     <float scale = {0.05}, uint8 zero = {99}> {
     c = Conv<pads=[1,1,1,1]>(x, w)  i = InstanceNormalization(c, gain, gain)  y = Conv(i, v)
     q = QuantizeLinear(x, scale, zero)  k = QuantizeLinear(w, scale, zero)
-    z = ConvInteger<pads=[1,1,1,1]>(q, k, zero, zero) }"""
+    z = ConvInteger<pads=[1,1,1,1]>(q, k, zero, zero)
+    f = Flatten(y)  t = MatMul(f, u) }"""
 
 
 def on(name, *command):
@@ -52,7 +54,7 @@ def on(name, *command):
 )
 def test_another_opencl_matches_onnx_runtime(tmp_path, name, flags):
     assert name in on(name, FOLDC, "devices").stdout.lower()
-    network = with_weights(NETWORK, w=(16, 8, 3, 3), gain=(16,), v=(16, 16, 1, 1))
+    network = with_weights(NETWORK, w=(16, 8, 3, 3), gain=(16,), v=(16, 16, 1, 1), u=(2304, 96))
     model = write_model(tmp_path / "net.onnx", network)
     feed = random_inputs(model, {"x": [3, 8, 12, 12]})
     done = on(
