@@ -16,15 +16,13 @@ Target FittedTo(const runtime::Device& device, Target target) {
   target.max_allocation_bytes = static_cast<int64_t>(device.max_allocation_bytes);
   target.max_image_side = static_cast<int64_t>(device.max_image_side);
   if (device.max_image_side == 0) target.storage = Storage::kBuffer;
-  // A schedule that is forced onto another kind of device keeps the shape that it has on its own.
+  // A schedule that is forced onto another kind of device keeps its own shape, where that fits.
   const bool suits = runtime::Meets(device, target.needs);
   if (suits) target.compute_units = static_cast<int>(device.compute_units);
   const auto local_bytes = static_cast<int64_t>(runtime::UsableLocalMemory(target.needs, device));
-  if (!target.Has(runtime::kTensorCores)) {
-    target.local_memory_bytes = std::min(target.local_memory_bytes, local_bytes);
-  } else if (suits) {
-    target.local_memory_bytes = local_bytes;
-  }
+  target.local_memory_bytes = suits && target.Has(runtime::kTensorCores)
+                                  ? local_bytes
+                                  : std::min(target.local_memory_bytes, local_bytes);
   const auto most =
       static_cast<int64_t>(std::bit_floor(std::max(device.max_group_size, kLeastGroupSize)));
   for (int64_t* size : {&target.max_group_size, &target.item_group_size, &target.max_team_size}) {

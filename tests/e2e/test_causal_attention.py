@@ -12,8 +12,6 @@ from harness import (
     write_model,
 )
 
-pytestmark = pytest.mark.portable
-
 MODEL = """g (float[2,rows,{size}] q, float[2,keys,{size}] k, float[2,keys,{size}] v,
               int64[2,rows,1] at) => (float[2,rows,{size}] y)
     <int64 zero = {{0}}, int64 one = {{1}}, int64 window = {{90}}, float scale = {{0.2}},
@@ -39,12 +37,19 @@ FLAGS = {
     "hopper": ["--target=hopper", "--precision=fp16"],
 }
 QUICK = [(mask, "cpu", 16) for mask in MASKS]
-QUICK += [("up to", "gpu", 16), ("window", "mali", 24), ("before", "hopper", 64)]
+QUICK += [("up to", "gpu", 16), ("window", "mali", 24)]
+# Tiles for tensor cores take more local memory than OpenCL promises.
+LARGE = [("before", "hopper", 64)]
 SLOW = [("up to", "nvidia", 24), ("window", "hopper", 128), ("from", "nvidia", 64)]
 
 
 @pytest.mark.parametrize(
-    ("mask", "target", "size"), [*QUICK, *(pytest.param(*c, marks=pytest.mark.slow) for c in SLOW)]
+    ("mask", "target", "size"),
+    [
+        *(pytest.param(*case, marks=pytest.mark.portable) for case in QUICK),
+        *LARGE,
+        *(pytest.param(*case, marks=pytest.mark.slow) for case in SLOW),
+    ],
 )
 def test_each_row_sees_its_own_keys(tmp_path, mask, target, size):
     path = write_model(tmp_path / "m.onnx", MODEL.format(size=size, mask=MASKS[mask]))
