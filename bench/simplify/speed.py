@@ -3,7 +3,8 @@
 Every run is a process of its own, from file to file with default options, and the programs take
 turns. A peer has two times: that of the whole process, as from a shell, and that of its work alone,
 after Python has started and imported it. foldc's and cp's are always of the whole process. Each
-time is the least of the runs. Needs what peers.py needs.
+time is the least of the runs. foldc waits until its output is on the disk, and cp does not;
+`cp+sync` does. Needs what peers.py needs.
 """
 
 import argparse
@@ -21,7 +22,9 @@ from timing import Measurement, measure, seconds_of
 
 FOLDC = Path(__file__).resolve().parents[2] / "build/bin/foldc"
 LARGE_MODEL_BYTES = 90e6
+COPIES = ("cp", "cp+sync")
 LONGEST_S = 2  # A program that has taken this long on a model is not run again.
+COPY_AND_SYNC = 'cp "$@" "$0" && sync "$0"/*'
 
 Row = dict[str, Measurement]
 
@@ -44,6 +47,7 @@ def measure_all(entry: Entry, options: argparse.Namespace) -> Row:
         sys.exit(f"foldc failed on {entry.name}")
     programs: dict[str, Callable[[Path], Measurement | None]] = {
         "cp": lambda folder: timed(["cp", *files, folder], 0),
+        "cp+sync": lambda folder: timed(["sh", "-c", COPY_AND_SYNC, folder, *files], 0),
         "foldc": lambda folder: timed(optimize(folder), first.megabytes),
         **{peer: partial(peers.run, peer, path) for peer in options.peers},
     }
@@ -79,7 +83,9 @@ def summarize(results: dict[str, Row], large: set[str], names: list[str]) -> Non
                 )
     for name in sorted(large):
         row = results[name]
-        text = f"{name}: {row['foldc'].seconds / row['cp'].seconds:.2f} times cp's time"
+        text = f"{name}: " + ", ".join(
+            f"{row['foldc'].seconds / row[copy].seconds:.2f} times {copy}'s time" for copy in COPIES
+        )
         if others := [row[peer].megabytes for peer in names if peer in row]:
             text += f", {row['foldc'].megabytes / min(others):.2f} of the leanest peer's memory"
         print(text)
@@ -96,7 +102,7 @@ def main() -> None:
     parser.add_argument("--foldc", type=Path, default=FOLDC, help="another build to time")
     parser.add_argument("--scratch", type=Path, help="a folder on the models' file system")
     options = parser.parse_args()
-    names = ("cp", "foldc", *options.peers)
+    names = (*COPIES, "foldc", *options.peers)
     print(f"{'work alone':22}" + "".join(f"{name:>21}" for name in names))
     results, large = {}, set()
     for entry in entries(options.models):
