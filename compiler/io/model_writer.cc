@@ -230,7 +230,7 @@ class ModelWriter {
     const bool is_custom =
         value.rank() < 0 && !value.producer()->op().domain.empty() && !value.passthrough.empty();
     WriteValueInfo(names_.Of(&value),
-                   is_custom ? ReadValueInfo(value.passthrough).value_or(Port()).declared
+                   is_custom ? DeclaredType(value)
                              : StatedType(size_names_.TypeOf(value), value, names_.Of(&value)),
                    value.passthrough, out);
     out.Close(opened);

@@ -14,11 +14,11 @@ bool IsResidualNormOfFreeSize(const Node* node) {
          !sum->type().StaticShape();
 }
 
+}  // namespace
+
 Type DeclaredType(const Value& value) {
   return ReadValueInfo(value.passthrough).value_or(Port()).declared;
 }
-
-}  // namespace
 
 StatedNames::StatedNames(const Graph& graph)
     : adds_names_(std::ranges::none_of(graph.Nodes(), IsResidualNormOfFreeSize)) {

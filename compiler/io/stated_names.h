@@ -8,6 +8,9 @@
 
 namespace foldc {
 
+// What the file's value_info says of it, if anything.
+Type DeclaredType(const Value& value);
+
 // The names of sizes that a saved model's value_info gets. ONNX Runtime fuses a residual sum and
 // its norm once names show that the shapes agree, and on a CPU that kernel takes up to five times
 // as long as the two. So a model with such a norm gets only the names that its file had.
