@@ -4,6 +4,7 @@ import json
 import sys
 
 import numpy as np
+import onnx
 import pytest
 from harness import (
     REDUCED_PRECISION,
@@ -38,7 +39,7 @@ def token_after(past, layers):
 
 def written(folder, layers, form):
     """ONNX Runtime is told not to round the inputs of 4-bit products."""
-    model = llama.onnx.load(llama.write(shape(layers), form, folder / str(layers)))
+    model = onnx.load(llama.write(shape(layers), form, folder / str(layers)))
     for node in model.graph.node:
         for attribute in node.attribute:
             if attribute.name == "accuracy_level":
@@ -76,7 +77,7 @@ def test_a_layer_takes_at_most_six_launches(tmp_path, target, form):
     assert 0 < launches(4) - launches(2) <= 2 * 6
 
 
-@pytest.mark.parametrize("dtype", [llama.TensorProto.INT4, llama.TensorProto.UINT4])
+@pytest.mark.parametrize("dtype", [onnx.TensorProto.INT4, onnx.TensorProto.UINT4])
 def test_tensor_cores_expand_a_prompts_weights_from_their_codes(tmp_path, dtype):
     model = parse_model(
         """g (float[19,96] x) => (float[19,21] y) {
@@ -85,12 +86,12 @@ def test_tensor_cores_expand_a_prompts_weights_from_their_codes(tmp_path, dtype)
         21,
     )
     random = np.random.default_rng(0)
-    least = -8 if dtype == llama.TensorProto.INT4 else 0
+    least = -8 if dtype == onnx.TensorProto.INT4 else 0
     for name, shape in (("codes", (21, 96)), ("zeros", (21, 3))):
         values = random.integers(least, least + 16, shape).ravel()
-        model.graph.initializer.append(llama.helper.make_tensor(name, dtype, shape, values))
+        model.graph.initializer.append(onnx.helper.make_tensor(name, dtype, shape, values))
     scales = random.uniform(0.01, 1, (21, 3)).astype("f4")
-    model.graph.initializer.append(llama.onnx.numpy_helper.from_array(scales, "scales"))
+    model.graph.initializer.append(onnx.numpy_helper.from_array(scales, "scales"))
     path = write_model(tmp_path / "m.onnx", model)
     feed = {"x": random.standard_normal((19, 96), "f4")}
     flags = ["--target=nvidia", "--precision=fp16", f"--dump-kernels={tmp_path}/kernels"]
